@@ -1,0 +1,28 @@
+//! SHA-256 digests.
+
+use serde::Serialize;
+use sha2::{Digest as _, Sha256};
+
+use super::ids::hex_text;
+
+/// A SHA-256 digest, written as `sha256:` and 64 lower-case hex digits.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Digest([u8; 32]);
+
+hex_text!(Digest, "sha256:", 32);
+
+impl Digest {
+    /// The digest of a value's canonical JSON.
+    pub(crate) fn of(value: &impl Serialize) -> Self {
+        Self::of_bytes(super::compact(value).as_bytes())
+    }
+
+    pub(crate) fn of_bytes(bytes: &[u8]) -> Self {
+        Self(Sha256::digest(bytes).into())
+    }
+
+    /// The eight bytes that an id keeps.
+    pub(super) fn head(self) -> [u8; 8] {
+        std::array::from_fn(|index| self.0[index])
+    }
+}

@@ -1,0 +1,17 @@
+//! Canonical JSON, and the digests and ids made from it.
+
+mod digest;
+mod ids;
+mod json;
+mod number;
+mod object;
+
+pub use digest::Digest;
+pub(crate) use ids::SessionKey;
+pub use ids::{ClaimId, EntryId, EvidenceId, SourceId};
+pub(crate) use json::{compact, indented};
+pub use number::Number;
+pub(crate) use object::Object;
+
+#[cfg(test)]
+mod tests;

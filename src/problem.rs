@@ -1,0 +1,196 @@
+//! The library's error type.
+
+use std::fmt;
+use std::io;
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::text::printable;
+
+/// The result of a fallible operation.
+pub type Result<T, E = Problem> = std::result::Result<T, E>;
+
+/// Something that went wrong, or a warning. Match on [`Problem::code`]; the message is for people.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Problem {
+    /// The stable name of what happened.
+    pub code: Code,
+    /// One printable line. It never quotes a session's content.
+    pub message: String,
+    /// A JSON Pointer to the offending value, or to the object that lacks a key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pointer: Option<String>,
+    /// The id of the TRACE event concerned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event: Option<String>,
+}
+
+impl Problem {
+    pub(crate) fn new(code: Code, message: impl AsRef<str>) -> Self {
+        Self { code, message: printable(message.as_ref()).into_owned(), pointer: None, event: None }
+    }
+
+    /// A failure to `action` ("read", "write") a file.
+    #[must_use]
+    pub fn io(action: &str, path: &Path, error: &io::Error) -> Self {
+        Self::new(Code::Io, format!("cannot {action} {}: {error}", path.display()))
+    }
+
+    pub(crate) fn at(self, pointer: impl Into<String>) -> Self {
+        Self { pointer: Some(pointer.into()), ..self }
+    }
+
+    /// Says first where the problem lies: in which file, say.
+    pub(crate) fn within(self, place: impl fmt::Display) -> Self {
+        Self { message: format!("{}: {}", printable(&place.to_string()), self.message), ..self }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Problem {}
+
+/// The broad class of a [`Code`], in rising order of exit code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Class {
+    /// The work was done, with something worth knowing.
+    Warning,
+    /// The work could not run.
+    Unavailable,
+    /// The input was refused.
+    Refused,
+    /// The input contradicts what the ledger holds.
+    Conflict,
+    /// A check said no.
+    Denied,
+}
+
+impl Class {
+    /// The exit code of a command that ends this way.
+    #[must_use]
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Warning => 0,
+            Self::Unavailable => 1,
+            Self::Refused => 3,
+            Self::Conflict => 4,
+            Self::Denied => 5,
+        }
+    }
+}
+
+macro_rules! codes {
+    ($($class:ident { $($(#[$doc:meta])* $code:ident,)* })*) => {
+        /// What a [`Problem`] is about. In JSON a code is written in `snake_case`.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+        #[serde(rename_all = "snake_case")]
+        #[non_exhaustive]
+        pub enum Code {
+            $($($(#[$doc])* $code,)*)*
+        }
+
+        impl Code {
+            #[cfg(test)]
+            const ALL: &[Self] = &[$($(Self::$code,)*)*];
+
+            /// The class that this code belongs to.
+            #[must_use]
+            pub fn class(self) -> Class {
+                match self {
+                    $($(Self::$code)|* => Class::$class,)*
+                }
+            }
+        }
+    };
+}
+
+codes! {
+    Warning {
+        /// An event has no timestamp.
+        TimestampMissing,
+        /// A timestamp has no zone, and is taken as UTC.
+        TimestampWithoutZone,
+        /// A file or an entry was passed over.
+        Skipped,
+    }
+    Unavailable {
+        /// A file could not be read or written.
+        Io,
+        /// There is no ledger at the path.
+        LedgerMissing,
+        /// The file is not a Proofpress ledger.
+        NotALedger,
+        /// The ledger was written by a later release.
+        LedgerTooNew,
+        /// The ledger does not hold what was written to it.
+        LedgerDamaged,
+        /// Another process held the ledger for the whole wait.
+        LedgerLocked,
+        /// Git failed, or the repository, ref or identity is missing.
+        Git,
+    }
+    Refused {
+        /// The file is larger than 1 GiB.
+        FileTooLarge,
+        /// The bytes are not UTF-8, nor UTF-16 with a byte order mark.
+        BadEncoding,
+        /// The text is not JSON.
+        MalformedJson,
+        /// The JSON is not an object with a `trace_version`.
+        NotASession,
+        /// The `trace_version` is not pinned.
+        UnsupportedVersion,
+        /// A required field is absent.
+        MissingField,
+        /// A kept key is given twice.
+        DuplicateKey,
+        /// A value has the wrong type, or breaks a rule of the profile.
+        InvalidValue,
+        /// A kept text is larger than 1 MiB.
+        TextTooLong,
+        /// The id is malformed, or not in the ledger.
+        UnknownId,
+        /// The reference could name more than one event.
+        AmbiguousId,
+        /// The proposal breaks a rule for claims.
+        InvalidProposal,
+        /// The policy file is malformed.
+        InvalidPolicy,
+        /// The signing or public key is malformed.
+        InvalidKey,
+    }
+    Conflict {
+        /// Other content is stored under this identity.
+        ImmutableConflict,
+        /// A stored open decision has since been resolved.
+        DecisionResolved,
+    }
+    Denied {
+        /// The rules forbid this review or supersession.
+        ReviewForbidden,
+        /// The ledger, a checkpoint or a proof does not verify.
+        VerificationFailed,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_manual_lists_every_code_with_its_exit_code() {
+        let manual = include_str!("../docs/errors.md");
+        for code in Code::ALL {
+            let name = serde_json::to_value(code).unwrap();
+            let row = format!("| `{}` | {} |", name.as_str().unwrap(), code.class().exit_code());
+            assert!(manual.contains(&row), "docs/errors.md lacks {row}");
+        }
+    }
+}

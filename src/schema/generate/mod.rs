@@ -1,0 +1,42 @@
+//! Turns `schemas/` into Rust: verify each schema, cut it down to the kept fields, and run typify.
+
+mod code;
+mod error;
+mod kept;
+mod sources;
+
+use std::path::{Path, PathBuf};
+
+pub(crate) use error::BuildError;
+
+use crate::fields::Field;
+
+/// The Rust source that the library includes.
+pub(crate) struct Generated {
+    pub(crate) types: String,
+    pub(crate) pins: String,
+    /// The files and folders whose change calls for another run.
+    pub(crate) inputs: Vec<PathBuf>,
+}
+
+/// Reads upstream's files from `vendored` if that is given, else from `schemas` where they are there.
+pub(crate) fn generate(schemas: &Path, vendored: Option<&Path>) -> Result<Generated, BuildError> {
+    let (pins_path, fields_path) = (schemas.join("pins.json"), schemas.join("fields.json"));
+    let pins: Vec<sources::Pin> = sources::read_json(&pins_path)?;
+    let table: Vec<Field> = sources::read_json(&fields_path)?;
+    let versions = pins.into_iter().map(|pin| sources::load(pin, schemas, vendored)).collect::<Result<Vec<_>, _>>()?;
+
+    let mut types: Option<String> = None;
+    for (version, kept) in versions.iter().zip(kept::select(&versions, &table)?) {
+        let code = code::types(kept)?;
+        if *types.get_or_insert_with(|| code.clone()) != code {
+            return Err(BuildError::VersionsDiffer {
+                first: versions[0].pin.version.clone(),
+                other: version.pin.version.clone(),
+            });
+        }
+    }
+    let mut inputs = vec![pins_path, fields_path];
+    inputs.extend(versions.iter().flat_map(|version| version.inputs.clone()));
+    Ok(Generated { types: types.ok_or(BuildError::NoVersions)?, pins: code::pins(&versions), inputs })
+}

@@ -1,0 +1,30 @@
+//! The pinned wire versions, as the build verified them.
+
+use serde::Serialize;
+
+/// An accepted `trace_version`, and the schema that it is held to.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Pin {
+    /// The value of `trace_version`.
+    pub version: &'static str,
+    /// The TRACE release that published it.
+    pub release: &'static str,
+    /// The commit of that release.
+    pub commit: &'static str,
+    /// The digest of upstream's schema file.
+    pub sha256: &'static str,
+    /// The digest of that schema's normal form.
+    pub shape_sha256: &'static str,
+    /// `upstream` if this build read upstream's file, `shape` if it read the project's own statement of it.
+    pub built_from: &'static str,
+    /// The text of the file that was read.
+    #[serde(skip)]
+    pub(crate) schema: &'static str,
+}
+
+/// Every accepted version, oldest first.
+#[must_use]
+pub fn pins() -> &'static [Pin] {
+    include!(concat!(env!("OUT_DIR"), "/pins.rs"))
+}
