@@ -1,0 +1,43 @@
+//! The confidence rules that the generated types cannot express. They are the same under every version.
+
+use super::event::Place;
+use crate::record::{Confidence, Interval, Method};
+use crate::trace::pointer_step;
+use crate::trace::types::{DecisionConfidence, MeasurementInterval, MeasurementMethod};
+use crate::trace::wire::MAX_TEXT_BYTES;
+use crate::{Code, Result};
+
+pub(super) fn project(place: &Place<'_>, measured: DecisionConfidence) -> Result<Confidence> {
+    let DecisionConfidence {
+        evidence_digests,
+        interval: MeasurementInterval { level, lower, upper },
+        method: MeasurementMethod { name, resamples },
+        sample_size,
+    } = measured;
+    let invalid = |field: &str, rule| place.invalid(&format!("/decision/confidence/{field}"), rule);
+
+    let interval = Interval { level: level.map(|level| level.0), lower: lower.0, upper: upper.0 };
+    if interval.lower > interval.upper {
+        return Err(invalid("interval/lower", "be at most `upper`"));
+    }
+    if interval.level.as_ref().is_some_and(|level| level.to_f64() <= 0.0 || level.to_f64() >= 1.0) {
+        return Err(invalid("interval/level", "be strictly between 0 and 1, like 0.95"));
+    }
+    if name.trim().is_empty() {
+        return Err(invalid("method/name", "not be blank"));
+    }
+    if name.len() > MAX_TEXT_BYTES {
+        return Err(place.problem(Code::TextTooLong, "/decision/confidence/method/name", "be within the limit of 1 MiB"));
+    }
+    if evidence_digests.0.is_empty() || evidence_digests.0.contains_key("") {
+        return Err(invalid("evidence_digests", "hold at least one digest, each under a name that is not empty"));
+    }
+    let evidence_digests = (evidence_digests.0.into_iter())
+        .map(|(name, digest)| match digest.parse() {
+            Ok(digest) => Ok((name, digest)),
+            Err(_) => Err(invalid(&format!("evidence_digests/{}", pointer_step(&name)), "be a `sha256:` digest")),
+        })
+        .collect::<Result<_>>()?;
+    let method = Method { name: name.into(), resamples: resamples.map(|count| count.0) };
+    Ok(Confidence { evidence_digests, interval, method, sample_size: sample_size.0 })
+}

@@ -1,0 +1,183 @@
+//! One event: its rules, and its projection.
+
+use super::{Session, confidence};
+use crate::record::link::link;
+use crate::record::{
+    Actor, Annotation, Attributes, Contribution, Decision, Draft, Moment, Payload, Sealed, StateChange, ToolCall,
+};
+use crate::trace::types::{self, TraceEvent, TraceEventType};
+use crate::trace::wire::Text;
+use crate::trace::{RawEvent, invalid};
+use crate::{Code, Problem, Result};
+
+/// Well under what SQLite holds in one value.
+const MAX_RECORD_BYTES: usize = 256 << 20;
+
+/// The event's record, and the code of a warning if its time is in doubt.
+pub(super) fn project(session: &Session<'_>, raw: RawEvent<'_>) -> Result<(Sealed, Option<Code>)> {
+    let TraceEvent { actor, annotation, contribution, decision, id, session_id, state_change, timestamp, tool_call, type_ } =
+        raw.parse()?;
+    let place = Place { session: &session.id, index: raw.index };
+    if id.0.is_empty() {
+        return Err(place.invalid("/id", "not be empty"));
+    }
+    if session_id.0 != session.id {
+        return Err(place.invalid("/session_id", "be the `id` of the session"));
+    }
+    let timestamp = text(timestamp);
+    let doubt = match timestamp.as_deref().map(Moment::parse) {
+        None => Some(Code::TimestampMissing),
+        Some(Some(moment)) => (!moment.has_zone).then_some(Code::TimestampWithoutZone),
+        Some(None) => return Err(place.invalid("/timestamp", "be an ISO 8601 date and time, like 2026-01-31T09:30:00Z")),
+    };
+
+    let given = [
+        (TraceEventType::ToolCall, tool_call.is_some()),
+        (TraceEventType::Decision, decision.is_some()),
+        (TraceEventType::Annotation, annotation.is_some()),
+        (TraceEventType::Contribution, contribution.is_some()),
+        (TraceEventType::StateChange, state_change.is_some()),
+    ];
+    let payload = match type_ {
+        TraceEventType::ToolCall => tool_call.map(|data| Ok(place.tool_call(data))),
+        TraceEventType::Decision => decision.map(|data| place.decision(data)),
+        TraceEventType::Annotation => annotation.map(|data| place.annotation(data)),
+        TraceEventType::Contribution => contribution.map(|data| place.contribution(data)),
+        TraceEventType::StateChange => state_change.map(|types::StateChangeData { description, field }| {
+            Ok(Payload::StateChange(StateChange { description: description.0, field: text(field) }))
+        }),
+    };
+    let Some(payload) = payload else {
+        return Err(place.problem(Code::MissingField, "", &format!("have the `{type_}` object that its `type` names")));
+    };
+    if let Some((other, _)) = given.iter().find(|(kind, is_given)| *is_given && *kind != type_) {
+        return Err(place.invalid(&format!("/{other}"), &format!("be absent or null, as the event's `type` is {type_}")));
+    }
+
+    let attributes = Attributes {
+        actor: actor.into(),
+        event: payload?,
+        event_type: type_,
+        project: session.project.clone(),
+        project_key: session.project_key.clone(),
+    };
+    let record = Draft {
+        session: &session.id,
+        event: &id.0,
+        version: session.envelope.pin.version,
+        timestamp: timestamp.as_deref(),
+        attributes: &attributes,
+        is_resolution: false,
+    }
+    .seal();
+    place.within_record_limit(record.json.len())?;
+    Ok((record, doubt))
+}
+
+/// Where an event stands. Each payload is taken apart in full, so a newly kept field must be dealt with to compile.
+pub(super) struct Place<'a> {
+    session: &'a str,
+    index: usize,
+}
+
+impl Place<'_> {
+    pub(super) fn problem(&self, code: Code, field: &str, rule: &str) -> Problem {
+        invalid(code, &format!("/events/{}{field}", self.index), rule)
+    }
+
+    pub(super) fn invalid(&self, field: &str, rule: &str) -> Problem {
+        self.problem(Code::InvalidValue, field, rule)
+    }
+
+    fn within_record_limit(&self, bytes: usize) -> Result<()> {
+        if bytes > MAX_RECORD_BYTES {
+            return Err(self.problem(Code::TextTooLong, "", "come to a record of at most 256 MiB"));
+        }
+        Ok(())
+    }
+
+    fn link(&self, event: Option<Text>) -> Option<String> {
+        text(event).filter(|event| !event.is_empty()).map(|event| link(self.session, &event))
+    }
+
+    fn links(&self, events: Option<Vec<Text>>, stays_as_is: fn(&str) -> bool) -> Result<Vec<String>> {
+        let events = texts(events);
+        // Each link repeats the session's id, so the size is checked before they are made.
+        self.within_record_limit(events.len().saturating_mul(self.session.len()))?;
+        Ok(events.into_iter().map(|event| if stays_as_is(&event) { event } else { link(self.session, &event) }).collect())
+    }
+
+    fn tool_call(&self, data: types::ToolCallData) -> Payload {
+        let types::ToolCallData {
+            duration_ms, host, name, output_hash, output_truncated, parent_event_id, retries_event_id, server, status,
+        } = data;
+        Payload::ToolCall(ToolCall {
+            duration_ms: duration_ms.map(|duration| duration.0),
+            host,
+            name: name.0,
+            output_hash: text(output_hash),
+            output_truncated,
+            parent_event_id: self.link(parent_event_id),
+            retries_event_id: self.link(retries_event_id),
+            server: server.0,
+            status,
+        })
+    }
+
+    fn decision(&self, data: types::DecisionData) -> Result<Payload> {
+        let types::DecisionData {
+            confidence, description, disposition, proposed_by, rationale, resolved_by, revises_event_id, revision_note,
+            suggestion_type, tags, warnings,
+        } = data;
+        Ok(Payload::Decision(Box::new(Decision {
+            confidence: confidence.map(|measured| confidence::project(self, measured)).transpose()?,
+            description: description.0,
+            disposition,
+            proposed_by: proposed_by.into(),
+            rationale: text(rationale),
+            resolved_by: resolved_by.map(Actor::from).unwrap_or_default(),
+            revises: self.link(revises_event_id),
+            revision_note: text(revision_note),
+            suggestion_type,
+            tags: texts(tags),
+            warnings: texts(warnings),
+        })))
+    }
+
+    fn annotation(&self, data: types::AnnotationData) -> Result<Payload> {
+        let types::AnnotationData { category, content, corrects_event_ids, related_event_ids, tags } = data;
+        Ok(Payload::Annotation(Annotation {
+            category,
+            content: content.0,
+            corrects: self.links(corrects_event_ids, |entry| entry.contains(':'))?,
+            related: self.links(related_event_ids, |_| false)?,
+            tags: texts(tags),
+        }))
+    }
+
+    fn contribution(&self, data: types::ContributionData) -> Result<Payload> {
+        let types::ContributionData { artifact, description, direction, execution, related_decision_ids, tags } = data;
+        Ok(Payload::Contribution(Contribution {
+            artifact: text(artifact),
+            description: description.0,
+            direction,
+            execution,
+            related_decisions: self.links(related_decision_ids, |_| false)?,
+            tags: texts(tags),
+        }))
+    }
+}
+
+impl From<types::Actor> for Actor {
+    fn from(types::Actor { id, role, type_ }: types::Actor) -> Self {
+        Self { id: Some(id.0), role: text(role), kind: Some(type_) }
+    }
+}
+
+fn text(optional: Option<Text>) -> Option<String> {
+    optional.map(|text| text.0)
+}
+
+fn texts(list: Option<Vec<Text>>) -> Vec<String> {
+    list.unwrap_or_default().into_iter().map(|text| text.0).collect()
+}

@@ -1,0 +1,143 @@
+//! The hand-written profile: the rules that span fields, and the projection of an event to a record. No I/O.
+
+mod confidence;
+mod event;
+
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
+use crate::record::{ProjectKey, Sealed};
+use crate::text::excerpt;
+use crate::trace::{Envelope, RawEvent, invalid};
+use crate::{Code, Problem, Result};
+
+/// Stored with each record, outside every hash. It rises when a release keeps other fields.
+pub(crate) const VERSION: i64 = 1;
+/// How many problems are listed for one file.
+pub(crate) const MAX_PROBLEMS: usize = 20;
+/// Every record repeats the project, so a small file could otherwise fill the memory.
+const MAX_PROJECTED_BYTES: u64 = 4 << 30;
+/// A session of fewer events is not worth a second thread.
+const EVENTS_PER_TASK: usize = 1024;
+
+/// A session whose own fields are in order.
+pub(crate) struct Session<'a> {
+    envelope: Envelope<'a>,
+    pub(crate) id: String,
+    project: String,
+    project_key: Option<String>,
+}
+
+/// The records of a session that the profile accepts, in the order of its events.
+#[derive(Default)]
+pub(crate) struct Projection {
+    pub(crate) records: Vec<Sealed>,
+    pub(crate) warnings: Vec<Problem>,
+}
+
+/// What one run of events came to.
+#[derive(Default)]
+struct Part<'a> {
+    records: Vec<Sealed>,
+    doubtful_times: Vec<(Code, RawEvent<'a>)>,
+    problems: Vec<Problem>,
+}
+
+impl<'a> Session<'a> {
+    pub(crate) fn open(text: &'a str) -> Result<Self> {
+        let envelope = Envelope::open(text)?;
+        let session = envelope.session()?;
+        if session.id.0.is_empty() {
+            return Err(invalid(Code::InvalidValue, "/id", "not be empty"));
+        }
+        let (project, project_key) = (session.metadata.project.0, session.metadata.project_key.map(|key| key.0));
+        Ok(Self { envelope, id: session.id.0, project, project_key })
+    }
+
+    pub(crate) fn belongs_to(&self, project: &ProjectKey) -> bool {
+        project.matches(&self.project, self.project_key.as_deref())
+    }
+
+    /// Every event's record, or the first problem of each bad event.
+    pub(crate) fn project(&self) -> Result<Projection, Vec<Problem>> {
+        let events = self.envelope.events().map_err(|problem| vec![problem])?;
+        let bytes = AtomicU64::new(0);
+        // No run after the first that fills the list of problems needs to be read.
+        let first_full = AtomicUsize::new(usize::MAX);
+        let run = |(number, chunk): (usize, &'_ [_])| {
+            if number > first_full.load(Relaxed) {
+                return Part::default();
+            }
+            let part = self.project_part(RawEvent::numbered(number * EVENTS_PER_TASK, chunk), &bytes);
+            if part.problems.len() == MAX_PROBLEMS {
+                first_full.fetch_min(number, Relaxed);
+            }
+            part
+        };
+        let parts: Vec<_> = if events.len() > EVENTS_PER_TASK {
+            events.par_chunks(EVENTS_PER_TASK).enumerate().map(run).collect()
+        } else {
+            vec![run((0, events))]
+        };
+
+        if bytes.into_inner() > MAX_PROJECTED_BYTES {
+            return Err(vec![invalid(Code::FileTooLarge, "/events", "come to at most 4 GiB of records")]);
+        }
+        let problems: Vec<_> = parts.iter().flat_map(|part| &part.problems).take(MAX_PROBLEMS).cloned().collect();
+        if !problems.is_empty() {
+            return Err(problems);
+        }
+        let warnings = time_warnings(&parts);
+        let mut records = Vec::with_capacity(events.len());
+        records.extend(parts.into_iter().flat_map(|part| part.records));
+        Ok(Projection { records, warnings })
+    }
+
+    fn project_part(&self, events: impl Iterator<Item = RawEvent<'a>>, bytes: &AtomicU64) -> Part<'a> {
+        let mut part = Part::default();
+        for raw in events {
+            match event::project(self, raw) {
+                Ok((record, doubt)) => {
+                    if bytes.fetch_add(record.json.len() as u64, Relaxed) > MAX_PROJECTED_BYTES {
+                        break;
+                    }
+                    part.records.push(record);
+                    part.doubtful_times.extend(doubt.map(|code| (code, raw)));
+                }
+                Err(problem) => part.problems.push(about(raw, problem)),
+            }
+            if part.problems.len() == MAX_PROBLEMS {
+                break;
+            }
+        }
+        part
+    }
+}
+
+/// One warning of each kind, on the first event that earns it.
+fn time_warnings(parts: &[Part<'_>]) -> Vec<Problem> {
+    [
+        (Code::TimestampMissing, "", "has no timestamp, so no time filter will find it"),
+        (Code::TimestampWithoutZone, "/timestamp", "has no zone, and is taken as UTC"),
+    ]
+    .into_iter()
+    .filter_map(|(code, field, what)| {
+        let mut events = parts.iter().flat_map(|part| &part.doubtful_times).filter(|(doubt, _)| *doubt == code);
+        let (_, first) = *events.next()?;
+        let others = match events.count() {
+            0 => String::new(),
+            count => format!(" (likewise {count} more)"),
+        };
+        let pointer = format!("/events/{}{field}", first.index);
+        Some(about(first, Problem::new(code, format!("{pointer} {what}{others}")).at(pointer)))
+    })
+    .collect()
+}
+
+fn about(event: RawEvent<'_>, problem: Problem) -> Problem {
+    match event.id() {
+        Some(id) => Problem { event: Some(id.clone()), ..problem.within(format_args!("event {}", excerpt(&id))) },
+        None => problem,
+    }
+}

@@ -1,0 +1,192 @@
+//! A source record with its receipt: what the library hands out.
+
+use serde::ser::SerializeStruct;
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+
+use super::source::{Observation, Receipt};
+use super::{Actor, Confidence, Payload, Relation, Sealed, SourceRecord, link};
+use crate::canonical::{Digest, EvidenceId, SourceId};
+
+/// One imported event. It serializes as `{"source": <source record>, "evidence": <receipt>}`.
+#[derive(Clone, Debug)]
+pub struct Evidence {
+    pub(crate) record: SourceRecord,
+    pub(crate) sealed: Sealed,
+}
+
+/// One row of a listing.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct EvidenceSummary {
+    /// The receipt's id.
+    pub id: EvidenceId,
+    /// `trace:<session id>#<event id>`.
+    #[serde(rename = "ref")]
+    pub reference: String,
+    /// The TRACE event type.
+    #[serde(rename = "type")]
+    pub event_type: String,
+    /// The event's time, as written.
+    pub timestamp: Option<String>,
+    /// The session's project.
+    pub project: String,
+    /// The id of the event's actor.
+    pub actor: String,
+    /// The event's main text.
+    pub summary: String,
+}
+
+impl Evidence {
+    /// `None` unless `json` is exactly what sealing the record's own fields gives, ids and hash included.
+    pub(crate) fn check(record: SourceRecord, json: &[u8]) -> Option<Self> {
+        let sealed = record.draft().seal();
+        (*sealed.json == *json).then_some(Self { record, sealed })
+    }
+
+    /// The receipt's id, which is what a claim cites.
+    #[must_use]
+    pub fn id(&self) -> EvidenceId {
+        self.sealed.evidence_id
+    }
+
+    /// The receipt's digest.
+    #[must_use]
+    pub fn digest(&self) -> Digest {
+        self.sealed.receipt().1
+    }
+
+    /// The source record's id.
+    #[must_use]
+    pub fn source_id(&self) -> SourceId {
+        self.record.id
+    }
+
+    /// The source record's `record_hash`.
+    #[must_use]
+    pub fn source_digest(&self) -> Digest {
+        self.record.record_hash
+    }
+
+    /// If this is the resolution of a decision, the record of that decision while it was open.
+    #[must_use]
+    pub fn resolves(&self) -> Option<SourceId> {
+        self.record.resolves
+    }
+
+    /// The source record alone, for serializing.
+    #[must_use]
+    pub fn source(&self) -> &impl Serialize {
+        &self.record
+    }
+
+    /// A decision's measurement, if it has one.
+    #[must_use]
+    pub fn confidence(&self) -> Option<&Confidence> {
+        self.payload().decision()?.confidence.as_ref()
+    }
+
+    /// The event as one row of a listing.
+    #[must_use]
+    pub fn summary(&self) -> EvidenceSummary {
+        let attributes = &self.record.attributes;
+        EvidenceSummary {
+            id: self.id(),
+            reference: self.record.source_ref.clone(),
+            event_type: attributes.event_type.to_string(),
+            timestamp: self.record.timestamp.clone(),
+            project: attributes.project.clone(),
+            actor: attributes.actor.id.clone().unwrap_or_default(),
+            summary: match self.payload() {
+                Payload::ToolCall(call) => {
+                    let status = call.status.map(|status| format!(" ({status})")).unwrap_or_default();
+                    format!("{}/{}{status}", call.server, call.name)
+                }
+                Payload::Decision(decision) => decision.description.clone(),
+                Payload::Annotation(annotation) => annotation.content.clone(),
+                Payload::Contribution(contribution) => contribution.description.clone(),
+                Payload::StateChange(change) => change.description.clone(),
+            },
+        }
+    }
+
+    /// Everything kept of the event but its identity and confidence, as keys of the record with their text, for
+    /// display. A list gives one pair for each item.
+    #[must_use]
+    pub fn fields(&self) -> Vec<(String, String)> {
+        let SourceRecord { attributes, timestamp, source_schema, .. } = &self.record;
+        let mut pairs = Vec::new();
+        let mut add = |key: &str, text: Option<String>| pairs.extend(text.map(|text| (key.to_owned(), text)));
+        add("trace_version", Some(source_schema.clone()));
+        add("project", Some(attributes.project.clone()));
+        add("project_key", attributes.project_key.clone());
+        add("timestamp", timestamp.clone());
+        add("actor", attributes.actor.describe());
+
+        let mut fields: Vec<_> = self.payload().fields().into_iter().collect();
+        fields.sort_by_key(|(key, _)| !["content", "description", "name", "server"].contains(&key.as_str()));
+        for (key, value) in fields {
+            match value {
+                Value::Null => {}
+                Value::String(text) => add(&key, Some(text)),
+                Value::Array(items) => items.iter().for_each(|item| add(&key, item.as_str().map(Into::into))),
+                Value::Object(_) => add(&key, serde_json::from_value(value).ok().as_ref().and_then(Actor::describe)),
+                scalar => add(&key, Some(scalar.to_string())),
+            }
+        }
+        pairs
+    }
+
+    pub(crate) fn payload(&self) -> &Payload {
+        &self.record.attributes.event
+    }
+
+    /// The session id and the event id.
+    pub(crate) fn identity(&self) -> (&str, &str) {
+        (&self.record.trace_id, &self.record.span_id)
+    }
+
+    /// What this record did to `earlier`, if anything.
+    pub(crate) fn relation_to(&self, earlier: &Self) -> Option<Relation> {
+        let (session, event) = earlier.identity();
+        if self.identity() == (session, event) {
+            return (self.resolves() == Some(earlier.source_id())).then_some(Relation::Resolved);
+        }
+        let mut targets = link::targets(&self.record.trace_id, self.payload()).into_iter();
+        targets.find(|(_, target)| self.record.trace_id == session && *target == event).map(|(relation, _)| relation)
+    }
+
+    pub(super) fn receipt(&self) -> Receipt<'_> {
+        let SourceRecord { attributes, name, status, timestamp, .. } = &self.record;
+        Receipt {
+            digest: self.digest(),
+            id: self.id(),
+            kind: "evidence",
+            observation: Observation { attributes, name, status: *status, timestamp: timestamp.as_deref() },
+            source_digest: self.source_digest(),
+            source_ref: self.source_id(),
+        }
+    }
+}
+
+impl From<Sealed> for Evidence {
+    fn from(sealed: Sealed) -> Self {
+        Self { record: sealed.record(), sealed }
+    }
+}
+
+impl Serialize for Evidence {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_struct("Evidence", 2)?;
+        object.serialize_field("source", &self.record)?;
+        object.serialize_field("evidence", &self.receipt())?;
+        object.end()
+    }
+}
+
+impl Actor {
+    fn describe(&self) -> Option<String> {
+        let role = self.role.as_ref().map(|role| format!(", {role}")).unwrap_or_default();
+        Some(format!("{} ({}{role})", self.id.as_ref()?, self.kind?))
+    }
+}

@@ -1,0 +1,69 @@
+//! References from one event to another of its session.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::Payload;
+
+/// What a later record did to an earlier event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Relation {
+    /// It is the same decision, as it stood once TRACE had resolved it.
+    Resolved,
+    /// It is a decision that revises the event.
+    Revised,
+    /// It is an annotation that corrects the event.
+    Corrected,
+    /// It is a tool call that retries the event.
+    Retried,
+}
+
+impl fmt::Display for Relation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// The payload keys that hold links, each with the name that TRACE gives it.
+pub(crate) const LINK_FIELDS: &[(&str, &str)] = &[
+    ("corrects", "corrects_event_ids"),
+    ("parent_event_id", "parent_event_id"),
+    ("related", "related_event_ids"),
+    ("related_decisions", "related_decision_ids"),
+    ("retries_event_id", "retries_event_id"),
+    ("revises", "revises_event_id"),
+];
+
+pub(crate) fn link(session: &str, event: &str) -> String {
+    ["trace:", session, "#", event].concat()
+}
+
+/// The event that a link in a record of `session` names.
+pub(crate) fn linked_event<'a>(session: &str, link: &'a str) -> Option<&'a str> {
+    link.strip_prefix("trace:")?.strip_prefix(session)?.strip_prefix('#')
+}
+
+/// The event that a `corrects` entry names, if the entry is a link that an import made.
+pub(crate) fn corrected_event<'a>(session: &str, entry: &'a str) -> Option<&'a str> {
+    linked_event(session, entry).filter(|event| !event.contains(':'))
+}
+
+/// The ids of the events that a payload revises, corrects or retries. They need not exist.
+pub(crate) fn targets<'a>(session: &str, payload: &'a Payload) -> Vec<(Relation, &'a str)> {
+    let one = |relation, link: &'a Option<String>| {
+        link.iter().filter_map(|link| Some((relation, linked_event(session, link)?))).collect()
+    };
+    match payload {
+        Payload::Decision(decision) => one(Relation::Revised, &decision.revises),
+        Payload::ToolCall(call) => one(Relation::Retried, &call.retries_event_id),
+        // An entry with a `:` is stored as written, so any entry may itself be an event's id.
+        Payload::Annotation(annotation) => (annotation.corrects.iter())
+            .flat_map(|entry| corrected_event(session, entry).into_iter().chain([entry.as_str()]))
+            .map(|event| (Relation::Corrected, event))
+            .collect(),
+        Payload::Contribution(_) | Payload::StateChange(_) => Vec::new(),
+    }
+}

@@ -1,0 +1,23 @@
+//! What the ledger holds: source records, receipts and entries, with their ids.
+
+mod evidence;
+pub(crate) mod link;
+mod payload;
+mod project;
+mod sameness;
+mod seal;
+mod source;
+mod time;
+
+pub use evidence::{Evidence, EvidenceSummary};
+pub use link::Relation;
+pub(crate) use payload::{Actor, Annotation, Contribution, Decision, Payload, StateChange, ToolCall};
+pub use payload::{Confidence, Interval, Method};
+pub(crate) use project::ProjectKey;
+pub(crate) use sameness::{changed_fields, is_resolution};
+pub(crate) use seal::{Draft, Sealed, source_id};
+pub(crate) use source::{Attributes, SourceRecord};
+pub(crate) use time::{Instant, Moment, now_text};
+
+/// The `schema_version` of every entry.
+const ENTRY_VERSION: &str = "proofpress/knowledge-event/v2";

@@ -1,0 +1,84 @@
+//! Timestamps, which are stored as written and compared as instants.
+
+use jiff::civil::{Date, DateTime, Time, date};
+use jiff::fmt::temporal::Pieces;
+use jiff::{SignedDuration, Timestamp};
+
+/// A point in time. Unlike jiff's `Timestamp`, it reaches the last day of 9999.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Instant(SignedDuration);
+
+impl Instant {
+    pub(crate) fn now() -> Self {
+        Self(Timestamp::now().as_duration())
+    }
+
+    fn from_utc(time: DateTime) -> Self {
+        Self(time.duration_since(date(1970, 1, 1).at(0, 0, 0, 0)))
+    }
+
+    /// The first and last instants of a UTC day.
+    pub(crate) fn day(text: &str) -> Option<(Self, Self)> {
+        let day = Date::strptime("%Y-%m-%d", text).ok()?;
+        Some((Self::from_utc(day.to_datetime(Time::MIN)), Self::from_utc(day.to_datetime(Time::MAX))))
+    }
+}
+
+/// What an ISO 8601 date and time denotes. Two are equal when they differ only in spelling.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Moment<'a> {
+    /// In UTC, if there is no zone.
+    pub(crate) instant: Instant,
+    pub(crate) has_zone: bool,
+    below_nanosecond: &'a str,
+}
+
+impl<'a> Moment<'a> {
+    pub(crate) fn parse(text: &'a str) -> Option<Self> {
+        // jiff also reads a space for the `T`, and a bracketed suffix. ISO 8601 has neither.
+        if text.contains([' ', '[']) {
+            return None;
+        }
+        let fraction = text.find(['.', ',']).map_or(text.len(), |point| point + 1);
+        let digits = text[fraction..].bytes().take_while(u8::is_ascii_digit).count();
+        let excess = fraction + digits.min(9)..fraction + digits;
+        let readable = [&text[..excess.start], &text[excess.end..]].concat();
+        let pieces = Pieces::parse(&readable).ok()?;
+        let Instant(local) = Instant::from_utc(pieces.date().to_datetime(pieces.time()?));
+        let offset = pieces.to_numeric_offset();
+        Some(Self {
+            instant: Instant(local - SignedDuration::from_secs(offset.map_or(0, |offset| offset.seconds().into()))),
+            has_zone: offset.is_some(),
+            below_nanosecond: text[excess].trim_end_matches('0'),
+        })
+    }
+}
+
+/// The `created_at` of an entry made now.
+pub(crate) fn now_text() -> String {
+    format!("{:.6}", Timestamp::now())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_one_instant_are_equal() {
+        let moment = Moment::parse("2026-03-01T08:00:00.5Z").unwrap();
+        for text in ["2026-03-01T17:00:00.500000+09:00", "20260301T080000,5Z", "2026-03-01T08:00:00.500000000000Z"] {
+            assert_eq!(Moment::parse(text), Some(moment), "{text}");
+        }
+        for text in ["2026-03-01T08:00:00.5", "2026-03-01T08:00:00.5000000001Z"] {
+            assert_ne!(Moment::parse(text).unwrap(), moment, "{text}");
+        }
+    }
+
+    #[test]
+    fn only_a_date_with_a_time_is_read() {
+        assert!(Moment::parse("9999-12-31T23:59:59Z").is_some());
+        for text in ["", "2026-03-01", "2026-02-30T08:00:00Z", "2026-03-01 08:00:00Z", "2026-03-01T08:00:00Z[note=x]", "河.河"] {
+            assert_eq!(Moment::parse(text), None, "{text}");
+        }
+    }
+}

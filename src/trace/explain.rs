@@ -1,0 +1,76 @@
+//! Words a refusal from the path and the schema. serde's own messages quote the value, so none is passed on.
+
+use serde_path_to_error::Segment;
+
+use super::types::EXPECTED;
+use super::wire::TOO_LONG;
+use crate::text::excerpt;
+use crate::{Code, Problem};
+
+/// What the value at a kept path, such as `/events/*/type`, must be.
+pub(crate) fn expected(path: &str) -> Option<&'static str> {
+    EXPECTED.iter().find(|(kept, _)| *kept == path).map(|(_, words)| *words)
+}
+
+/// A key as one step of a JSON Pointer.
+pub(crate) fn pointer_step(key: &str) -> String {
+    key.replace('~', "~0").replace('/', "~1")
+}
+
+/// The value at `pointer` breaks a rule, worded as what it "must" be.
+pub(crate) fn invalid(code: Code, pointer: &str, rule: &str) -> Problem {
+    let place = match pointer {
+        "" => "the session".into(),
+        _ => pointer.split('/').map(excerpt).collect::<Vec<_>>().join("/"),
+    };
+    Problem::new(code, format!("{place} must {rule}; correct it at the source")).at(pointer)
+}
+
+/// Explains a failure to read the event at `index`, or without one the session's own fields.
+pub(super) fn explain(error: &serde_path_to_error::Error<serde_json::Error>, index: Option<usize>) -> Problem {
+    let (mut pointer, mut path) = index.map(|index| (format!("/events/{index}"), "/events/*".to_owned())).unwrap_or_default();
+    for segment in error.path() {
+        let step = match segment {
+            Segment::Seq { index } => index.to_string(),
+            Segment::Map { key } => pointer_step(key),
+            _ => break,
+        };
+        // Stopping where the kept paths end keeps a dropped key out of the pointer.
+        let Some(kept) = [format!("{path}/*"), format!("{path}/{step}")].into_iter().find(|path| expected(path).is_some())
+        else {
+            break;
+        };
+        (pointer, path) = (format!("{pointer}/{step}"), kept);
+    }
+    let reason = error.inner().to_string();
+    let field_after = |prefix| Some(reason.strip_prefix(prefix)?.split_once('`')?.0);
+    if let Some(field) = field_after("missing field `") {
+        missing(&pointer, &path, field)
+    } else if let Some(field) = field_after("duplicate field `") {
+        duplicate(&pointer, field)
+    } else if reason.starts_with(TOO_LONG) {
+        invalid(Code::TextTooLong, &pointer, "hold no text over the limit of 1 MiB")
+    } else if error.inner().is_syntax() && reason.contains("hex escape") {
+        half_surrogate(&pointer)
+    } else {
+        mismatch(&pointer, &path)
+    }
+}
+
+pub(super) fn mismatch(pointer: &str, path: &str) -> Problem {
+    invalid(Code::InvalidValue, pointer, &format!("be {}", expected(path).unwrap_or("an object")))
+}
+
+pub(super) fn missing(pointer: &str, path: &str, field: &str) -> Problem {
+    let words = expected(&format!("{path}/{field}")).unwrap_or("a value");
+    invalid(Code::MissingField, pointer, &format!("have `{field}`: {words}"))
+}
+
+pub(super) fn duplicate(pointer: &str, field: &str) -> Problem {
+    let rule = if field == "*" { "give each name only once".into() } else { format!("give `{field}` only once") };
+    invalid(Code::DuplicateKey, pointer, &rule)
+}
+
+pub(super) fn half_surrogate(pointer: &str) -> Problem {
+    invalid(Code::InvalidValue, pointer, "hold whole Unicode characters, not half a surrogate pair")
+}
