@@ -1,6 +1,9 @@
 //! Proofpress.
 
+mod ahead;
 mod canonical;
+mod import;
+mod ledger;
 mod problem;
 mod profile;
 mod record;
@@ -11,6 +14,8 @@ mod text;
 mod trace;
 
 pub use canonical::{ClaimId, Digest, EntryId, EvidenceId, Number, SourceId};
+pub use import::{FileReport, FileStatus, Import, ImportReport, Interrupted, Source};
+pub use ledger::{Disposition, EventType, EvidenceDetail, Filter, Later, Ledger, TimeBound};
 pub use problem::{Class, Code, Problem, Result};
 pub use record::{Confidence, Evidence, EvidenceSummary, Interval, Method, Relation};
 pub use text::printable;

@@ -8,6 +8,9 @@ use serde::Serialize;
 
 use crate::text::printable;
 
+/// How many problems are listed for one file.
+pub(crate) const MAX_PROBLEMS: usize = 20;
+
 /// The result of a fallible operation.
 pub type Result<T, E = Problem> = std::result::Result<T, E>;
 

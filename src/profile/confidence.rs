@@ -27,7 +27,11 @@ pub(super) fn project(place: &Place<'_>, measured: DecisionConfidence) -> Result
         return Err(invalid("method/name", "not be blank"));
     }
     if name.len() > MAX_TEXT_BYTES {
-        return Err(place.problem(Code::TextTooLong, "/decision/confidence/method/name", "be within the limit of 1 MiB"));
+        return Err(place.problem(
+            Code::TextTooLong,
+            "/decision/confidence/method/name",
+            "be within the limit of 1 MiB",
+        ));
     }
     if evidence_digests.0.is_empty() || evidence_digests.0.contains_key("") {
         return Err(invalid("evidence_digests", "hold at least one digest, each under a name that is not empty"));

@@ -15,8 +15,18 @@ const MAX_RECORD_BYTES: usize = 256 << 20;
 
 /// The event's record, and the code of a warning if its time is in doubt.
 pub(super) fn project(session: &Session<'_>, raw: RawEvent<'_>) -> Result<(Sealed, Option<Code>)> {
-    let TraceEvent { actor, annotation, contribution, decision, id, session_id, state_change, timestamp, tool_call, type_ } =
-        raw.parse()?;
+    let TraceEvent {
+        actor,
+        annotation,
+        contribution,
+        decision,
+        id,
+        session_id,
+        state_change,
+        timestamp,
+        tool_call,
+        type_,
+    } = raw.parse()?;
     let place = Place { session: &session.id, index: raw.index };
     if id.0.is_empty() {
         return Err(place.invalid("/id", "not be empty"));
@@ -28,7 +38,9 @@ pub(super) fn project(session: &Session<'_>, raw: RawEvent<'_>) -> Result<(Seale
     let doubt = match timestamp.as_deref().map(Moment::parse) {
         None => Some(Code::TimestampMissing),
         Some(Some(moment)) => (!moment.has_zone).then_some(Code::TimestampWithoutZone),
-        Some(None) => return Err(place.invalid("/timestamp", "be an ISO 8601 date and time, like 2026-01-31T09:30:00Z")),
+        Some(None) => {
+            return Err(place.invalid("/timestamp", "be an ISO 8601 date and time, like 2026-01-31T09:30:00Z"));
+        }
     };
 
     let given = [
@@ -51,7 +63,9 @@ pub(super) fn project(session: &Session<'_>, raw: RawEvent<'_>) -> Result<(Seale
         return Err(place.problem(Code::MissingField, "", &format!("have the `{type_}` object that its `type` names")));
     };
     if let Some((other, _)) = given.iter().find(|(kind, is_given)| *is_given && *kind != type_) {
-        return Err(place.invalid(&format!("/{other}"), &format!("be absent or null, as the event's `type` is {type_}")));
+        return Err(
+            place.invalid(&format!("/{other}"), &format!("be absent or null, as the event's `type` is {type_}"))
+        );
     }
 
     let attributes = Attributes {
@@ -104,12 +118,23 @@ impl Place<'_> {
         let events = texts(events);
         // Each link repeats the session's id, so the size is checked before they are made.
         self.within_record_limit(events.len().saturating_mul(self.session.len()))?;
-        Ok(events.into_iter().map(|event| if stays_as_is(&event) { event } else { link(self.session, &event) }).collect())
+        Ok(events
+            .into_iter()
+            .map(|event| if stays_as_is(&event) { event } else { link(self.session, &event) })
+            .collect())
     }
 
     fn tool_call(&self, data: types::ToolCallData) -> Payload {
         let types::ToolCallData {
-            duration_ms, host, name, output_hash, output_truncated, parent_event_id, retries_event_id, server, status,
+            duration_ms,
+            host,
+            name,
+            output_hash,
+            output_truncated,
+            parent_event_id,
+            retries_event_id,
+            server,
+            status,
         } = data;
         Payload::ToolCall(ToolCall {
             duration_ms: duration_ms.map(|duration| duration.0),
@@ -126,8 +151,17 @@ impl Place<'_> {
 
     fn decision(&self, data: types::DecisionData) -> Result<Payload> {
         let types::DecisionData {
-            confidence, description, disposition, proposed_by, rationale, resolved_by, revises_event_id, revision_note,
-            suggestion_type, tags, warnings,
+            confidence,
+            description,
+            disposition,
+            proposed_by,
+            rationale,
+            resolved_by,
+            revises_event_id,
+            revision_note,
+            suggestion_type,
+            tags,
+            warnings,
         } = data;
         Ok(Payload::Decision(Box::new(Decision {
             confidence: confidence.map(|measured| confidence::project(self, measured)).transpose()?,

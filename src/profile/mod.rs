@@ -7,15 +7,12 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
+use crate::problem::MAX_PROBLEMS;
 use crate::record::{ProjectKey, Sealed};
 use crate::text::excerpt;
 use crate::trace::{Envelope, RawEvent, invalid};
 use crate::{Code, Problem, Result};
 
-/// Stored with each record, outside every hash. It rises when a release keeps other fields.
-pub(crate) const VERSION: i64 = 1;
-/// How many problems are listed for one file.
-pub(crate) const MAX_PROBLEMS: usize = 20;
 /// Every record repeats the project, so a small file could otherwise fill the memory.
 const MAX_PROJECTED_BYTES: u64 = 4 << 30;
 /// A session of fewer events is not worth a second thread.

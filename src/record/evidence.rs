@@ -24,6 +24,10 @@ pub struct EvidenceSummary {
     /// `trace:<session id>#<event id>`.
     #[serde(rename = "ref")]
     pub reference: String,
+    /// The session's id.
+    pub session: String,
+    /// The event's id.
+    pub event: String,
     /// The TRACE event type.
     #[serde(rename = "type")]
     pub event_type: String,
@@ -74,12 +78,6 @@ impl Evidence {
         self.record.resolves
     }
 
-    /// The source record alone, for serializing.
-    #[must_use]
-    pub fn source(&self) -> &impl Serialize {
-        &self.record
-    }
-
     /// A decision's measurement, if it has one.
     #[must_use]
     pub fn confidence(&self) -> Option<&Confidence> {
@@ -93,6 +91,8 @@ impl Evidence {
         EvidenceSummary {
             id: self.id(),
             reference: self.record.source_ref.clone(),
+            session: self.record.trace_id.clone(),
+            event: self.record.span_id.clone(),
             event_type: attributes.event_type.to_string(),
             timestamp: self.record.timestamp.clone(),
             project: attributes.project.clone(),

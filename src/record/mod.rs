@@ -21,3 +21,5 @@ pub(crate) use time::{Instant, Moment, now_text};
 
 /// The `schema_version` of every entry.
 const ENTRY_VERSION: &str = "proofpress/knowledge-event/v2";
+/// Stored beside each record, outside every hash. It rises when a release keeps other fields.
+pub(crate) const PROFILE_VERSION: i64 = 1;

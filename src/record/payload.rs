@@ -3,6 +3,7 @@
 //! Fields are declared in sorted order, so that serializing one of these gives its canonical JSON.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -135,6 +136,16 @@ pub struct Confidence {
     pub method: Method,
     /// How many observations it rests on.
     pub sample_size: i64,
+}
+
+/// Like `-29 to 578.5 (level 0.9, bootstrap, 5000 resamples, n = 8)`.
+impl fmt::Display for Confidence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { interval, method, sample_size, .. } = self;
+        let level = interval.level.as_ref().map(|level| format!("level {level}, ")).unwrap_or_default();
+        let resamples = method.resamples.map(|count| format!(", {count} resamples")).unwrap_or_default();
+        write!(f, "{} to {} ({level}{}{resamples}, n = {sample_size})", interval.lower, interval.upper, method.name)
+    }
 }
 
 /// A measured range. Its unit is not imported.

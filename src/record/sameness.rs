@@ -15,7 +15,8 @@ const RESOLUTION_FIELDS: [&str; 4] = ["disposition", "resolved_by", "revision_no
 pub(crate) fn changed_fields(old: &SourceRecord, new: &SourceRecord) -> Vec<String> {
     let (was, is) = (&old.attributes, &new.attributes);
     let [old_time, new_time] = [old, new].map(|record| record.timestamp.as_deref().map(Moment::parse));
-    let [old_confidence, new_confidence] = [was, is].map(|kept| kept.event.decision().and_then(|decision| decision.confidence.as_ref()));
+    let [old_confidence, new_confidence] =
+        [was, is].map(|kept| kept.event.decision().and_then(|decision| decision.confidence.as_ref()));
     let same_type = was.event_type == is.event_type;
     let mut changed: Vec<_> = [
         ("trace_version", old.source_schema != new.source_schema),

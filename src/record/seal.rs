@@ -55,13 +55,15 @@ impl Draft<'_> {
         let timestamp = record.put("timestamp", &timestamp);
         let unsealed_length = record.put("trace_id", session).end + 1;
         let (json, hash) = record.seal("record_hash", |digest| digest);
-        let after_gap = |span: Range<usize>| span.start + json.len() - unsealed_length..span.end + json.len() - unsealed_length;
+        let after_gap =
+            |span: Range<usize>| span.start + json.len() - unsealed_length..span.end + json.len() - unsealed_length;
 
         let mut evidence = Object::with_capacity(128);
         evidence.put("hash", &hash);
         evidence.put("source", &id);
 
-        let mut links: Vec<_> = targets(session, &kept.event).into_iter().map(|(_, target)| source_id(session, target, false)).collect();
+        let mut links: Vec<_> =
+            targets(session, &kept.event).into_iter().map(|(_, target)| source_id(session, target, false)).collect();
         links.sort_unstable();
         links.dedup();
         Sealed {

@@ -77,7 +77,9 @@ mod tests {
     #[test]
     fn only_a_date_with_a_time_is_read() {
         assert!(Moment::parse("9999-12-31T23:59:59Z").is_some());
-        for text in ["", "2026-03-01", "2026-02-30T08:00:00Z", "2026-03-01 08:00:00Z", "2026-03-01T08:00:00Z[note=x]", "河.河"] {
+        for text in
+            ["", "2026-03-01", "2026-02-30T08:00:00Z", "2026-03-01 08:00:00Z", "2026-03-01T08:00:00Z[note=x]", "河.河"]
+        {
             assert_eq!(Moment::parse(text), None, "{text}");
         }
     }

@@ -1,0 +1,192 @@
+//! The `evidence` commands that read.
+
+use proofpress::{
+    Confidence, Disposition, EventType, Evidence, EvidenceDetail, EvidenceSummary, Filter, Ledger, TimeBound,
+};
+use serde::Serialize;
+
+use super::import;
+use super::layout::{Page, clip, count};
+use super::output::{Console, Format, Outcome};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Import TRACE sessions, keeping only the allowed fields
+    #[command(after_help = "Examples:
+  proofpress evidence import session.trace.json --dry-run
+  proofpress evidence import ~/.trace/sessions --project kiln --record-resolutions --skip-unsupported")]
+    Import(import::Args),
+    /// List evidence in ledger order (also --format csv)
+    #[command(after_help = "Example:\n  proofpress evidence list --type decision --since 2026-03-01 --text glaze")]
+    List(Filters),
+    /// Show one piece of evidence, and what later became of it
+    #[command(after_help = "Example:\n  proofpress evidence show 'trace:kiln-0412#evt_003'")]
+    Show {
+        /// An evd_… or src_… id, or trace:SESSION#EVENT for the event's newest record
+        id: String,
+    },
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Filters")]
+pub struct Filters {
+    /// The session's id
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// The project's name or key
+    #[arg(long, value_name = "KEY")]
+    project: Option<String>,
+    #[arg(long = "type", value_name = "TYPE", help = "tool_call, decision, annotation, contribution or state_change")]
+    event_type: Option<EventType>,
+    /// The id of the event's actor
+    #[arg(long, value_name = "ID")]
+    actor: Option<String>,
+    /// What TRACE recorded of a decision: proposed, accepted, revised or rejected
+    #[arg(long)]
+    disposition: Option<Disposition>,
+    /// One of the event's tags
+    #[arg(long)]
+    tag: Option<String>,
+    /// From this instant or UTC day, inclusive
+    #[arg(long, value_name = "TIME")]
+    since: Option<TimeBound>,
+    /// Up to this instant or UTC day, inclusive
+    #[arg(long, value_name = "TIME")]
+    until: Option<TimeBound>,
+    /// Text anywhere in the event's payload, ignoring case
+    #[arg(long)]
+    text: Option<String>,
+    /// An evidence digest or an output hash
+    #[arg(long)]
+    digest: Option<String>,
+    /// At most this many, from the oldest
+    #[arg(long, value_name = "COUNT")]
+    limit: Option<usize>,
+}
+
+impl From<Filters> for Filter {
+    fn from(given: Filters) -> Self {
+        let mut filter = Self::default();
+        Filters {
+            session: filter.session,
+            project: filter.project,
+            event_type: filter.event_type,
+            actor: filter.actor,
+            disposition: filter.disposition,
+            tag: filter.tag,
+            since: filter.since,
+            until: filter.until,
+            text: filter.text,
+            digest: filter.digest,
+            limit: filter.limit,
+        } = given;
+        filter
+    }
+}
+
+#[derive(Serialize)]
+struct Listing<'a> {
+    evidence: &'a [EvidenceSummary],
+}
+
+impl Command {
+    pub fn run(self, ledger: &Ledger, console: &mut Console) -> Outcome {
+        match self {
+            Self::Import(args) => args.run(ledger, console),
+            Self::List(filters) => {
+                let rows = ledger.list_evidence(&filters.into())?.map(|evidence| Ok(evidence?.summary()));
+                let rows = rows.collect::<proofpress::Result<Vec<_>>>()?;
+                if console.format == Format::Csv {
+                    return console.raw(&to_csv(&rows));
+                }
+                console.show(&Listing { evidence: &rows }, |page| describe_list(page, &rows))
+            }
+            Self::Show { id } => {
+                let detail = ledger.evidence(&id)?;
+                console.show(&detail, |page| describe_detail(page, &detail))
+            }
+        }
+    }
+}
+
+fn to_csv(rows: &[EvidenceSummary]) -> Vec<u8> {
+    let header = ["id", "ref", "type", "timestamp", "project", "actor", "summary"].map(String::from);
+    let records = rows.iter().map(|row| {
+        let timestamp = row.timestamp.as_deref().unwrap_or_default();
+        [&row.id.to_string(), &row.reference, &row.event_type, timestamp, &row.project, &row.actor, &row.summary]
+            .map(csv_cell)
+    });
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    std::iter::once(header)
+        .chain(records)
+        .for_each(|record| writer.write_record(record).expect("rows are of one length"));
+    writer.into_inner().expect("writing to memory cannot fail")
+}
+
+/// A spreadsheet would run a cell that starts like a formula, and a terminal a control sequence.
+fn csv_cell(text: &str) -> String {
+    let mut cell = String::from(if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" });
+    for piece in text.split_inclusive(['\t', '\r', '\n']) {
+        let body = piece.trim_end_matches(['\t', '\r', '\n']);
+        cell.extend([&*proofpress::printable(body), &piece[body.len()..]]);
+    }
+    cell
+}
+
+fn describe_list(page: &mut Page, rows: &[EvidenceSummary]) {
+    for session in rows.chunk_by(|a, b| a.session == b.session) {
+        page.heading(format_args!("{} (project {})", clip(&session[0].session, 60), clip(&session[0].project, 40)));
+        let width = page.width;
+        page.clipped(session.iter().map(|row| {
+            let mut cells = vec![row.id.to_string(), clip(&row.event, 16), format!("{:12}", row.event_type)];
+            cells.extend(
+                (width >= 110).then(|| row.timestamp.as_deref().map_or_else(|| "-".into(), |time| clip(time, 32))),
+            );
+            cells.extend((width >= 140).then(|| clip(&row.actor, 20)));
+            cells.push(row.summary.clone());
+            cells
+        }));
+    }
+    page.gap();
+    page.line(match rows {
+        [] => "No evidence matches. `proofpress evidence import PATH` adds some.".into(),
+        _ => format!("{}. See one with `proofpress evidence show ID`.", count(rows.len(), "record")),
+    });
+}
+
+/// Every kept field of a record, in full.
+pub fn describe_record(page: &mut Page, evidence: &Evidence) {
+    let summary = evidence.summary();
+    page.heading(format_args!("{}  {}  {}", summary.id, summary.event_type, summary.reference));
+    let mut rows: Vec<_> = (evidence.fields().into_iter())
+        .map(|(key, text)| match key.as_str() {
+            "disposition" => [key, format!("TRACE recorded \"{text}\" (its own workflow, not a review)")],
+            _ => [key, text],
+        })
+        .collect();
+    if let Some(confidence) = evidence.confidence() {
+        rows.push(["interval".into(), confidence.to_string()]);
+        rows.extend(digest_rows(confidence));
+    }
+    rows.extend(evidence.resolves().map(|first| ["resolves".into(), first.to_string()]));
+    page.wrapped(rows);
+}
+
+fn digest_rows(confidence: &Confidence) -> impl Iterator<Item = [String; 2]> {
+    confidence.evidence_digests.iter().map(|(name, digest)| ["digest".into(), format!("{name} {digest}")])
+}
+
+fn describe_detail(page: &mut Page, EvidenceDetail { evidence, later, .. }: &EvidenceDetail) {
+    describe_record(page, evidence);
+    page.heading(format_args!("Source {}", evidence.source_id()));
+    page.line(format_args!("  {}", evidence.source_digest()));
+    page.heading(format_args!("Receipt {}", evidence.id()));
+    page.line(format_args!("  {}", evidence.digest()));
+    page.heading("Later");
+    if later.is_empty() {
+        page.line("  Nothing in the ledger resolves, revises, corrects or retries this.");
+    }
+    page.clipped(later.iter().map(|later| {
+        [format!("{} by", later.relation), later.evidence.id().to_string(), later.evidence.summary().summary]
+    }));
+}

@@ -1,0 +1,143 @@
+//! `evidence import`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use proofpress::{Code, FileReport, FileStatus, Import, ImportReport, Ledger, Problem, Source};
+
+use super::evidence::describe_record;
+use super::layout::{Page, count};
+use super::output::{Console, Outcome, Stop, tell};
+use super::progress::with_progress;
+
+/// How many files are named in each list, so that a run over thousands stays readable.
+const FILES_SHOWN: usize = 10;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Session files, folders of them, or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Show what would be kept, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Skip the sessions of other projects
+    #[arg(long, value_name = "KEY")]
+    project: Option<String>,
+    /// When a stored open decision has been resolved, append the resolution as a second record
+    #[arg(long)]
+    record_resolutions: bool,
+    /// Skip sessions of other TRACE versions instead of refusing them
+    #[arg(long)]
+    skip_unsupported: bool,
+}
+
+pub fn sources(paths: Vec<PathBuf>) -> impl Iterator<Item = Source> {
+    paths.into_iter().map(|path| if path.as_os_str() == "-" { Source::Stdin } else { Source::Path(path) })
+}
+
+impl Args {
+    pub fn run(self, ledger: &Ledger, console: &mut Console) -> Outcome {
+        let mut import = Import::new()
+            .dry_run(self.dry_run)
+            .record_resolutions(self.record_resolutions)
+            .skip_unsupported(self.skip_unsupported);
+        if let Some(project) = &self.project {
+            import = import.project(project);
+        }
+        let outcome = with_progress("Importing", |bar| {
+            import.run_with_progress(ledger, sources(self.paths), |done, total| {
+                bar.set_length(total as u64);
+                bar.set_position(done as u64);
+            })
+        });
+        let failure = match outcome {
+            Ok(report) => {
+                tell_problems(&report);
+                console.show(&report, |page| describe(page, &report, ledger))?;
+                report.failure()
+            }
+            Err(stopped) => {
+                tell_problems(&stopped.report);
+                tell("error", &stopped.cause.message);
+                console.show(&stopped, |page| {
+                    if !stopped.report.files.is_empty() {
+                        describe(page, &stopped.report, ledger);
+                    }
+                })?;
+                Some(stopped.cause.code.class())
+            }
+        };
+        failure.map_or(Ok(()), |class| Err(Stop::Reported(class)))
+    }
+}
+
+fn tell_problems(report: &ImportReport) {
+    tell_some("error", report.files.iter().map(|file| file.problems.as_slice()));
+    let warnings = report.files.iter().map(|file| file.warnings.as_slice());
+    tell_some("warning", warnings.filter(|warnings| warnings.iter().all(|warning| warning.code != Code::Skipped)));
+}
+
+/// The first few files with each kind of problem, so that a common kind cannot bury a rare one.
+fn tell_some<'a>(level: &str, files: impl Iterator<Item = &'a [Problem]>) {
+    let (mut seen, mut untold) = (std::collections::HashMap::new(), 0);
+    for problems in files.filter(|problems| !problems.is_empty()) {
+        let told = seen.entry(problems[0].code).or_insert(0);
+        *told += 1;
+        if *told > FILES_SHOWN {
+            untold += 1;
+        } else {
+            problems.iter().for_each(|problem| tell(level, &problem.message));
+        }
+    }
+    if untold > 0 {
+        tell(level, &format!("and likewise {}; the JSON report lists them all", count(untold, "more file")));
+    }
+}
+
+fn describe(page: &mut Page, report: &ImportReport, ledger: &Ledger) {
+    for evidence in report.records.iter().flatten() {
+        describe_record(page, evidence);
+    }
+    let mut by_status = BTreeMap::<_, Vec<&FileReport>>::new();
+    for file in &report.files {
+        by_status.entry(file.status).or_default().push(file);
+    }
+    let counts: Vec<_> = by_status.iter().map(|(status, files)| format!("{} {status}", files.len())).collect();
+    let (files, prefix) =
+        (count(report.files.len(), "file"), if report.records.is_some() { "Dry run of " } else { "" });
+    if counts.is_empty() {
+        return page.line("No *.json files were found.");
+    }
+    page.heading(format_args!("{prefix}{files}: {}", counts.join(", ")));
+
+    let mut rows = Vec::new();
+    for (status, files) in by_status.iter().filter(|(status, _)| **status != FileStatus::Unchanged) {
+        rows.extend(files.iter().take(FILES_SHOWN).map(|file| match (status, file.warnings.first()) {
+            (FileStatus::Imported, _) => {
+                [status.to_string(), format!("{} ({})", file.path, count(file.events_added / 2, "new event"))]
+            }
+            (FileStatus::Skipped, Some(reason)) => [status.to_string(), reason.message.clone()],
+            _ => [status.to_string(), file.path.clone()],
+        }));
+        if files.len() > FILES_SHOWN {
+            rows.push([String::new(), format!("and {} more", files.len() - FILES_SHOWN)]);
+        }
+    }
+    page.wrapped(rows);
+
+    let (events, path) = (count(report.events_added / 2, "event"), ledger.path().display());
+    page.gap();
+    match (report.records.is_some(), report.events_added) {
+        (true, 0) => page.line("A real run would add nothing."),
+        (true, _) => {
+            page.line(format_args!("A real run would add {events}, as shown above. Nothing was written."));
+            page.line("Kept text is stored word for word and for good: check that it repeats no secret.");
+        }
+        (false, 0) => page.line("Nothing was added."),
+        (false, _) => {
+            page.line(format_args!("Added {events} to {path}."));
+            page.line("See them with `proofpress evidence list`.");
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Arguments and presentation. Every rule is in the library, which this uses through its public API alone.
+
+mod evidence;
+mod import;
+mod layout;
+mod ledger;
+mod output;
+mod progress;
+mod schema;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+use output::{Console, Format, Outcome};
+use proofpress::Ledger;
+
+/// Cite what AI agents did as evidence, without their prompts, and admit claims only after a human's review.
+#[derive(Parser)]
+#[command(name = "proofpress", version, max_term_width = 100)]
+#[command(after_help = "Example:\n  proofpress evidence import session.trace.json")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// The ledger file [default: the nearest .proofpress/ledger.db]
+    #[arg(long, global = true, env = "PROOFPRESS_LEDGER", value_name = "FILE", help_heading = "Global options")]
+    ledger: Option<PathBuf>,
+    /// How to print the result [default: text at a terminal, else json]
+    #[arg(long, global = true, help_heading = "Global options")]
+    format: Option<Format>,
+    /// How long to wait for another process's lock on the ledger [default: 30]
+    #[arg(long, global = true, value_name = "SECONDS", help_heading = "Global options")]
+    wait: Option<u64>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Import TRACE sessions, and find what was imported
+    #[command(subcommand, after_help = "Example:\n  proofpress evidence import ~/.trace/sessions")]
+    Evidence(evidence::Command),
+    /// Export, verify, sign and share the ledger
+    #[command(subcommand, after_help = "Example:\n  proofpress ledger verify")]
+    Ledger(ledger::Command),
+    /// See the pinned TRACE schemas, and review a new one
+    #[command(subcommand, after_help = "Example:\n  proofpress schema diff 0.5.0 0.5.1")]
+    Schema(schema::Command),
+    /// Print a completion script for a shell
+    #[command(
+        after_help = "Example:\n  proofpress completions bash > ~/.local/share/bash-completion/completions/proofpress"
+    )]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+pub fn run() -> ExitCode {
+    let (cli, name) = match parse() {
+        Ok(parsed) => parsed,
+        Err(error) => return output::usage(&error),
+    };
+    let mut console = Console::new(cli.format);
+    if !console.format.serves(&name) {
+        let message = format!("`{name}` has no such --format; it prints text or json");
+        return output::usage(&grammar().error(clap::error::ErrorKind::InvalidValue, message));
+    }
+    let outcome = dispatch(cli, &mut console);
+    console.finish(outcome)
+}
+
+fn dispatch(cli: Cli, console: &mut Console) -> Outcome {
+    let ledger = cli.ledger.map_or_else(|| Ledger::discover("."), |path| Ok(Ledger::at(path)))?;
+    let ledger = match cli.wait {
+        Some(seconds) => ledger.with_wait(Duration::from_secs(seconds)),
+        None => ledger,
+    };
+    match cli.command {
+        Command::Evidence(command) => command.run(&ledger, console),
+        Command::Ledger(command) => command.run(&ledger, console),
+        Command::Schema(command) => command.run(console),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut grammar(), "proofpress", &mut script);
+            console.raw(&script)
+        }
+    }
+}
+
+/// The arguments, and the command's full name, such as `evidence list`.
+fn parse() -> Result<(Cli, String), clap::Error> {
+    let matches = grammar().try_get_matches()?;
+    let path = std::iter::successors(matches.subcommand(), |(_, inner): &(_, &ArgMatches)| inner.subcommand());
+    Ok((Cli::from_arg_matches(&matches)?, path.map(|(name, _)| name).collect::<Vec<_>>().join(" ")))
+}
+
+fn grammar() -> clap::Command {
+    /// A flag's text may start with `-`, as in `--note "-3% is noise"`.
+    fn allow_hyphens(command: clap::Command) -> clap::Command {
+        command.mut_subcommands(allow_hyphens).mut_args(|arg| {
+            let is_text_flag = !arg.is_positional() && arg.get_action().takes_values();
+            arg.allow_hyphen_values(is_text_flag)
+        })
+    }
+    allow_hyphens(Cli::command())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_command_has_an_example_that_parses() {
+        let mut commands = vec![super::grammar()];
+        while let Some(command) = commands.pop() {
+            let help = command.get_after_help().unwrap_or_else(|| panic!("{command} has no example")).to_string();
+            for example in help.lines().skip(1) {
+                let words = shlex::split(example).unwrap().into_iter().take_while(|word| word != ">");
+                super::grammar().try_get_matches_from(words).unwrap_or_else(|error| panic!("{example}: {error}"));
+            }
+            commands.extend(command.get_subcommands().cloned());
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! Appends rows, and extends the Merkle tree in the same transaction.
+
+use std::borrow::Borrow;
+
+use rusqlite::params;
+use rusqlite::types::ValueRef;
+
+use super::Store;
+use super::rows::Index;
+use super::tree::{Frontier, Hash, Node, leaf_hash};
+use crate::Result;
+use crate::ahead::ahead;
+use crate::record::{Sealed, now_text};
+
+const RECORDS_PER_BATCH: usize = 1024;
+
+/// A write transaction. Dropping it closes the connection, which undoes everything.
+pub(crate) struct Writer {
+    store: Store,
+    tree: Frontier,
+    size_at_start: u64,
+}
+
+/// A run of records with the hashes that go with them.
+struct Batch<'a, R> {
+    records: &'a [R],
+    leaves: Vec<[Hash; 2]>,
+    nodes: Vec<Node>,
+}
+
+impl Writer {
+    /// Waits for any other writer. What is read through [`Self::store`] then stays true until the commit.
+    pub(crate) fn begin(store: Store) -> Result<Self> {
+        store.execute("BEGIN IMMEDIATE")?;
+        let head = store.head()?;
+        let tree = store.subtree(0..head.size)?;
+        if tree.root() != head.root {
+            return Err(store.damaged("its Merkle tree does not lead to its stored root"));
+        }
+        Ok(Self { store, tree, size_at_start: head.size })
+    }
+
+    pub(crate) fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// How many entries the commit will add.
+    pub(crate) fn pending(&self) -> u64 {
+        self.tree.size() - self.size_at_start
+    }
+
+    pub(crate) fn append_evidence<R: Borrow<Sealed> + Sync>(&mut self, records: &[R]) -> Result<()> {
+        let Self { store, tree, .. } = self;
+        let created_at = now_text();
+        let mut position = tree.size();
+        let mut batches = records.chunks(RECORDS_PER_BATCH).map(|records| {
+            let leaves: Vec<_> = records
+                .iter()
+                .map(|record| record.borrow().entries(&created_at).map(|entry| leaf_hash(&entry)))
+                .collect();
+            let mut nodes = Vec::new();
+            leaves.as_flattened().iter().for_each(|leaf| tree.push(*leaf, &mut nodes));
+            Batch { records, leaves, nodes }
+        });
+        let insert = |batch: Batch<'_, R>| {
+            for (record, leaves) in batch.records.iter().map(R::borrow).zip(&batch.leaves) {
+                store.insert_row(position, leaves, &created_at, &Index::of(record), &record.json)?;
+                for target in &record.links {
+                    store.sql(|db| {
+                        db.prepare_cached("INSERT INTO links VALUES (?1, ?2)")?.execute((target.key(), position))
+                    })?;
+                }
+                position += 2;
+            }
+            store.insert_nodes(&batch.nodes)
+        };
+        if records.len() > RECORDS_PER_BATCH {
+            ahead(batches, |batches| batches.into_iter().try_for_each(insert))
+        } else {
+            batches.try_for_each(insert)
+        }
+    }
+
+    /// Returns once everything appended is on the disk.
+    pub(crate) fn commit(self) -> Result<Store> {
+        if self.pending() > 0 {
+            self.store
+                .sql(|db| db.execute("UPDATE head SET size = ?1, root = ?2", (self.tree.size(), self.tree.root())))?;
+        }
+        self.store.execute("COMMIT")?;
+        Ok(self.store)
+    }
+}
+
+impl Store {
+    fn insert_row(&self, position: u64, leaves: &[Hash], created_at: &str, index: &Index, body: &[u8]) -> Result<()> {
+        let Index { profile, source, evidence, session, claim } = index;
+        let (leaves, body) = (leaves.as_flattened(), ValueRef::Text(body));
+        self.sql(|db| {
+            db.prepare_cached("INSERT INTO entries VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)")?
+                .execute(params![position, leaves, created_at, profile, source, evidence, session, claim, body])
+                .map(drop)
+        })
+    }
+
+    fn insert_nodes(&self, nodes: &[Node]) -> Result<()> {
+        self.sql(|db| {
+            let mut insert = db.prepare_cached("INSERT INTO nodes VALUES (?1, ?2, ?3)")?;
+            nodes.iter().try_for_each(|node| insert.execute((node.level, node.number, node.hash)).map(drop))
+        })
+    }
+}

@@ -1,0 +1,129 @@
+//! Which evidence a listing includes.
+
+use std::str::FromStr;
+
+use caseless::default_case_fold_str as fold_case;
+use serde_json::Value;
+
+use crate::record::{Instant, Moment, Payload, ProjectKey, SourceRecord};
+use crate::trace::expected;
+use crate::trace::types::{DecisionDataDisposition, TraceEventType};
+use crate::{Code, Problem, Result};
+
+/// Evidence must meet every condition that is set. Start from [`Filter::default`], which lets all through.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Filter {
+    /// The session's id.
+    pub session: Option<String>,
+    /// The project, compared by TRACE's canonical key.
+    pub project: Option<String>,
+    /// The event's type.
+    pub event_type: Option<EventType>,
+    /// The id of the event's actor.
+    pub actor: Option<String>,
+    /// A decision's TRACE disposition. An absent one counts as `proposed`.
+    pub disposition: Option<Disposition>,
+    /// One of the event's tags.
+    pub tag: Option<String>,
+    /// The earliest time, inclusive.
+    pub since: Option<TimeBound>,
+    /// The latest time, inclusive.
+    pub until: Option<TimeBound>,
+    /// A substring of any text in the payload, ignoring case.
+    pub text: Option<String>,
+    /// One of a confidence's evidence digests, or a tool call's output hash.
+    pub digest: Option<String>,
+    /// Only evidence appended after this.
+    pub after: Option<crate::EvidenceId>,
+    /// At most this many, counted from the oldest.
+    pub limit: Option<usize>,
+}
+
+/// A TRACE event type, parsed from its name: `tool_call`, `decision` and so on.
+#[derive(Clone, Copy, Debug)]
+pub struct EventType(TraceEventType);
+
+/// A TRACE disposition, parsed from its name: `proposed`, `accepted` and so on.
+#[derive(Clone, Copy, Debug)]
+pub struct Disposition(DecisionDataDisposition);
+
+/// An instant or a whole UTC day, parsed from ISO 8601.
+#[derive(Clone, Copy, Debug)]
+pub struct TimeBound {
+    first: Instant,
+    last: Instant,
+}
+
+impl FromStr for EventType {
+    type Err = Problem;
+
+    fn from_str(name: &str) -> Result<Self> {
+        name.parse().map(Self).map_err(|_| not_allowed("/events/*/type"))
+    }
+}
+
+impl FromStr for Disposition {
+    type Err = Problem;
+
+    fn from_str(name: &str) -> Result<Self> {
+        name.parse().map(Self).map_err(|_| not_allowed("/events/*/decision/disposition"))
+    }
+}
+
+impl FromStr for TimeBound {
+    type Err = Problem;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (first, last) = Instant::day(text)
+            .or_else(|| Moment::parse(text).map(|moment| (moment.instant, moment.instant)))
+            .ok_or_else(|| {
+                Problem::new(Code::InvalidValue, "expected a day like 2026-01-31, or a time like 2026-01-31T09:30:00Z")
+            })?;
+        Ok(Self { first, last })
+    }
+}
+
+fn not_allowed(path: &str) -> Problem {
+    Problem::new(Code::InvalidValue, format!("expected {}", expected(path).unwrap_or_default()))
+}
+
+impl Filter {
+    pub(super) fn predicate(&self) -> impl Fn(&SourceRecord) -> bool + Sync + use<> {
+        let filter = self.clone();
+        let project = self.project.as_deref().map(ProjectKey::of);
+        let text = self.text.as_deref().map(fold_case);
+        move |record| {
+            let (kept, payload) = (&record.attributes, &record.attributes.event);
+            let time = || Some(Moment::parse(record.timestamp.as_deref()?)?.instant);
+            filter.session.as_ref().is_none_or(|session| *session == record.trace_id)
+                && filter.event_type.is_none_or(|EventType(wanted)| wanted == kept.event_type)
+                && (filter.actor.is_none() || filter.actor == kept.actor.id)
+                && filter.disposition.is_none_or(|Disposition(wanted)| {
+                    payload.decision().is_some_and(|decision| decision.standing() == wanted)
+                })
+                && filter.tag.as_ref().is_none_or(|tag| payload.tags().contains(tag))
+                && filter.digest.as_ref().is_none_or(|digest| has_digest(payload, digest))
+                && filter.since.is_none_or(|since| time().is_some_and(|time| time >= since.first))
+                && filter.until.is_none_or(|until| time().is_some_and(|time| time <= until.last))
+                && project.as_ref().is_none_or(|project| project.matches(&kept.project, kept.project_key.as_deref()))
+                && text.as_ref().is_none_or(|text| has_text(&payload.fields().into(), text))
+        }
+    }
+}
+
+fn has_digest(payload: &Payload, wanted: &str) -> bool {
+    let confidence = payload.decision().and_then(|decision| decision.confidence.as_ref());
+    payload.tool_call().is_some_and(|call| call.output_hash.as_deref() == Some(wanted))
+        || confidence
+            .is_some_and(|measured| measured.evidence_digests.values().any(|digest| digest.to_string() == wanted))
+}
+
+fn has_text(value: &Value, folded: &str) -> bool {
+    match value {
+        Value::String(text) => fold_case(text).contains(folded),
+        Value::Array(items) => items.iter().any(|item| has_text(item, folded)),
+        Value::Object(members) => members.values().any(|member| has_text(member, folded)),
+        _ => false,
+    }
+}

@@ -1,0 +1,92 @@
+//! The ledger: all of the SQL, the Merkle tree, and what can be proved from it.
+
+mod append;
+mod filter;
+mod find;
+mod plan;
+mod private_file;
+mod rows;
+mod store;
+mod tree;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub(crate) use append::Writer;
+pub use filter::{Disposition, EventType, Filter, TimeBound};
+pub use find::{EvidenceDetail, Later};
+pub(crate) use plan::{Plan, Resolutions};
+pub(crate) use store::Store;
+
+use crate::{Code, Problem, Result};
+
+const FOLDER: &str = ".proofpress";
+
+/// Where a ledger is. It holds no connection and no lock: each operation opens the file for as long as it needs.
+///
+/// The file is made by the first operation that has something to write.
+#[derive(Clone, Debug)]
+pub struct Ledger {
+    path: PathBuf,
+    empty_if_missing: bool,
+    wait: Duration,
+}
+
+impl Ledger {
+    /// The ledger in this file. Reading it is an error until it exists.
+    pub fn at(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), empty_if_missing: false, wait: Duration::from_secs(30) }
+    }
+
+    /// `.proofpress/ledger.db` in the nearest folder at or above `folder` that has a `.proofpress/`, else in `folder`.
+    /// It reads as empty until it exists.
+    pub fn discover(folder: impl AsRef<Path>) -> Result<Self> {
+        let folder = folder.as_ref();
+        let start = folder.canonicalize().map_err(|error| Problem::io("find", folder, &error))?;
+        let home = start.ancestors().find(|folder| folder.join(FOLDER).is_dir()).unwrap_or(&start);
+        Ok(Self { empty_if_missing: true, ..Self::at(home.join(FOLDER).join("ledger.db")) })
+    }
+
+    /// Sets how long to wait for another process's lock. The default is 30 seconds.
+    #[must_use]
+    pub fn with_wait(self, wait: Duration) -> Self {
+        Self { wait, ..self }
+    }
+
+    /// The database file.
+    #[must_use]
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(crate) fn open_if_present(&self) -> Result<Option<Store>> {
+        match self.path.try_exists() {
+            Ok(true) => Store::open(&self.path, self.wait).map(Some),
+            Ok(false) => Ok(None),
+            Err(error) => Err(Problem::io("read", &self.path, &error)),
+        }
+    }
+
+    pub(crate) fn open_existing(&self) -> Result<Store> {
+        self.open_if_present()?.ok_or_else(|| {
+            let message = format!("no ledger at {}; `proofpress evidence import` makes one", self.path.display());
+            Problem::new(Code::LedgerMissing, message)
+        })
+    }
+
+    pub(crate) fn open(&self) -> Result<Store> {
+        if self.empty_if_missing {
+            self.open_if_present()?.map_or_else(Store::in_memory, Ok)
+        } else {
+            self.open_existing()
+        }
+    }
+
+    pub(crate) fn open_or_create(&self) -> Result<Store> {
+        if let Some(store) = self.open_if_present()? {
+            return Ok(store);
+        }
+        private_file::create(&self.path, Store::initialize)?;
+        self.open_existing()
+    }
+}

@@ -1,0 +1,198 @@
+//! Reads rows, links and tree nodes.
+
+use std::borrow::Borrow;
+use std::ops::Range;
+
+use rusqlite::{OptionalExtension, Params};
+
+use super::Store;
+use super::tree::{Frontier, Hash, STORED_LEVEL, leaf_hash};
+use crate::canonical::{EvidenceId, SessionKey, SourceId};
+use crate::record::{Evidence, PROFILE_VERSION, Sealed, SourceRecord};
+use crate::{Problem, Result};
+
+/// How much a scan reads between releases of its lock.
+const PAGE_BYTES: usize = 1 << 20;
+
+macro_rules! select {
+    ($rest:literal) => {
+        concat!(
+            "SELECT position, leaves, created_at, profile, source, evidence, session, claim, body FROM entries ",
+            $rest
+        )
+    };
+}
+
+/// A row of `entries`, as stored and not yet trusted.
+pub(super) struct Row {
+    pub(super) position: u64,
+    pub(super) leaves: Vec<u8>,
+    pub(super) created_at: String,
+    pub(super) index: Index,
+    pub(super) body: Vec<u8>,
+}
+
+/// The columns that follow from a row's body.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct Index {
+    pub(super) profile: Option<i64>,
+    pub(super) source: Option<i64>,
+    pub(super) evidence: Option<i64>,
+    pub(super) session: Option<i64>,
+    pub(super) claim: Option<i64>,
+}
+
+impl Index {
+    pub(super) fn of(record: &Sealed) -> Self {
+        Self {
+            profile: Some(PROFILE_VERSION),
+            source: Some(record.id.key()),
+            evidence: Some(record.evidence_id.key()),
+            session: Some(record.session.key()),
+            claim: None,
+        }
+    }
+}
+
+impl Row {
+    fn read(row: &rusqlite::Row<'_>) -> rusqlite::Result<Self> {
+        let bytes = |column| Ok::<_, rusqlite::Error>(row.get_ref(column)?.as_bytes()?);
+        Ok(Self {
+            position: row.get(0)?,
+            leaves: bytes(1)?.into(),
+            created_at: String::from_utf8_lossy(bytes(2)?).into(),
+            index: Index {
+                profile: row.get(3)?,
+                source: row.get(4)?,
+                evidence: row.get(5)?,
+                session: row.get(6)?,
+                claim: row.get(7)?,
+            },
+            body: bytes(8)?.into(),
+        })
+    }
+
+    pub(super) fn is_evidence(&self) -> bool {
+        self.index.claim.is_none()
+    }
+
+    pub(super) fn record(&self) -> Option<SourceRecord> {
+        serde_json::from_slice(&self.body).ok()
+    }
+
+    /// `None` unless the record hashes to what it states, and to the ids that it is indexed by.
+    pub(super) fn check(&self, record: SourceRecord) -> Option<Evidence> {
+        Evidence::check(record, &self.body).filter(|evidence| Index::of(&evidence.sealed) == self.index)
+    }
+
+    pub(super) fn evidence(&self) -> Option<Evidence> {
+        self.check(self.record()?)
+    }
+
+    pub(super) fn has_leaves_of(&self, entries: &[Vec<u8>]) -> bool {
+        let (leaves, rest) = self.leaves.as_chunks();
+        rest.is_empty() && leaves.iter().copied().eq(entries.iter().map(|entry| leaf_hash(entry)))
+    }
+}
+
+impl Store {
+    pub(super) fn row_of_source(&self, id: SourceId) -> Result<Option<Row>> {
+        self.sql(|db| db.prepare_cached(select!("WHERE source = ?1"))?.query_row([id.key()], Row::read).optional())
+    }
+
+    pub(super) fn row_of_evidence(&self, id: EvidenceId) -> Result<Option<Row>> {
+        self.sql(|db| db.prepare_cached(select!("WHERE evidence = ?1"))?.query_row([id.key()], Row::read).optional())
+    }
+
+    pub(super) fn rows_linking_to(&self, target: SourceId) -> Result<Vec<Row>> {
+        let query = select!("WHERE position IN (SELECT position FROM links WHERE target = ?1) ORDER BY position");
+        self.rows(query, [target.key()], usize::MAX)
+    }
+
+    /// The rows in a range of positions, a page at a time. The ledger only grows, so a range that ends at a size it
+    /// once had is a snapshot, and no lock is held while the caller works.
+    pub(super) fn pages(
+        store: impl Borrow<Self>,
+        mut range: Range<u64>,
+        session: Option<SessionKey>,
+    ) -> impl Iterator<Item = Result<Vec<Row>>> {
+        std::iter::from_fn(move || {
+            let store = store.borrow();
+            let Range { start, end } = std::mem::take(&mut range);
+            if start >= end {
+                return None;
+            }
+            let page = match session {
+                None => store.rows(
+                    select!("WHERE position >= ?1 AND position < ?2 ORDER BY position"),
+                    (start, end),
+                    PAGE_BYTES,
+                ),
+                Some(session) => store.rows(
+                    select!("WHERE position >= ?1 AND position < ?2 AND session = ?3 ORDER BY position"),
+                    (start, end, session.key()),
+                    PAGE_BYTES,
+                ),
+            };
+            if let Ok(rows) = &page {
+                range = rows.last()?.position.max(start) + 1..end;
+            }
+            Some(page)
+        })
+    }
+
+    fn rows(&self, query: &str, parameters: impl Params, mut budget: usize) -> Result<Vec<Row>> {
+        self.sql(|db| {
+            let mut rows = Vec::new();
+            for row in db.prepare_cached(query)?.query_map(parameters, Row::read)? {
+                let row = row?;
+                budget = budget.saturating_sub(row.body.len());
+                rows.push(row);
+                if budget == 0 {
+                    break;
+                }
+            }
+            Ok(rows)
+        })
+    }
+
+    pub(super) fn node(&self, level: u32, number: u64) -> Result<Option<Hash>> {
+        self.sql(|db| {
+            let mut query = db.prepare_cached("SELECT hash FROM nodes WHERE level = ?1 AND number = ?2")?;
+            query.query_row((level, number), |row| row.get(0)).optional()
+        })
+    }
+
+    /// The tree over a range of leaves that RFC 6962 would split off, from its stored nodes and at most 255 leaves.
+    pub(super) fn subtree(&self, leaves: Range<u64>) -> Result<Frontier> {
+        let incomplete = || self.damaged("part of its Merkle tree is missing");
+        let count = leaves.end - leaves.start;
+        let mut tree = Frontier::default();
+        for level in (STORED_LEVEL..u64::BITS).rev().filter(|level| count >> level & 1 == 1) {
+            tree.push_peak(level, self.node(level, (leaves.start + tree.size()) >> level)?.ok_or_else(incomplete)?);
+        }
+        let rest = leaves.start + tree.size()..leaves.end;
+        // A row that starts one before the range may hold the range's first leaf.
+        let rows: Vec<(u64, Vec<u8>)> = self.sql(|db| {
+            db.prepare_cached(
+                "SELECT position, leaves FROM entries WHERE position >= ?1 - 1 AND position < ?2 ORDER BY position",
+            )?
+            .query_map((rest.start, rest.end), |row| row.try_into())?
+            .collect()
+        })?;
+        for (position, hashes) in rows {
+            for (leaf, _) in hashes.as_chunks().0.iter().zip(position..).filter(|(_, index)| rest.contains(index)) {
+                tree.push(*leaf, &mut Vec::new());
+            }
+        }
+        if tree.size() == count { Ok(tree) } else { Err(incomplete()) }
+    }
+
+    pub(super) fn evidence_in(&self, row: &Row) -> Result<Evidence> {
+        row.evidence().ok_or_else(|| self.altered(row))
+    }
+
+    pub(super) fn altered(&self, row: &Row) -> Problem {
+        self.damaged(format_args!("entry {} does not hash to what it states", row.position))
+    }
+}
