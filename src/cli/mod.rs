@@ -40,10 +40,10 @@ enum Command {
     #[command(subcommand, after_help = "Example:\n  proofpress evidence import ~/.trace/sessions")]
     Evidence(evidence::Command),
     /// Export, verify, sign and share the ledger
-    #[command(subcommand, after_help = "Example:\n  proofpress ledger verify")]
+    #[command(subcommand, after_help = "Example:\n  proofpress ledger export")]
     Ledger(ledger::Command),
     /// See the pinned TRACE schemas, and review a new one
-    #[command(subcommand, after_help = "Example:\n  proofpress schema diff 0.5.0 0.5.1")]
+    #[command(subcommand, after_help = "Example:\n  proofpress schema list")]
     Schema(schema::Command),
     /// Print a completion script for a shell
     #[command(

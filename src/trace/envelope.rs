@@ -44,8 +44,11 @@ impl<'a> Envelope<'a> {
         Err(match serde_json::from_str::<IgnoredAny>(text) {
             Ok(IgnoredAny) => not_a_session(),
             Err(error) => {
-                let advice =
-                    if error.is_eof() { "if it is still being written, try again later" } else { "correct it at the source" };
+                let advice = if error.is_eof() {
+                    "if it is still being written, try again later"
+                } else {
+                    "correct it at the source"
+                };
                 Problem::new(Code::MalformedJson, format!("not JSON in UTF-8: {error}; {advice}"))
             }
         })
@@ -96,7 +99,8 @@ impl<'a> RawEvent<'a> {
         struct Named {
             id: Text,
         }
-        let Named { id: Text(id) } = Named::deserialize(ObjectOnly(&mut serde_json::Deserializer::from_str(self.json))).ok()?;
+        let Named { id: Text(id) } =
+            Named::deserialize(ObjectOnly(&mut serde_json::Deserializer::from_str(self.json))).ok()?;
         Some(id).filter(|id| !id.is_empty())
     }
 }

@@ -28,7 +28,8 @@ pub(crate) fn invalid(code: Code, pointer: &str, rule: &str) -> Problem {
 
 /// Explains a failure to read the event at `index`, or without one the session's own fields.
 pub(super) fn explain(error: &serde_path_to_error::Error<serde_json::Error>, index: Option<usize>) -> Problem {
-    let (mut pointer, mut path) = index.map(|index| (format!("/events/{index}"), "/events/*".to_owned())).unwrap_or_default();
+    let (mut pointer, mut path) =
+        index.map(|index| (format!("/events/{index}"), "/events/*".to_owned())).unwrap_or_default();
     for segment in error.path() {
         let step = match segment {
             Segment::Seq { index } => index.to_string(),
@@ -36,7 +37,8 @@ pub(super) fn explain(error: &serde_path_to_error::Error<serde_json::Error>, ind
             _ => break,
         };
         // Stopping where the kept paths end keeps a dropped key out of the pointer.
-        let Some(kept) = [format!("{path}/*"), format!("{path}/{step}")].into_iter().find(|path| expected(path).is_some())
+        let Some(kept) =
+            [format!("{path}/*"), format!("{path}/{step}")].into_iter().find(|path| expected(path).is_some())
         else {
             break;
         };

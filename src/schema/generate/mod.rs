@@ -23,20 +23,18 @@ pub(crate) struct Generated {
 pub(crate) fn generate(schemas: &Path, vendored: Option<&Path>) -> Result<Generated, BuildError> {
     let (pins_path, fields_path) = (schemas.join("pins.json"), schemas.join("fields.json"));
     let pins: Vec<sources::Pin> = sources::read_json(&pins_path)?;
+    if pins.is_empty() {
+        return Err(BuildError::NoVersions);
+    }
     let table: Vec<Field> = sources::read_json(&fields_path)?;
     let versions = pins.into_iter().map(|pin| sources::load(pin, schemas, vendored)).collect::<Result<Vec<_>, _>>()?;
 
-    let mut types: Option<String> = None;
-    for (version, kept) in versions.iter().zip(kept::select(&versions, &table)?) {
-        let code = code::types(kept)?;
-        if *types.get_or_insert_with(|| code.clone()) != code {
-            return Err(BuildError::VersionsDiffer {
-                first: versions[0].pin.version.clone(),
-                other: version.pin.version.clone(),
-            });
-        }
+    let mut types = kept::select(&versions, &table)?.into_iter().map(code::types).collect::<Result<Vec<_>, _>>()?;
+    if let Some(other) = types.iter().position(|code| *code != types[0]) {
+        let [first, other] = [0, other].map(|index| versions[index].pin.version.clone());
+        return Err(BuildError::VersionsDiffer { first, other });
     }
     let mut inputs = vec![pins_path, fields_path];
     inputs.extend(versions.iter().flat_map(|version| version.inputs.clone()));
-    Ok(Generated { types: types.ok_or(BuildError::NoVersions)?, pins: code::pins(&versions), inputs })
+    Ok(Generated { types: types.swap_remove(0), pins: code::pins(&versions), inputs })
 }
