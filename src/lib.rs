@@ -14,7 +14,7 @@ mod text;
 mod trace;
 
 pub use canonical::{ClaimId, Digest, EntryId, EvidenceId, Number, SourceId};
-pub use import::{FileReport, FileStatus, Import, ImportReport, Interrupted, Source};
+pub use import::{FileReport, FileStatus, Import, ImportReport, Interrupted, Source, Validation, Verdict, validate};
 pub use ledger::{Disposition, EventType, EvidenceDetail, Filter, Later, Ledger, TimeBound};
 pub use problem::{Class, Code, Problem, Result};
 pub use record::{Confidence, Evidence, EvidenceSummary, Interval, Method, Relation};

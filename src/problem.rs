@@ -158,6 +158,12 @@ codes! {
         InvalidValue,
         /// A kept text is larger than 1 MiB.
         TextTooLong,
+        /// The file is not a JSON Schema that can be used offline.
+        InvalidSchema,
+        /// The session breaks the whole pinned schema.
+        SchemaViolation,
+        /// The session is too deep or too malformed for the schema validator.
+        NotValidatable,
         /// The id is malformed, or not in the ledger.
         UnknownId,
         /// The reference could name more than one event.

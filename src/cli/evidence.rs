@@ -1,13 +1,15 @@
 //! The `evidence` commands that read.
 
+use std::path::PathBuf;
+
 use proofpress::{
     Confidence, Disposition, EventType, Evidence, EvidenceDetail, EvidenceSummary, Filter, Ledger, TimeBound,
 };
 use serde::Serialize;
 
-use super::import;
 use super::layout::{Page, clip, count};
 use super::output::{Console, Format, Outcome};
+use super::{import, validate};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -24,6 +26,13 @@ pub enum Command {
     Show {
         /// An evd_… or src_… id, or trace:SESSION#EVENT for the event's newest record
         id: String,
+    },
+    /// Check sessions against the whole pinned schema, and against what an import accepts
+    #[command(after_help = "Example:\n  proofpress evidence validate session.trace.json")]
+    Validate {
+        /// Session files, folders of them, or - for standard input
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
     },
 }
 
@@ -101,6 +110,7 @@ impl Command {
                 }
                 console.show(&Listing { evidence: &rows }, |page| describe_list(page, &rows))
             }
+            Self::Validate { paths } => validate::run(paths, console),
             Self::Show { id } => {
                 let detail = ledger.evidence(&id)?;
                 console.show(&detail, |page| describe_detail(page, &detail))

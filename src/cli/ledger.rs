@@ -1,6 +1,6 @@
 //! The `ledger` commands.
 
-use proofpress::Ledger;
+use proofpress::{Ledger, printable};
 
 use super::output::{Console, Format, Outcome};
 
@@ -20,15 +20,8 @@ impl Command {
 }
 
 fn export(ledger: &Ledger, console: &mut Console) -> Outcome {
-    for entry in ledger.export()? {
-        let entry = entry?;
-        // Canonical JSON leaves some controls raw. A terminal gets them escaped; a file gets the exact bytes.
-        let line = if console.format == Format::Text { proofpress::printable(&entry) } else { entry.as_str().into() };
-        console.raw(line.as_bytes())?;
-        console.raw(b"\n")?;
-        if console.is_closed() {
-            break;
-        }
-    }
-    Ok(())
+    let is_text = console.format == Format::Text;
+    // Canonical JSON leaves some controls raw. A terminal gets them escaped; a file gets the exact bytes.
+    console
+        .lines(ledger.export()?.map(|entry| entry.map(|entry| if is_text { printable(&entry).into() } else { entry })))
 }

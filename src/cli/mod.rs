@@ -7,6 +7,7 @@ mod ledger;
 mod output;
 mod progress;
 mod schema;
+mod validate;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -43,7 +44,7 @@ enum Command {
     #[command(subcommand, after_help = "Example:\n  proofpress ledger export")]
     Ledger(ledger::Command),
     /// See the pinned TRACE schemas, and review a new one
-    #[command(subcommand, after_help = "Example:\n  proofpress schema list")]
+    #[command(subcommand, after_help = "Example:\n  proofpress schema diff 0.5.0 0.5.1")]
     Schema(schema::Command),
     /// Print a completion script for a shell
     #[command(

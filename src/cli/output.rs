@@ -49,17 +49,12 @@ pub type Outcome = Result<(), Stop>;
 pub struct Console {
     pub format: Format,
     stdout: BufWriter<Stdout>,
-    is_closed: bool,
 }
 
 impl Console {
     pub fn new(format: Option<Format>) -> Self {
         let default = if io::stdout().is_terminal() { Format::Text } else { Format::Json };
-        Self {
-            format: format.unwrap_or(default),
-            stdout: BufWriter::with_capacity(1 << 16, io::stdout()),
-            is_closed: false,
-        }
+        Self { format: format.unwrap_or(default), stdout: BufWriter::with_capacity(1 << 16, io::stdout()) }
     }
 
     /// Prints `value` as JSON, or as the page that `describe` writes.
@@ -86,23 +81,27 @@ impl Console {
         self.write(|out| out.write_all(bytes))
     }
 
-    /// Whether the reader has gone, so that there is no point in going on.
-    pub fn is_closed(&self) -> bool {
-        self.is_closed
+    /// Prints lines until they end, one of them fails, or the reader goes.
+    pub fn lines(&mut self, lines: impl Iterator<Item = proofpress::Result<String>>) -> Outcome {
+        let mut failure = Ok(());
+        let mut lines = lines.map_while(|line| line.map_err(|problem| failure = Err(problem.into())).ok());
+        self.write(|out| lines.try_for_each(|line| writeln!(out, "{line}")))?;
+        drop(lines);
+        failure
     }
 
     /// A closed pipe is no error, and leaves the exit code as it would have been.
     fn write(&mut self, write: impl FnOnce(&mut BufWriter<Stdout>) -> io::Result<()>) -> Outcome {
-        match write(&mut self.stdout) {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.is_closed = true,
-            Err(error) => return Err(Problem::io("write to", Path::new("standard output"), &error).into()),
-            Ok(()) => {}
+        match write(&mut self.stdout).and_then(|()| self.stdout.flush()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Problem::io("write to", Path::new("standard output"), &error).into())
+            }
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     pub fn finish(mut self, outcome: Outcome) -> ExitCode {
-        let class = match self.write(Write::flush).and(outcome) {
+        let class = match outcome {
             Ok(()) => return ExitCode::SUCCESS,
             Err(Stop::Reported(class)) => class,
             Err(Stop::Problem(problem)) => {
@@ -116,6 +115,12 @@ impl Console {
         };
         ExitCode::from(class.exit_code())
     }
+}
+
+/// Ends a command that has printed its result, and whose result is a no.
+pub fn fail(class: Class, message: &str) -> Outcome {
+    tell("error", message);
+    Err(Stop::Reported(class))
 }
 
 /// One line on stderr. If that is closed there is nowhere left to say so.

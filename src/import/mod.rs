@@ -3,20 +3,22 @@
 mod input;
 mod report;
 mod sink;
+mod validate;
 
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-pub(crate) use input::Input;
+use input::Input;
 pub use input::Source;
 pub use report::{FileReport, FileStatus, ImportReport, Interrupted};
 use sink::Sink;
+pub use validate::{Validation, Verdict, validate};
 
 use crate::ahead::ahead;
 use crate::ledger::{Ledger, Resolutions};
 use crate::profile::Session;
 use crate::record::{ProjectKey, Sealed};
-use crate::trace::decode;
+use crate::text::decode;
 use crate::{Code, Problem, Result};
 
 /// Small files cross between the threads together, up to this many files and events.

@@ -6,6 +6,7 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
 use crate::record::Evidence;
+use crate::text::display_as_serialized;
 use crate::{Class, EvidenceId, Problem};
 
 /// The outcome of an import, file by file. It serializes as `evidence import` prints it.
@@ -117,11 +118,7 @@ impl FileReport {
     }
 }
 
-impl fmt::Display for FileStatus {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+display_as_serialized!(FileStatus);
 
 impl fmt::Display for Interrupted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

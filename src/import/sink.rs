@@ -47,7 +47,7 @@ impl<'a> Sink<'a> {
             self.uncommitted.events_added += report.events_added;
             self.uncommitted.evidence.extend(plan.evidence);
         } else {
-            report.fail(plan.conflicts.into_iter().map(|(index, problem)| problem.at(format!("/events/{index}"))));
+            report.fail(plan.located_conflicts());
         }
         self.uncommitted.files.push(report);
         if self.uncommitted.evidence.len() >= EVENTS_PER_COMMIT { self.commit() } else { Ok(()) }

@@ -68,6 +68,11 @@ impl<'a> Plan<'a> {
         Ok(plan)
     }
 
+    /// The conflicts of a plan whose records are a session's events.
+    pub(crate) fn located_conflicts(self) -> impl Iterator<Item = Problem> + use<> {
+        self.conflicts.into_iter().map(|(index, problem)| problem.at(format!("/events/{index}")))
+    }
+
     fn judge(&self, sealed: &'a Sealed, stores: &[&Store], resolutions: Resolutions) -> Result<Verdict<'a>> {
         let (first, first_evidence) = match self.held(sealed.resolves.unwrap_or(sealed.id), sealed, stores)? {
             Held::Identical => return Ok(Verdict::Known(sealed.evidence_id)),

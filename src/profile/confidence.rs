@@ -2,7 +2,7 @@
 
 use super::event::Place;
 use crate::record::{Confidence, Interval, Method};
-use crate::trace::pointer_step;
+use crate::text::pointer_step;
 use crate::trace::types::{DecisionConfidence, MeasurementInterval, MeasurementMethod};
 use crate::trace::wire::MAX_TEXT_BYTES;
 use crate::{Code, Result};

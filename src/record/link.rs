@@ -1,10 +1,9 @@
 //! References from one event to another of its session.
 
-use std::fmt;
-
 use serde::Serialize;
 
 use super::Payload;
+use crate::text::display_as_serialized;
 
 /// What a later record did to an earlier event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -21,11 +20,7 @@ pub enum Relation {
     Retried,
 }
 
-impl fmt::Display for Relation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+display_as_serialized!(Relation);
 
 /// The payload keys that hold links, each with the name that TRACE gives it.
 pub(crate) const LINK_FIELDS: &[(&str, &str)] = &[

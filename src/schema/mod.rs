@@ -1,7 +1,18 @@
-//! The pinned TRACE schemas and the field table.
+//! The pinned TRACE schemas, the field table, and the tools for reviewing an upgrade.
 //!
-//! `generate/` is no part of the library: `build.rs` includes it, along with `fields` and `normal`.
+//! An import uses nothing here but the list of [`pins`].
 
+// `generate/` is no part of the library: `build.rs` includes it, along with `fields` and `normal`.
+mod diff;
+mod document;
+mod fields;
+mod normal;
 mod pins;
+mod table;
+mod validate;
 
+pub use diff::{Change, Diff, Effect, Note, Rule, Side, Witness, diff};
+pub use document::Schema;
+pub use fields::{Fate, Field};
 pub use pins::{Pin, pins};
+pub use table::{Impact, fields};

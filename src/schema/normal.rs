@@ -4,8 +4,9 @@ use serde_json::{Map, Value, json};
 
 use crate::canonical::compact;
 
-const ANNOTATIONS: &[&str] = &["$comment", "deprecated", "description", "examples", "readOnly", "title", "writeOnly"];
-const HOLDS_ONE: &[&str] = &[
+pub(crate) const ANNOTATIONS: &[&str] =
+    &["$comment", "deprecated", "description", "examples", "readOnly", "title", "writeOnly"];
+pub(crate) const HOLDS_ONE: &[&str] = &[
     "additionalProperties",
     "contains",
     "else",
@@ -17,8 +18,8 @@ const HOLDS_ONE: &[&str] = &[
     "unevaluatedItems",
     "unevaluatedProperties",
 ];
-const HOLDS_MAP: &[&str] = &["$defs", "definitions", "dependentSchemas", "patternProperties", "properties"];
-const HOLDS_LIST: &[&str] = &["allOf", "anyOf", "oneOf", "prefixItems"];
+pub(crate) const HOLDS_MAP: &[&str] = &["$defs", "definitions", "dependentSchemas", "patternProperties", "properties"];
+pub(crate) const HOLDS_LIST: &[&str] = &["allOf", "anyOf", "oneOf", "prefixItems"];
 const SETS: &[&str] = &["allOf", "anyOf", "enum", "required", "type"];
 /// Keywords that can refuse `null` whatever `type` says, so that nullability cannot be moved past them.
 const MAY_REFUSE_NULL: &[&str] = &["$ref", "allOf", "anyOf", "const", "if", "not", "oneOf"];

@@ -1,6 +1,5 @@
 //! Splits a session into raw slices and gates its version, before any other field is looked at.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 
@@ -15,14 +14,6 @@ use super::wire::{ObjectOnly, Text};
 use crate::schema::{Pin, pins};
 use crate::text::excerpt;
 use crate::{Code, Problem, Result};
-
-/// The text of a file in UTF-8, or in UTF-16 with a byte order mark.
-pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
-    match encoding_rs::UTF_8.decode(bytes) {
-        (text, _, false) => Ok(text),
-        _ => Err(Problem::new(Code::BadEncoding, "not UTF-8 (nor UTF-16 with a byte order mark); save it as UTF-8")),
-    }
-}
 
 /// Well-formed JSON of an accepted version, with nothing else checked yet.
 pub(crate) struct Envelope<'a> {

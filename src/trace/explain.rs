@@ -4,7 +4,7 @@ use serde_path_to_error::Segment;
 
 use super::types::EXPECTED;
 use super::wire::TOO_LONG;
-use crate::text::excerpt;
+use crate::text::{excerpt, pointer_excerpt, pointer_step};
 use crate::{Code, Problem};
 
 /// What the value at a kept path, such as `/events/*/type`, must be.
@@ -12,17 +12,9 @@ pub(crate) fn expected(path: &str) -> Option<&'static str> {
     EXPECTED.iter().find(|(kept, _)| *kept == path).map(|(_, words)| *words)
 }
 
-/// A key as one step of a JSON Pointer.
-pub(crate) fn pointer_step(key: &str) -> String {
-    key.replace('~', "~0").replace('/', "~1")
-}
-
 /// The value at `pointer` breaks a rule, worded as what it "must" be.
 pub(crate) fn invalid(code: Code, pointer: &str, rule: &str) -> Problem {
-    let place = match pointer {
-        "" => "the session".into(),
-        _ => pointer.split('/').map(excerpt).collect::<Vec<_>>().join("/"),
-    };
+    let place = pointer_excerpt(pointer);
     Problem::new(code, format!("{place} must {rule}; correct it at the source")).at(pointer)
 }
 

@@ -12,5 +12,5 @@ pub(crate) mod types {
     include!(concat!(env!("OUT_DIR"), "/trace.rs"));
 }
 
-pub(crate) use envelope::{Envelope, RawEvent, decode};
-pub(crate) use explain::{expected, invalid, pointer_step};
+pub(crate) use envelope::{Envelope, RawEvent};
+pub(crate) use explain::{expected, invalid};

@@ -5,5 +5,7 @@ mod import;
 mod ledger_file;
 mod properties;
 mod refusals;
+mod schema;
+mod schema_properties;
 mod stores;
 mod support;

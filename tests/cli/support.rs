@@ -29,6 +29,10 @@ pub fn kiln() -> Value {
     read_json("fixtures/kiln.trace.json")
 }
 
+pub fn shape() -> Value {
+    read_json("schemas/0.5.1/shape.json")
+}
+
 pub fn orchard() -> Value {
     read_json("fixtures/orchard.trace.json")
 }

@@ -1,0 +1,203 @@
+//! Compares two schemas by what they accept, and proves each difference with a session.
+//!
+//! `shape` reads a subschema whatever its spelling, `walk` pairs the two sides' shapes place by place, `scalars` and
+//! `objects` find the differences of one pair, and `example` builds the sessions that the validator then confirms.
+
+mod example;
+mod finding;
+mod markdown;
+mod objects;
+mod scalars;
+mod shape;
+mod text;
+mod walk;
+
+use serde::ser::SerializeStruct;
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+
+use super::{Impact, Schema};
+use crate::text::display_as_serialized;
+
+/// What changed between two schemas, and what that does to an import.
+#[must_use]
+pub fn diff(old: &Schema, new: &Schema) -> Diff {
+    walk::compare([old, new])
+}
+
+/// The differences between two schemas.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Diff {
+    /// The changes, those that need review first.
+    pub changes: Vec<Change>,
+    /// Differences that change nothing about a session.
+    pub notes: Vec<Note>,
+}
+
+/// One edit to a schema.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// What kind of edit it is.
+    pub rule: Rule,
+    /// The places in a session that it touches, with `*` for any index or name.
+    pub paths: Vec<String>,
+    /// What it does to the set of valid sessions.
+    pub effect: Effect,
+    /// What the profile does with those places.
+    pub profile: Impact,
+    /// The edit, in words.
+    pub message: String,
+    /// One session for each direction of the effect.
+    pub witnesses: Vec<Witness>,
+}
+
+/// A difference that needs no review.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Note {
+    /// The places in a session that it concerns.
+    pub paths: Vec<String>,
+    /// The difference, in words.
+    pub message: String,
+}
+
+/// A session that one schema accepts and the other refuses, as the validator confirmed.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Witness {
+    /// The session.
+    pub document: Value,
+    /// The schema that accepts it.
+    pub valid_under: Side,
+}
+
+/// One of the two schemas.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Side {
+    /// The first.
+    Old,
+    /// The second.
+    New,
+}
+
+/// What a change does to the set of valid sessions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Effect {
+    /// Some session is newly invalid.
+    Narrows,
+    /// Some session is newly valid.
+    Widens,
+    /// It narrows and widens.
+    Both,
+    /// The same sessions are valid.
+    None,
+    /// It could not be judged, or not be proved.
+    Unknown,
+}
+
+/// The stable id of a kind of change. In JSON it is written in `kebab-case`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Rule {
+    /// Other JSON types are allowed.
+    TypeChanged,
+    /// `null` became allowed or refused.
+    NullabilityChanged,
+    /// An `enum` or `const` came, went or changed.
+    EnumChanged,
+    /// A property became required.
+    RequiredAdded,
+    /// A property became optional.
+    RequiredRemoved,
+    /// A property is newly declared.
+    PropertyAdded,
+    /// A property is no longer declared.
+    PropertyRemoved,
+    /// Undeclared keys became refused.
+    ObjectClosed,
+    /// Undeclared keys became allowed.
+    ObjectOpened,
+    /// The values of undeclared keys gained or lost a schema.
+    MapValuesChanged,
+    /// An array's items gained or lost a schema.
+    ItemsChanged,
+    /// A number's bound changed.
+    RangeChanged,
+    /// A bound on the length of a text, array or object changed.
+    LengthChanged,
+    /// A `pattern` came, went or changed.
+    PatternChanged,
+    /// A `format` came, went or changed.
+    FormatChanged,
+    /// A `default` came, went or changed.
+    DefaultChanged,
+    /// Something changed under a keyword that is not understood.
+    UnjudgedKeyword,
+}
+
+impl Diff {
+    /// Whether a person has to look at any of the changes.
+    #[must_use]
+    pub fn needs_review(&self) -> bool {
+        self.changes.iter().any(Change::needs_review)
+    }
+
+    /// The conclusion, in one sentence.
+    #[must_use]
+    pub fn verdict(&self) -> String {
+        match (self.changes.len(), self.changes.iter().filter(|change| change.needs_review()).count()) {
+            (0, _) => "No changes: the two schemas accept the same sessions.".into(),
+            (1, 0) => "1 change, to a dropped field: imports are unaffected.".into(),
+            (all, 0) => format!("{all} changes, all to dropped fields: imports are unaffected."),
+            (1, _) => "1 change, which needs review.".into(),
+            (all, 1) => format!("{all} changes, of which 1 needs review."),
+            (all, open) => format!("{all} changes, of which {open} need review."),
+        }
+    }
+}
+
+impl Change {
+    /// False only for a change that is understood and that touches nothing but dropped fields.
+    #[must_use]
+    pub fn needs_review(&self) -> bool {
+        self.effect == Effect::Unknown || self.profile != Impact::Dropped
+    }
+
+    /// What the change means for this importer, and what to do about it.
+    #[must_use]
+    pub fn advice(&self) -> &'static str {
+        match (self.profile, self.effect) {
+            (Impact::Unclassified, _) => {
+                "The field table has no fate for this, and the build fails until it does. Drop it unless it is \
+                 needed as evidence and cannot quote a prompt or a tool's output."
+            }
+            (_, Effect::Unknown) => "Its effect is not proved: compare this part of the two schemas by eye.",
+            (Impact::Dropped, _) => "An import drops this unread, so there is nothing to do.",
+            (Impact::Kept, _) if self.rule == Rule::DefaultChanged => {
+                "An import keeps this field, and takes its absence to be the same as its default."
+            }
+            (Impact::Kept, Effect::None) => "An import keeps this field: check that it still means the same.",
+            (Impact::Kept, _) => {
+                "An import keeps this field: check the profile's rules and the generated types against it."
+            }
+        }
+    }
+}
+
+impl Serialize for Diff {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_struct("Diff", 3)?;
+        object.serialize_field("ok", &!self.needs_review())?;
+        object.serialize_field("changes", &self.changes)?;
+        object.serialize_field("notes", &self.notes)?;
+        object.end()
+    }
+}
+
+display_as_serialized!(Effect, Rule, Side);

@@ -1,0 +1,196 @@
+//! The `schema` commands and `evidence validate`.
+
+use std::fs;
+
+use proofpress::schema::{Diff, Effect, Schema, Side, diff};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// The diff, once each witness has been put to validators of the test's own.
+pub fn checked_diff(old: &Value, new: &Value) -> Diff {
+    let [old_schema, new_schema] = [old, new].map(|schema| Schema::from_bytes(schema.to_string().as_bytes()).unwrap());
+    let found = diff(&old_schema, &new_schema);
+    for witness in found.changes.iter().flat_map(|change| &change.witnesses) {
+        let verdicts = [old, new].map(|schema| jsonschema::draft202012::is_valid(schema, &witness.document));
+        assert_eq!(verdicts, [Side::Old, Side::New].map(|side| side == witness.valid_under), "{witness:?}");
+    }
+    found
+}
+
+fn effects(old: &Value, new: &Value) -> Vec<Effect> {
+    let wrap = |schema| json!({"properties": {"id": schema}, "$defs": {"Name": {"type": "string"}}});
+    checked_diff(&wrap(old), &wrap(new)).changes.iter().map(|change| change.effect).collect()
+}
+
+#[test]
+fn each_rule_has_a_fixture_pair() {
+    let mut rules: Vec<_> = fs::read_dir(in_project("tests/rules"))
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
+    rules.sort();
+    let manual = fs::read_to_string(in_project("docs/upgrading.md")).unwrap();
+    let lines = rules.iter().map(|rule| {
+        let [old, new] = ["old", "new"].map(|side| read_json(&format!("tests/rules/{rule}/{side}.json")));
+        assert!(checked_diff(&old, &old).changes.is_empty() && checked_diff(&new, &old).changes.len() == 1, "{rule}");
+        let [change] = checked_diff(&old, &new).changes.try_into().unwrap();
+        assert!(change.rule.to_string() == *rule && manual.contains(&format!("`{rule}`")), "{rule}");
+        json!(change).to_string()
+    });
+    insta::assert_snapshot!(lines.collect::<Vec<_>>().join("\n"));
+}
+
+#[test]
+fn other_spellings_are_no_change() {
+    let name = json!({"$ref": "#/$defs/Name"});
+    for (old, new) in [
+        (json!({"type": ["null", "string"]}), json!({"oneOf": [{"type": "null"}, name], "title": "Id"})),
+        (json!({"type": "string"}), json!({"allOf": [name], "minLength": 0})),
+        (
+            json!({"enum": ["a", "b", null]}),
+            json!({"anyOf": [{"const": "b"}, {"type": "null"}, {"type": "string", "const": "a"}]}),
+        ),
+        (json!({"type": "integer", "minimum": 1}), json!({"type": "integer", "exclusiveMinimum": 0.0})),
+        (
+            json!({"type": ["string", "integer"], "maxLength": 3}),
+            json!({"anyOf": [{"type": "integer"}, {"type": "string", "maxLength": 3}]}),
+        ),
+        (json!({"type": "object", "additionalProperties": {}}), json!({"type": "object", "required": []})),
+        (json!(true), json!({})),
+    ] {
+        assert_eq!(effects(&old, &new), [], "{old} {new}");
+    }
+    let renamed = shape().to_string().replace("Actor", "Party").parse().unwrap();
+    assert!(checked_diff(&shape(), &renamed).changes.is_empty());
+}
+
+#[test]
+fn what_cannot_be_proved_is_unknown() {
+    for (old, new) in [
+        (json!({"pattern": "^(?=a)a"}), json!({"pattern": "^(?=a)"})),
+        (json!({"maxLength": 1_000_000_000}), json!({})),
+        (json!({"maximum": 9_007_199_254_740_992_u64}), json!({"maximum": 9_007_199_254_740_993_u64})),
+        (
+            json!({"anyOf": [{"minLength": 2}, {"maxLength": 0}]}),
+            json!({"anyOf": [{"minLength": 3}, {"maxLength": 0}]}),
+        ),
+        (
+            json!({"unevaluatedProperties": false}),
+            json!({"unevaluatedProperties": false, "additionalProperties": true}),
+        ),
+    ] {
+        assert_eq!(effects(&old, &new), [Effect::Unknown], "{old} {new}");
+    }
+    let behind = |name| json!({"type": "object", "not": {"$ref": "#/$defs/A"}, "$defs": {"A": {"required": [name]}}});
+    assert!(checked_diff(&behind("a"), &behind("b")).needs_review());
+}
+
+#[test]
+fn one_edit_to_a_shared_or_recursive_definition_is_one_change() {
+    let old = with(shape(), "/$defs/Actor/properties/delegate", json!({"$ref": "#/$defs/Actor"}));
+    let [change] = checked_diff(&old, &with(old.clone(), "/$defs/Actor/minProperties", 3)).changes.try_into().unwrap();
+    assert_eq!((change.effect, change.profile.to_string()), (Effect::Narrows, "kept".into()));
+    assert!(
+        ["/events/*/decision/resolved_by", "/metadata/participants/*"]
+            .iter()
+            .all(|path| change.paths.contains(&(*path).into()))
+    );
+}
+
+#[test]
+fn definitions_that_double_the_paths_at_each_level_still_end() {
+    let doubling = |last| {
+        let level = |n: usize| json!({"properties": {"a": {"$ref": format!("#/$defs/{}", n + 1)}, "b": {"$ref": format!("#/$defs/{}", n + 1)}}});
+        let definitions: Value =
+            (0..60).map(|n| (n.to_string(), level(n))).chain([("60".into(), json!({"type": last}))]).collect();
+        json!({"$ref": "#/$defs/0", "$defs": definitions})
+    };
+    assert!(checked_diff(&doubling("string"), &doubling("integer")).needs_review());
+}
+
+#[test]
+fn a_review_of_a_made_up_next_version() {
+    let scratch = Scratch::new();
+    let text = json!({"type": ["string", "null"], "default": null});
+    let next = with(shape(), "/properties/trace_version/default", "0.5.2");
+    let next = with(next, "/$defs/EventContext/properties/`<b>\u{1b}", text.clone());
+    scratch.write("next.json", next.to_string());
+    assert_eq!(scratch.ask("schema diff 0.5.1 next.json")["ok"], true);
+
+    scratch.write("next.json", with(next, "/$defs/DecisionData/properties/quote", text).to_string());
+    assert_eq!(scratch.run("schema diff 0.5.1 next.json").exits(5).json()["ok"], false);
+    let views = ["text", "markdown"]
+        .map(|format| scratch.run(&format!("schema diff 0.5.1 next.json --format {format}")).exits(5).stdout);
+    insta::assert_snapshot!(views.join("\n"));
+}
+
+#[test]
+fn a_reworded_description_is_a_note() {
+    let described = |words| with(shape(), "/$defs/Actor/properties/id/description", words);
+    let found = checked_diff(&described("Who."), &described("Which one."));
+    assert_eq!((found.changes.len(), found.notes.len()), (0, 1));
+    assert!(checked_diff(&shape(), &described("Who.")).notes.is_empty());
+}
+
+#[test]
+fn what_is_not_a_usable_schema_is_refused() {
+    let scratch = Scratch::new();
+    for (content, words) in [
+        (kiln().to_string(), "not a JSON Schema"),
+        ("{".into(), "not JSON"),
+        (json!({"type": "module"}).to_string(), "at #/type"),
+        (json!({"$ref": "#/$defs/Absent"}).to_string(), "not a JSON Schema"),
+        (json!({"properties": {"a": {"$ref": "other.json#/a"}}}).to_string(), "nothing is fetched"),
+        (json!({"type": "object", "not": {"$ref": "#"}}).to_string(), "circle"),
+    ] {
+        scratch.write("bad.json", content);
+        scratch.run("schema diff 0.5.1 bad.json").exits(3).says("bad.json").says(words);
+    }
+    scratch.run("schema diff 0.5.1 0.5.9").exits(1).says("pinned version: 0.5.0, 0.5.1");
+}
+
+#[test]
+fn the_shape_comes_with_the_digest_that_pins_it() {
+    let scratch = Scratch::new();
+    let pin = scratch.ask("schema list")["versions"][1]["shape_sha256"].take();
+    scratch.write("a.json", with(shape(), "/title", "Session").to_string());
+    scratch.write("b.json", scratch.run("schema shape a.json").exits(0).says(pin.as_str().unwrap()).stdout);
+    scratch.run("schema shape b.json").exits(0).says(pin.as_str().unwrap());
+}
+
+#[test]
+fn the_manual_has_the_field_table() {
+    let table = Scratch::new().ask("schema fields")["fields"].take();
+    let [paths, fates, reasons] = ["path", "fate", "reason"].map(|key| column(&table, key));
+    let rows: Vec<_> =
+        (0..paths.len()).map(|n| format!("| `{}` | {} | {} |", paths[n], fates[n], reasons[n])).collect();
+    let manual = fs::read_to_string(in_project("docs/fields.md")).unwrap();
+    let documented: Vec<_> = manual.lines().filter(|line| line.starts_with("| `/")).collect();
+    let missing: Vec<_> = rows.iter().filter(|row| !documented.contains(&row.as_str())).collect();
+    assert!(
+        missing.is_empty() && documented.len() == rows.len(),
+        "docs/fields.md is out of date; it lacks {missing:#?}"
+    );
+}
+
+#[test]
+fn validation_gives_both_verdicts_and_masks_values() {
+    let scratch = Scratch::new();
+    let estimate = "/events/2/decision/confidence/estimate";
+    for (text, verdicts, pointer) in [
+        (kiln().to_string(), [true, true], None),
+        (with(kiln(), estimate, DROPPED).to_string(), [false, true], Some(estimate)),
+        (with(kiln(), "/events/8/id", "evt_001").to_string(), [true, false], None),
+        (with(kiln(), "/events/0/type", DROPPED).to_string(), [false, false], Some("/events/0/type")),
+        (kiln().to_string().replace("DROPPED output", r"DROPPED\ud83d"), [false, true], None),
+    ] {
+        scratch.write("in.json", text);
+        let code = if verdicts == [true, true] { 0 } else { 3 };
+        scratch.run("evidence validate in.json --format text").exits(code);
+        let file = scratch.run("evidence validate in.json").exits(code).json()["files"][0].take();
+        assert_eq!(["schema", "profile"].map(|judge| file[judge]["valid"] == true), verdicts);
+        assert_eq!(file["schema"]["problems"][0]["pointer"].as_str(), pointer);
+    }
+    assert!(!scratch.path(".proofpress").exists());
+}

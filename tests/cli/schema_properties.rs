@@ -1,0 +1,125 @@
+//! Seeded properties that set the diff and the generated types against the jsonschema crate.
+
+use proofpress::schema::Effect;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use serde_json::{Value, json};
+
+use crate::properties::{any_json, dry_run, places_with_fate};
+use crate::schema::checked_diff;
+use crate::support::*;
+
+/// The pointer of every value in a document, the root aside.
+fn pointers(value: &Value, at: &str) -> Vec<String> {
+    let inner: Vec<_> = match value {
+        Value::Object(members) => members.iter().map(|(key, value)| (format!("{at}/{key}"), value)).collect(),
+        Value::Array(items) => items.iter().enumerate().map(|(index, item)| (format!("{at}/{index}"), item)).collect(),
+        _ => Vec::new(),
+    };
+    inner.into_iter().flat_map(|(pointer, value)| [pointers(value, &pointer), vec![pointer]].concat()).collect()
+}
+
+fn keyword_edits() -> impl Strategy<Value = Value> {
+    select(vec![
+        json!({"type": "integer"}),
+        json!({"type": ["string", "null"]}),
+        json!({"enum": ["ai", "decision", 0]}),
+        json!({"const": "a"}),
+        json!({"maxLength": 3}),
+        json!({"minLength": 1}),
+        json!({"pattern": "^[a-z]+$"}),
+        json!({"minimum": 13}),
+        json!({"exclusiveMaximum": 1}),
+        json!({"minItems": 2}),
+        json!({"items": {"type": "integer"}}),
+        json!({"additionalProperties": false}),
+        json!({"additionalProperties": {"type": "string"}}),
+        json!({"required": []}),
+        json!({"required": ["role"]}),
+        json!({"properties": {"id": {"type": "integer"}}}),
+        json!({"maxProperties": 2}),
+        json!({"not": {"type": "string"}}),
+        json!({"anyOf": [{"type": "null"}, {"type": "object"}]}),
+        json!({"multipleOf": 7}),
+    ])
+}
+
+/// Whether one of the two lies on the way to the other.
+fn overlap(path: &str, pointer: &str) -> bool {
+    path.split('/').zip(pointer.split('/')).all(|(step, name)| step == "*" || step == name)
+}
+
+/// The differences that `docs/fields.md` lists, for a value set at a kept place.
+fn is_documented(pointer: &str, value: &Value, schema_accepts: bool) -> bool {
+    let name = pointer.rsplit('/').next().unwrap();
+    if !schema_accepts {
+        return value.is_null();
+    }
+    let payloads = ["tool_call", "decision", "annotation", "contribution", "state_change"];
+    ["trace_version", "session_id", "timestamp", "evidence_digests", "lower", "upper"].contains(&name)
+        || pointer == "/id"
+        || name == "id" && value == ""
+        || payloads.contains(&name)
+        || pointer.ends_with("method/name") && value.as_str().is_some_and(|name| name.trim().is_empty())
+        || value.is_f64() && ["duration_ms", "sample_size", "resamples"].contains(&name)
+}
+
+proptest! {
+    #![proptest_config(seeded(96))]
+
+    #[test]
+    fn a_verdict_flips_only_where_a_change_is_reported(
+        place: Index,
+        edit in keyword_edits(),
+        replaces: bool,
+        document_edits in prop::collection::vec((any::<Index>(), prop::option::of(any_json())), 60),
+    ) {
+        let old = shape();
+        let mut subschemas = pointers(&old, "");
+        subschemas.retain(|pointer| ["/properties", "/$defs"].iter().any(|map| pointer.rsplit_once('/').unwrap().0.ends_with(map)));
+        let mut new = old.clone();
+        let edited = new.pointer_mut(place.get::<String>(&subschemas)).unwrap().as_object_mut().unwrap();
+        if replaces {
+            edited.clear();
+        }
+        edited.extend(edit.as_object().unwrap().clone());
+
+        let changes = checked_diff(&old, &new).changes;
+        let judges = [&old, &new].map(|schema| jsonschema::draft202012::new(schema).unwrap());
+        let (session, places) = (kiln(), pointers(&kiln(), ""));
+        for (place, value) in document_edits {
+            let mut document = session.clone();
+            let (parent, key) = place.get(&places).rsplit_once('/').unwrap();
+            match (document.pointer_mut(parent).unwrap(), value) {
+                (Value::Object(members), None) => drop(members.remove(key)),
+                (_, value) => document = with(document, place.get::<String>(&places), value),
+            }
+            let (refuser, effect) = match judges.each_ref().map(|judge| judge.is_valid(&document)) {
+                [true, false] => (&judges[1], Effect::Narrows),
+                [false, true] => (&judges[0], Effect::Widens),
+                _ => continue,
+            };
+            for error in refuser.iter_errors(&document) {
+                let is_covered = changes.iter().any(|change| {
+                    [effect, Effect::Both, Effect::Unknown].contains(&change.effect)
+                        && change.paths.iter().any(|path| overlap(path, error.instance_path().as_str()))
+                });
+                prop_assert!(is_covered, "{} at {} is not among {:#?}", error, error.instance_path(), changes);
+            }
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(6))]
+
+    #[test]
+    fn the_generated_types_agree_with_the_validator_on_kept_fields(values in prop::collection::vec(any_json(), 64)) {
+        let (session, judge) = (kiln(), jsonschema::draft202012::new(&shape()).unwrap());
+        for (pointer, value) in places_with_fate(&session, "keep").iter().zip(values.iter().cycle()) {
+            let document = with(session.clone(), pointer, value.clone());
+            let (schema_accepts, profile_accepts) = (judge.is_valid(&document), dry_run([document.to_string()]).failure().is_none());
+            prop_assert!(schema_accepts == profile_accepts || is_documented(pointer, value, schema_accepts), "{} = {}", pointer, value);
+        }
+    }
+}
