@@ -2,6 +2,7 @@
 
 mod ahead;
 mod canonical;
+mod claims;
 mod import;
 mod ledger;
 mod problem;
@@ -14,8 +15,14 @@ mod text;
 mod trace;
 
 pub use canonical::{ClaimId, Digest, EntryId, EvidenceId, Number, SourceId};
+pub use claims::{
+    AdmissionReceipt, BlockedClaim, Check, Citation, ClaimState, ClaimStatus, Context, GovernedClaim, Proposal,
+    Proposed, Reviewed,
+};
 pub use import::{FileReport, FileStatus, Import, ImportReport, Interrupted, Source, Validation, Verdict, validate};
 pub use ledger::{Disposition, EventType, EvidenceDetail, Filter, Later, Ledger, TimeBound};
 pub use problem::{Class, Code, Problem, Result};
-pub use record::{Confidence, Evidence, EvidenceSummary, Interval, Method, Relation};
+pub use record::{
+    Claim, ClaimEntry, Confidence, Evidence, EvidenceSummary, Interval, Method, Relation, ReviewDecision,
+};
 pub use text::printable;

@@ -52,9 +52,8 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 /// The printable text as one line of Markdown that is read as nothing but text.
 pub(crate) fn markdown(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
-    for character in printable(text).chars() {
-        // `:` and `@` would otherwise start links and mentions.
-        if r"\`*_[]<>&#|~!$:@".contains(character) {
+    for (index, character) in printable(text).chars().enumerate() {
+        if r"\`*_[]<>&#|~".contains(character) || index == 0 && "-+=".contains(character) {
             escaped.push('\\');
         }
         escaped.push(character);

@@ -12,6 +12,9 @@ pub struct Digest([u8; 32]);
 hex_text!(Digest, "sha256:", 32);
 
 impl Digest {
+    /// Holds the place of a digest that is about to be computed over the fields around it.
+    pub(crate) const PENDING: Self = Self([0; 32]);
+
     /// The digest of a value's canonical JSON.
     pub(crate) fn of(value: &impl Serialize) -> Self {
         Self::of_bytes(super::compact(value).as_bytes())

@@ -170,7 +170,7 @@ pub fn describe_record(page: &mut Page, evidence: &Evidence) {
     page.heading(format_args!("{}  {}  {}", summary.id, summary.event_type, summary.reference));
     let mut rows: Vec<_> = (evidence.fields().into_iter())
         .map(|(key, text)| match key.as_str() {
-            "disposition" => [key, format!("TRACE recorded \"{text}\" (its own workflow, not a review)")],
+            "disposition" => [key, disposition_words(&text)],
             _ => [key, text],
         })
         .collect();
@@ -180,6 +180,10 @@ pub fn describe_record(page: &mut Page, evidence: &Evidence) {
     }
     rows.extend(evidence.resolves().map(|first| ["resolves".into(), first.to_string()]));
     page.wrapped(rows);
+}
+
+pub fn disposition_words(disposition: &str) -> String {
+    format!("TRACE recorded \"{disposition}\" (its own workflow, not a review)")
 }
 
 fn digest_rows(confidence: &Confidence) -> impl Iterator<Item = [String; 2]> {

@@ -1,5 +1,7 @@
 //! Arguments and presentation. Every rule is in the library, which this uses through its public API alone.
 
+mod claim_views;
+mod claims;
 mod evidence;
 mod import;
 mod layout;
@@ -40,6 +42,22 @@ enum Command {
     /// Import TRACE sessions, and find what was imported
     #[command(subcommand, after_help = "Example:\n  proofpress evidence import ~/.trace/sessions")]
     Evidence(evidence::Command),
+    #[command(flatten)]
+    Claims(claims::Command),
+    /// Serve an agent over MCP on stdio: it can read and propose, and never admit
+    #[cfg(feature = "mcp")]
+    #[command(after_help = "Example:\n  proofpress mcp --proposer agent:planner --sessions ~/.trace/sessions")]
+    Mcp {
+        /// The handle under which every claim is proposed
+        #[arg(long, value_name = "HANDLE")]
+        proposer: String,
+        /// Let the agent import the sessions in this folder
+        #[arg(long, value_name = "DIR")]
+        sessions: Option<PathBuf>,
+        /// Let those imports append the resolutions of stored open decisions
+        #[arg(long, requires = "sessions")]
+        record_resolutions: bool,
+    },
     /// Export, verify, sign and share the ledger
     #[command(subcommand, after_help = "Example:\n  proofpress ledger export")]
     Ledger(ledger::Command),
@@ -78,6 +96,13 @@ fn dispatch(cli: Cli, console: &mut Console) -> Outcome {
     };
     match cli.command {
         Command::Evidence(command) => command.run(&ledger, console),
+        Command::Claims(command) => command.run(&ledger, console),
+        #[cfg(feature = "mcp")]
+        Command::Mcp { proposer, sessions, record_resolutions } => {
+            // Stdout is the protocol's alone, even when the server fails.
+            console.format = Format::Text;
+            Ok(crate::mcp::serve(ledger, proposer, sessions, record_resolutions)?)
+        }
         Command::Ledger(command) => command.run(&ledger, console),
         Command::Schema(command) => command.run(console),
         Command::Completions { shell } => {

@@ -46,6 +46,20 @@ impl From<Problem> for Stop {
 
 pub type Outcome = Result<(), Stop>;
 
+/// A result with `"ok": true` before its own keys.
+#[derive(Serialize)]
+pub struct Succeeded<T> {
+    ok: bool,
+    #[serde(flatten)]
+    result: T,
+}
+
+impl<T> Succeeded<T> {
+    pub fn with(result: T) -> Self {
+        Self { ok: true, result }
+    }
+}
+
 pub struct Console {
     pub format: Format,
     stdout: BufWriter<Stdout>,

@@ -10,7 +10,8 @@ use super::rows::Index;
 use super::tree::{Frontier, Hash, Node, leaf_hash};
 use crate::Result;
 use crate::ahead::ahead;
-use crate::record::{Sealed, now_text};
+use crate::canonical::compact;
+use crate::record::{ClaimEntry, Sealed, now_text};
 
 const RECORDS_PER_BATCH: usize = 1024;
 
@@ -79,6 +80,14 @@ impl Writer {
         } else {
             batches.try_for_each(insert)
         }
+    }
+
+    pub(crate) fn append_claim_entry(&mut self, entry: &ClaimEntry) -> Result<()> {
+        let (body, mut nodes) = (compact(entry), Vec::new());
+        let (leaf, index) = (leaf_hash(body.as_bytes()), Index::of_claim(entry.subject_ref));
+        self.store.insert_row(self.tree.size(), &[leaf], entry.created_at(), &index, body.as_bytes())?;
+        self.tree.push(leaf, &mut nodes);
+        self.store.insert_nodes(&nodes)
     }
 
     /// Returns once everything appended is on the disk.

@@ -108,7 +108,7 @@ impl Store {
         Ok(None)
     }
 
-    pub(super) fn find(&self, id: &str) -> Result<Evidence> {
+    pub(crate) fn find(&self, id: &str) -> Result<Evidence> {
         let mut found = Vec::new();
         if let Ok(id) = id.parse() {
             found.extend(self.evidence(id)?);

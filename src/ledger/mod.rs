@@ -1,6 +1,7 @@
 //! The ledger: all of the SQL, the Merkle tree, and what can be proved from it.
 
 mod append;
+mod claim_rows;
 mod filter;
 mod find;
 mod plan;
@@ -80,6 +81,14 @@ impl Ledger {
         } else {
             self.open_existing()
         }
+    }
+
+    /// Runs `work` in one write transaction. It is for work that starts from something already in the ledger, and so
+    /// can only fail when there is none.
+    pub(crate) fn write<T>(&self, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
+        let mut writer = Writer::begin(self.open()?)?;
+        let result = work(&mut writer)?;
+        writer.commit().map(|_| result)
     }
 
     pub(crate) fn open_or_create(&self) -> Result<Store> {

@@ -1,13 +1,13 @@
 //! Reads rows, links and tree nodes.
 
 use std::borrow::Borrow;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use rusqlite::{OptionalExtension, Params};
 
 use super::Store;
 use super::tree::{Frontier, Hash, STORED_LEVEL, leaf_hash};
-use crate::canonical::{EvidenceId, SessionKey, SourceId};
+use crate::canonical::{ClaimId, EvidenceId, SessionKey, SourceId};
 use crate::record::{Evidence, PROFILE_VERSION, Sealed, SourceRecord};
 use crate::{Problem, Result};
 
@@ -51,6 +51,10 @@ impl Index {
             session: Some(record.session.key()),
             claim: None,
         }
+    }
+
+    pub(super) fn of_claim(claim: ClaimId) -> Self {
+        Self { claim: Some(claim.key()), ..Self::default() }
     }
 }
 
@@ -107,6 +111,11 @@ impl Store {
     pub(super) fn rows_linking_to(&self, target: SourceId) -> Result<Vec<Row>> {
         let query = select!("WHERE position IN (SELECT position FROM links WHERE target = ?1) ORDER BY position");
         self.rows(query, [target.key()], usize::MAX)
+    }
+
+    pub(super) fn rows_of_claims(&self, keys: RangeInclusive<i64>) -> Result<Vec<Row>> {
+        let query = select!("INDEXED BY entries_by_claim WHERE claim BETWEEN ?1 AND ?2 ORDER BY claim, position");
+        self.rows(query, keys.into_inner(), usize::MAX)
     }
 
     /// The rows in a range of positions, a page at a time. The ledger only grows, so a range that ends at a size it

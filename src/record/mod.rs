@@ -1,5 +1,6 @@
 //! What the ledger holds: source records, receipts and entries, with their ids.
 
+mod claim;
 mod evidence;
 pub(crate) mod link;
 mod payload;
@@ -9,6 +10,8 @@ mod seal;
 mod source;
 mod time;
 
+pub(crate) use claim::{Act, IdentityBasis, Outcome};
+pub use claim::{Claim, ClaimEntry, ReviewDecision};
 pub use evidence::{Evidence, EvidenceSummary};
 pub use link::Relation;
 pub(crate) use payload::{Actor, Annotation, Contribution, Decision, Payload, StateChange, ToolCall};

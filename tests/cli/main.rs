@@ -1,8 +1,13 @@
 //! The binary, run as a user runs it. One test crate, so that it is linked once.
 
+mod boundary;
+mod claims;
 mod finding;
 mod import;
 mod ledger_file;
+mod manual;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod properties;
 mod refusals;
 mod schema;

@@ -145,6 +145,18 @@ impl Scratch {
             .into()
     }
 
+    /// Proposes a claim on some kiln events, and returns its id.
+    pub fn propose(&self, title: &str, events: &[usize], flags: &str) -> String {
+        let cited: Vec<_> = events.iter().map(|event| format!("--evidence {}", self.evidence(*event))).collect();
+        let command =
+            format!("propose --title '{title}' --statement 'It holds.' --scope kiln {} {flags}", cited.join(" "));
+        self.ask(&command)["claim"]["id"].as_str().unwrap().into()
+    }
+
+    pub fn admit(&self, claim: &str) -> Run {
+        self.run(&format!("review {claim} --admit --reviewer human:lead"))
+    }
+
     pub fn database(&self) -> rusqlite::Connection {
         rusqlite::Connection::open(self.ledger()).unwrap()
     }

@@ -1,0 +1,87 @@
+//! Everything in the ledger that bears on one claim.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::canonical::{ClaimId, Digest, EvidenceId};
+use crate::ledger::{EvidenceDetail, Store};
+use crate::record::{Act, Claim, ClaimEntry, Outcome, ReviewDecision};
+use crate::{Code, Problem, Result};
+
+/// One receipt that a claim cites.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Citation {
+    /// The receipt's id.
+    pub id: EvidenceId,
+    /// The evidence, or `None` if it or a record that bears on it is missing or does not hash to what it states.
+    #[serde(flatten)]
+    pub detail: Option<EvidenceDetail>,
+}
+
+pub(super) struct Case {
+    pub(super) claim: Claim,
+    pub(super) history: Vec<ClaimEntry>,
+    pub(super) citations: Vec<Citation>,
+}
+
+impl Case {
+    pub(super) fn load(store: &Store, id: ClaimId) -> Result<Self> {
+        let history: Vec<_> = store.claim_history(id)?.into_iter().map(|(_, entry)| entry).collect();
+        if history.is_empty() {
+            return Err(Problem::new(
+                Code::UnknownId,
+                format!("no claim {id} in the ledger; see `proofpress claims list`"),
+            ));
+        }
+        Self::from_history(store, history)
+    }
+
+    /// Every claim of a scope, or of all, in the order they were proposed.
+    pub(super) fn load_all(store: &Store, scope: Option<&str>) -> Result<Vec<Self>> {
+        let is_elsewhere = |history: &[ClaimEntry]| {
+            proposed(history).zip(scope).is_some_and(|(claim, scope)| claim.scope != scope.trim())
+        };
+        let histories = store.claim_histories()?.into_iter().filter(|history| !is_elsewhere(history));
+        histories.map(|history| Self::from_history(store, history)).collect()
+    }
+
+    fn from_history(store: &Store, history: Vec<ClaimEntry>) -> Result<Self> {
+        let claim = proposed(&history).ok_or_else(|| store.damaged("a claim's proposal is missing"))?.clone();
+        let cite =
+            |&id| match store.evidence(id).and_then(|found| found.map(|evidence| store.detail(evidence)).transpose()) {
+                Err(problem) if problem.code != Code::LedgerDamaged => Err(problem),
+                detail => Ok(Citation { id, detail: detail.ok().flatten() }),
+            };
+        Ok(Self { citations: claim.evidence_refs.iter().map(cite).collect::<Result<_>>()?, claim, history })
+    }
+
+    /// The cited evidence that is intact.
+    pub(super) fn evidence(&self) -> impl Iterator<Item = &EvidenceDetail> {
+        self.citations.iter().filter_map(|citation| citation.detail.as_ref())
+    }
+
+    pub(super) fn evidence_digests(&self) -> BTreeMap<EvidenceId, Digest> {
+        self.evidence().map(|detail| (detail.evidence.id(), detail.evidence.digest())).collect()
+    }
+
+    /// The result of the last review. Nothing can follow a rejection or a request for changes.
+    pub(super) fn standing_review(&self) -> Option<(&ClaimEntry, ReviewDecision, &Outcome)> {
+        self.history
+            .iter()
+            .rev()
+            .find_map(|entry| entry.outcome().map(|(decision, outcome)| (entry, decision, outcome)))
+    }
+
+    pub(super) fn supersession(&self) -> Option<(&ClaimEntry, ClaimId)> {
+        self.history.iter().find_map(|entry| match entry.act {
+            Act::Superseded { superseded_by, .. } => Some((entry, superseded_by)),
+            _ => None,
+        })
+    }
+}
+
+pub(super) fn proposed(history: &[ClaimEntry]) -> Option<&Claim> {
+    if let Act::Proposed { claim } = &history.first()?.act { Some(claim) } else { None }
+}

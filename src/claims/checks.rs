@@ -1,0 +1,90 @@
+//! The deterministic checks. None reads a TRACE disposition or the bounds of an interval.
+
+use super::Policy;
+use super::case::Case;
+use crate::ledger::Later;
+use crate::record::{Instant, Moment, Relation};
+
+/// One check of a claim, as of now.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Check {
+    /// Its stable name, such as `evidence_current`.
+    pub name: &'static str,
+    /// Why it fails and what would make it pass, or `None` if it holds. It never quotes the claim.
+    pub failure: Option<String>,
+}
+
+pub(super) fn run(case: &Case, policy: &Policy, now: Instant) -> Vec<Check> {
+    let superseded = case.supersession().map(|(_, by)| format!("{by} supersedes it; use that claim"));
+    let expired =
+        is_expired(case, now).then(|| "its expiry has passed; propose a reworded claim with a later one".into());
+    [
+        ("evidence_present", too_little_evidence(case, policy)),
+        ("evidence_integrity", altered_evidence(case)),
+        ("evidence_current", outdated_evidence(case)),
+        ("sample_size", small_samples(case, policy)),
+        ("not_expired", expired),
+        ("not_superseded", superseded),
+    ]
+    .map(|(name, failure)| Check { name, failure })
+    .into()
+}
+
+/// Each failure after its check's name, or `None` if all hold.
+pub(super) fn failures(checks: &[Check]) -> Option<String> {
+    list(checks.iter().filter_map(|check| Some(format!("{} fails: {}", check.name, check.failure.as_ref()?))), ". ")
+}
+
+pub(super) fn is_expired(case: &Case, now: Instant) -> bool {
+    case.claim.expires_at.as_deref().is_some_and(|text| Moment::parse(text).is_none_or(|expiry| expiry.instant <= now))
+}
+
+fn too_little_evidence(case: &Case, policy: &Policy) -> Option<String> {
+    let (cited, needed) = (case.citations.len() as u64, policy.min_evidence.get());
+    (cited < needed).then(|| {
+        format!("the policy needs {needed} receipts and it cites {cited}; propose it again with more evidence")
+    })
+}
+
+fn altered_evidence(case: &Case) -> Option<String> {
+    let altered = case.citations.iter().filter(|citation| citation.detail.is_none());
+    let ids = list(altered.map(|citation| citation.id.to_string()), ", ")?;
+    Some(format!(
+        "the stored records of {ids} have been altered; run `proofpress ledger verify` and restore the ledger"
+    ))
+}
+
+fn outdated_evidence(case: &Case) -> Option<String> {
+    let is_answered = |later: &Later| {
+        case.evidence().any(|cited| match later.relation {
+            Relation::Retried => true,
+            Relation::Resolved => cited.evidence.id() == later.evidence.id(),
+            Relation::Revised | Relation::Corrected => cited.evidence.identity() == later.evidence.identity(),
+        })
+    };
+    let unanswered = case.evidence().flat_map(|cited| {
+        let later = cited.later.iter().filter(|later| !is_answered(later));
+        later.map(|later| format!("{} was later {} by {}", cited.evidence.id(), later.relation, later.evidence.id()))
+    });
+    Some(format!("{}; propose a claim that cites the later evidence too", list(unanswered, ", ")?))
+}
+
+fn small_samples(case: &Case, policy: &Policy) -> Option<String> {
+    let needed = policy.min_sample_size?.get();
+    let sizes: Vec<_> = case
+        .evidence()
+        .filter_map(|cited| Some((cited.evidence.id(), cited.evidence.confidence()?.sample_size)))
+        .collect();
+    let too_small = sizes.iter().filter(|(_, size)| i128::from(*size) < needed.into());
+    let found = if sizes.is_empty() {
+        "it cites no confidence".into()
+    } else {
+        list(too_small.map(|(id, size)| format!("{id} has {size}")), ", ")?
+    };
+    Some(format!("the policy needs samples of {needed}, and {found}; propose a claim on measurements that reach it"))
+}
+
+fn list(items: impl Iterator<Item = String>, separator: &str) -> Option<String> {
+    items.reduce(|all, item| all + separator + &item)
+}

@@ -1,0 +1,68 @@
+//! `policy.json`, beside the ledger.
+
+use std::num::NonZeroU64;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::canonical::Digest;
+use crate::ledger::Ledger;
+use crate::text::read_file;
+use crate::trace::wire::ObjectOnly;
+use crate::{Code, Problem, Result};
+
+/// What a claim needs before it can be admitted. Any other key is refused.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Policy {
+    /// A name for the policy.
+    id: String,
+    /// Raise it to have every admitted claim reviewed again.
+    version: u64,
+    /// How many receipts a claim must cite.
+    pub(super) min_evidence: NonZeroU64,
+    /// If set, the only handles that may review.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) reviewers: Option<Vec<String>>,
+    /// If set, a claim must cite a confidence, and every one that it cites must rest on this many observations.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) min_sample_size: Option<NonZeroU64>,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            id: "proofpress-local-default".into(),
+            version: 1,
+            min_evidence: NonZeroU64::MIN,
+            reviewers: None,
+            min_sample_size: None,
+        }
+    }
+}
+
+impl Policy {
+    pub(super) fn of(ledger: &Ledger) -> Result<Self> {
+        let path = ledger.path().with_file_name("policy.json");
+        // A policy that is there but cannot be read, such as a broken link, must not give way to the default.
+        if path.symlink_metadata().is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound) {
+            return Ok(Self::default());
+        }
+        Self::parse(&read_file(&path)?).map_err(|reason| {
+            Problem::new(
+                Code::InvalidPolicy,
+                format!("{}: {reason}; no claim is judged until this is corrected", path.display()),
+            )
+        })
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let mut json = serde_json::Deserializer::from_str(text);
+        let policy = serde_path_to_error::deserialize(ObjectOnly(&mut json)).map_err(|error| error.to_string())?;
+        json.end().map(|()| policy).map_err(|error| error.to_string())
+    }
+
+    pub(super) fn digest(&self) -> Digest {
+        Digest::of(self)
+    }
+}

@@ -1,0 +1,136 @@
+//! Proposing a claim.
+
+use serde::Serialize;
+
+use super::case::proposed;
+use crate::canonical::{ClaimId, Digest, EntryId, EvidenceId};
+use crate::ledger::Ledger;
+use crate::record::{Act, Claim, ClaimEntry, Moment, now_text};
+use crate::trace::wire::MAX_TEXT_BYTES;
+use crate::{Code, Problem, Result};
+
+const MAX_TITLE_CHARS: usize = 120;
+
+/// A claim to propose. Start from [`Proposal::new`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Proposal {
+    /// A short name: 1 to 120 characters once trimmed.
+    pub title: String,
+    /// What is claimed.
+    pub statement: String,
+    /// Where it applies.
+    pub scope: String,
+    /// The receipts that support it.
+    pub evidence: Vec<EvidenceId>,
+    /// Who proposes it. The default is `agent:proposer`.
+    pub proposer: String,
+    /// When it stops holding: an ISO 8601 date and time with a zone.
+    pub expires_at: Option<String>,
+}
+
+/// A claim that is in the ledger.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Proposed {
+    /// The claim as stored.
+    pub claim: Claim,
+    /// Its `claim_proposed` entry.
+    pub event_id: EntryId,
+}
+
+impl Proposal {
+    /// A proposal by the default proposer, with no expiry.
+    pub fn new(
+        title: impl Into<String>,
+        statement: impl Into<String>,
+        scope: impl Into<String>,
+        evidence: impl IntoIterator<Item = EvidenceId>,
+    ) -> Self {
+        let (title, statement, scope) = (title.into(), statement.into(), scope.into());
+        Self {
+            title,
+            statement,
+            scope,
+            evidence: Vec::from_iter(evidence),
+            proposer: "agent:proposer".into(),
+            expires_at: None,
+        }
+    }
+
+    fn into_claim(self) -> Result<Claim> {
+        let refuse = |message: &str| Err(Problem::new(Code::InvalidProposal, message));
+        let Self { title, statement, scope, mut evidence, proposer, expires_at } = self;
+        for (name, text) in [("title", &title), ("statement", &statement), ("scope", &scope), ("proposer", &proposer)] {
+            if text.trim().is_empty() || text.len() > MAX_TEXT_BYTES {
+                return refuse(&format!("the {name} must not be blank, nor over 1 MiB"));
+            }
+        }
+        if title.trim().chars().count() > MAX_TITLE_CHARS {
+            return refuse(&format!(
+                "the title must be at most {MAX_TITLE_CHARS} characters; put the rest in the statement"
+            ));
+        }
+        if evidence.is_empty() {
+            return refuse("a claim must cite at least one evidence id");
+        }
+        if expires_at.as_deref().is_some_and(|text| !Moment::parse(text).is_some_and(|moment| moment.has_zone)) {
+            return refuse("the expiry must be a date and time with a zone, like 2027-01-31T09:30:00Z");
+        }
+        evidence.sort_unstable();
+        evidence.dedup();
+        let claim = Claim {
+            id: ClaimId::from_digest(Digest::PENDING),
+            kind: "claim".into(),
+            title: title.trim().into(),
+            statement,
+            scope: scope.trim().into(),
+            evidence_refs: evidence,
+            proposer: proposer.trim().into(),
+            expires_at,
+            created_at: now_text(),
+            digest: Digest::PENDING,
+        };
+        Ok(claim.sealed())
+    }
+}
+
+impl Ledger {
+    /// Records a claim, which admits nothing. The same proposal again writes nothing.
+    pub fn propose(&self, proposal: Proposal) -> Result<Proposed> {
+        let claim = proposal.into_claim()?;
+        self.write(|writer| {
+            if let Some((_, entry)) = writer.store().claim_history(claim.id)?.first() {
+                let stored = proposed(std::slice::from_ref(entry)).filter(|stored| is_same(stored, &claim));
+                return stored.map(|stored| Proposed { claim: stored.clone(), event_id: entry.id() }).ok_or_else(
+                    || {
+                        let advice = "give the same ones, or reword the title or statement to make a new claim";
+                        let message = format!(
+                            "immutable claim_proposed conflict for {}: it has another proposer or expiry; {advice}",
+                            claim.id
+                        );
+                        Problem::new(Code::ImmutableConflict, message)
+                    },
+                );
+            }
+            for id in &claim.evidence_refs {
+                writer.store().find(&id.to_string())?;
+            }
+            let entry = ClaimEntry::new(claim.id, &claim.created_at, Act::Proposed { claim: claim.clone() });
+            writer.append_claim_entry(&entry)?;
+            Ok(Proposed { claim, event_id: entry.id() })
+        })
+    }
+}
+
+/// The whole content is compared, as an id is only 64 bits.
+fn is_same(stored: &Claim, new: &Claim) -> bool {
+    let [stored_expiry, new_expiry] = [stored, new].map(|claim| claim.expires_at.as_deref().map(Moment::parse));
+    let respelled = Claim {
+        expires_at: stored.expires_at.clone(),
+        created_at: stored.created_at.clone(),
+        digest: stored.digest,
+        ..new.clone()
+    };
+    stored_expiry == new_expiry && respelled == *stored
+}

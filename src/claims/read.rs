@@ -1,0 +1,83 @@
+//! Claims as they stand now.
+
+use std::collections::BTreeMap;
+
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
+
+use super::case::Case;
+use super::state::judge;
+use super::{Check, Citation, ClaimState, Policy};
+use crate::Result;
+use crate::canonical::ClaimId;
+use crate::ledger::{Ledger, Store};
+use crate::record::{Claim, ClaimEntry, Instant};
+
+/// A claim with all that a reviewer needs. It serializes as `claims show` prints it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ClaimStatus {
+    /// The claim.
+    pub claim: Claim,
+    /// Its state under today's policy.
+    pub state: ClaimState,
+    /// What has to happen next, or `None` if it is admitted.
+    pub required_action: Option<String>,
+    /// Each check, run now.
+    pub checks: Vec<Check>,
+    /// What it cites.
+    pub evidence: Vec<Citation>,
+    /// Its entries, oldest first.
+    pub history: Vec<ClaimEntry>,
+}
+
+impl ClaimStatus {
+    fn of(case: Case, policy: &Policy, now: Instant) -> Self {
+        let judgement = judge(&case, policy, now);
+        let Case { claim, history, citations } = case;
+        Self {
+            claim,
+            state: judgement.state,
+            required_action: judgement.required_action(),
+            checks: judgement.checks,
+            evidence: citations,
+            history,
+        }
+    }
+
+    /// Every claim of a scope, or of all, with the policy that they were judged under. Call it within a snapshot.
+    pub(crate) fn all(ledger: &Ledger, store: &Store, scope: Option<&str>) -> Result<(Vec<Self>, Policy)> {
+        let (policy, now) = (Policy::of(ledger)?, Instant::now());
+        Ok((Case::load_all(store, scope)?.into_iter().map(|case| Self::of(case, &policy, now)).collect(), policy))
+    }
+}
+
+impl Ledger {
+    /// One claim, judged now.
+    pub fn claim(&self, id: ClaimId) -> Result<ClaimStatus> {
+        let policy = Policy::of(self)?;
+        Ok(ClaimStatus::of(self.open()?.snapshot(|store| Case::load(store, id))?, &policy, Instant::now()))
+    }
+
+    /// Every claim of a scope, or of all scopes, in the order they were proposed.
+    pub fn claims(&self, scope: Option<&str>) -> Result<Vec<ClaimStatus>> {
+        Ok(self.open()?.snapshot(|store| ClaimStatus::all(self, store, scope))?.0)
+    }
+}
+
+impl Serialize for ClaimStatus {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let checks: BTreeMap<_, _> = self.checks.iter().map(|check| (check.name, check.failure.is_none())).collect();
+        let failures: BTreeMap<_, _> =
+            self.checks.iter().filter_map(|check| Some((check.name, check.failure.as_ref()?))).collect();
+        let mut object = serializer.serialize_map(None)?;
+        object.serialize_entry("claim", &self.claim)?;
+        object.serialize_entry("state", &self.state)?;
+        object.serialize_entry("required_action", &self.required_action)?;
+        object.serialize_entry("checks", &checks)?;
+        object.serialize_entry("failures", &failures)?;
+        object.serialize_entry("evidence", &self.evidence)?;
+        object.serialize_entry("history", &self.history)?;
+        object.end()
+    }
+}

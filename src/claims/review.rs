@@ -1,0 +1,169 @@
+//! Evaluating, reviewing and superseding. Each reads, checks and writes in one transaction.
+
+use caseless::default_case_fold_str as fold_case;
+use serde::Serialize;
+
+use super::case::Case;
+use super::checks::{self, Check};
+use super::state::judge;
+use super::{ClaimState, Policy};
+use crate::canonical::ClaimId;
+use crate::ledger::{Ledger, Writer};
+use crate::record::{Act, ClaimEntry, IdentityBasis, Instant, Outcome, ReviewDecision, now_text};
+use crate::text::excerpt;
+use crate::{Code, Problem, Result};
+
+const MACHINE_PREFIXES: [&str; 3] = ["agent:", "ai:", "system:"];
+
+/// The two entries of a review.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Reviewed {
+    /// The `human_reviewed` entry.
+    pub review: ClaimEntry,
+    /// The admission, rejection or request for changes.
+    pub result: ClaimEntry,
+}
+
+impl Ledger {
+    /// Runs the checks and records what they found.
+    pub fn evaluate(&self, claim: ClaimId) -> Result<ClaimEntry> {
+        self.write(|writer| {
+            let (policy, case) = (Policy::of(self)?, Case::load(writer.store(), claim)?);
+            append(writer, &case, evaluation(&case, &policy, &checks::run(&case, &policy, Instant::now())))
+        })
+    }
+
+    /// Records a human's decision. Repeating the decision that stands writes nothing, and so does a refusal.
+    pub fn review(
+        &self,
+        claim: ClaimId,
+        decision: ReviewDecision,
+        reviewer: &str,
+        note: Option<&str>,
+    ) -> Result<Reviewed> {
+        self.write(|writer| {
+            let (policy, case) = (Policy::of(self)?, Case::load(writer.store(), claim)?);
+            let (reviewer, note) = (check_reviewer(reviewer, &case, &policy)?, written(note));
+            let judgement = judge(&case, &policy, Instant::now());
+            if let Some((result, standing, outcome)) = case.standing_review() {
+                let is_final = standing != ReviewDecision::Admit;
+                if standing == decision && (is_final || judgement.state == ClaimState::Admitted) {
+                    let review = case.history.iter().find(|entry| entry.id() == outcome.review_ref);
+                    let review = review.ok_or_else(|| writer.store().damaged("a claim's review is missing"))?;
+                    return Ok(Reviewed { review: review.clone(), result: result.clone() });
+                }
+                if is_final {
+                    return Err(forbidden(format!("{claim} was {result}, which is final; propose a new claim")));
+                }
+            }
+            match (decision, checks::failures(&judgement.checks)) {
+                (ReviewDecision::Admit, Some(failures)) => {
+                    return Err(forbidden(format!("{claim} cannot be admitted: {failures}")));
+                }
+                (ReviewDecision::Reject | ReviewDecision::RequestChanges, _) if note.is_none() => {
+                    return Err(forbidden("rejecting or requesting changes needs a note; say why with --note"));
+                }
+                _ => {}
+            }
+
+            append(writer, &case, evaluation(&case, &policy, &judgement.checks))?;
+            let (claim_digest, policy_digest, identity_basis) =
+                (case.claim.digest, policy.digest(), IdentityBasis::SelfAsserted);
+            let act = Act::Reviewed {
+                decision,
+                reviewer: reviewer.clone(),
+                identity_basis,
+                note,
+                claim_digest,
+                policy_digest,
+            };
+            let review = append(writer, &case, act)?;
+            let outcome = Outcome {
+                review_ref: review.id(),
+                reviewer,
+                claim_digest,
+                evidence_digests: case.evidence_digests(),
+                policy_digest,
+            };
+            let act = match decision {
+                ReviewDecision::Admit => Act::Admitted(outcome),
+                ReviewDecision::Reject => Act::Rejected(outcome),
+                ReviewDecision::RequestChanges => Act::RevisionRequested(outcome),
+            };
+            Ok(Reviewed { review, result: append(writer, &case, act)? })
+        })
+    }
+
+    /// Records that another, admitted claim of the same scope takes this one's place.
+    pub fn supersede(&self, claim: ClaimId, by: ClaimId, reviewer: &str, note: Option<&str>) -> Result<ClaimEntry> {
+        self.write(|writer| {
+            let (policy, case, successor) =
+                (Policy::of(self)?, Case::load(writer.store(), claim)?, Case::load(writer.store(), by)?);
+            let reviewer = check_reviewer(reviewer, &case, &policy)?;
+            let state = judge(&successor, &policy, Instant::now()).state;
+            let objection = match case.supersession() {
+                Some((entry, earlier)) if earlier == by => return Ok(entry.clone()),
+                Some((_, earlier)) => {
+                    format!("{claim} is already superseded by {earlier}; supersede that claim instead")
+                }
+                None if claim == by => "a claim cannot supersede itself; give another with --by".into(),
+                None if case.claim.scope != successor.claim.scope => {
+                    format!("{by} has another scope; give a claim of scope `{}`", excerpt(&case.claim.scope))
+                }
+                None if state != ClaimState::Admitted => format!("{by} is in state {state}; it must be admitted first"),
+                None => {
+                    let identity_basis = IdentityBasis::SelfAsserted;
+                    return append(
+                        writer,
+                        &case,
+                        Act::Superseded { superseded_by: by, reviewer, identity_basis, note: written(note) },
+                    );
+                }
+            };
+            Err(forbidden(objection))
+        })
+    }
+}
+
+fn append(writer: &mut Writer, case: &Case, act: Act) -> Result<ClaimEntry> {
+    let entry = ClaimEntry::new(case.claim.id, &now_text(), act);
+    writer.append_claim_entry(&entry).map(|()| entry)
+}
+
+fn evaluation(case: &Case, policy: &Policy, checks: &[Check]) -> Act {
+    Act::Evaluated {
+        claim_digest: case.claim.digest,
+        policy_digest: policy.digest(),
+        checks: checks.iter().map(|check| (check.name.into(), check.failure.is_none())).collect(),
+        eligible: checks.iter().all(|check| check.failure.is_none()),
+    }
+}
+
+/// The handle as it is stored, if it may pass judgement on this claim.
+fn check_reviewer(handle: &str, case: &Case, policy: &Policy) -> Result<String> {
+    let handle = handle.trim();
+    let (folded, shown) = (fold_case(handle), excerpt(handle));
+    let objection = if handle.is_empty() {
+        "the reviewer is blank; give your own handle, like human:lead".into()
+    } else if MACHINE_PREFIXES.iter().any(|prefix| folded.starts_with(prefix)) {
+        format!("`{shown}` is a machine's handle; a human must review, under a handle like human:lead")
+    } else if folded == fold_case(&case.claim.proposer) {
+        format!("`{shown}` proposed this claim; someone else must review it")
+    } else if let Some(listed) = &policy.reviewers
+        && !listed.iter().any(|listed| listed.trim() == handle)
+    {
+        format!("`{shown}` is not among the policy's reviewers; one of [{}] must review", excerpt(&listed.join(", ")))
+    } else {
+        return Ok(handle.into());
+    };
+    Err(forbidden(objection))
+}
+
+fn written(note: Option<&str>) -> Option<String> {
+    note.filter(|note| !note.trim().is_empty()).map(Into::into)
+}
+
+fn forbidden(message: impl AsRef<str>) -> Problem {
+    Problem::new(Code::ReviewForbidden, message)
+}

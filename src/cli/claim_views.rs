@@ -1,0 +1,91 @@
+//! Claims as text.
+
+use proofpress::{Citation, Claim, ClaimStatus, Context};
+
+use super::evidence::disposition_words;
+use super::layout::{Page, clip, count};
+
+pub fn describe_claims(page: &mut Page, claims: &[ClaimStatus]) {
+    page.clipped(claims.iter().map(|ClaimStatus { claim, state, .. }| {
+        [claim.id.to_string(), state.to_string(), clip(&claim.scope, 20), claim.title.clone()]
+    }));
+    page.gap();
+    page.line(match claims {
+        [] => "No claims match. `proofpress propose` makes one.".into(),
+        _ => format!("{}. See one with `proofpress claims show CLAIM`.", count(claims.len(), "claim")),
+    });
+}
+
+pub fn describe_claim(page: &mut Page, status: &ClaimStatus) {
+    page.heading(format_args!("{}  {}", status.claim.id, status.state));
+    page.wrapped(claim_rows(&status.claim));
+    page.heading("Evidence");
+    page.wrapped(status.evidence.iter().flat_map(citation_rows));
+    page.heading("Checks");
+    page.wrapped(status.checks.iter().map(|check| {
+        [
+            check.name.into(),
+            check.failure.as_ref().map_or_else(|| "holds".into(), |failure| format!("FAILS: {failure}")),
+        ]
+    }));
+    page.heading("History");
+    page.wrapped(status.history.iter().map(|entry| [format!("{:.19}Z", entry.created_at()), entry.to_string()]));
+    // A failing check has already said what to do.
+    if let Some(action) = &status.required_action
+        && status.checks.iter().all(|check| check.failure.is_none())
+    {
+        page.heading("Next");
+        page.wrapped([[action]]);
+    }
+}
+
+pub fn describe_context(page: &mut Page, context: &Context) {
+    if context.governed_context.is_empty() {
+        page.line("No claim is admitted.");
+    }
+    for governed in &context.governed_context {
+        page.heading(format_args!("{}  admitted", governed.claim.id));
+        let evidence = governed.claim.evidence_refs.iter().map(|id| ["evidence".into(), id.to_string()]);
+        page.wrapped(claim_rows(&governed.claim).into_iter().chain(evidence));
+    }
+    if !context.blocked.is_empty() {
+        page.heading("Withheld");
+        page.wrapped(
+            context
+                .blocked
+                .iter()
+                .map(|claim| [claim.id.to_string(), format!("{}: {}", claim.reason, claim.required_action)]),
+        );
+    }
+}
+
+fn claim_rows(claim: &Claim) -> Vec<[String; 2]> {
+    let texts = [
+        ("title", &claim.title),
+        ("statement", &claim.statement),
+        ("scope", &claim.scope),
+        ("proposer", &claim.proposer),
+    ];
+    let expiry = claim.expires_at.iter().map(|time| ("expires", time));
+    texts.into_iter().chain(expiry).map(|(label, text)| [label.into(), text.clone()]).collect()
+}
+
+fn citation_rows(citation: &Citation) -> Vec<[String; 2]> {
+    let Some(detail) = &citation.detail else {
+        return vec![[citation.id.to_string(), "ALTERED: it does not hash to what it states".into()]];
+    };
+    let summary = detail.evidence.summary();
+    let mut lines = vec![format!("{}: {}", summary.event_type, clip(&summary.summary, 400))];
+    lines.extend(detail.evidence.confidence().map(|confidence| format!("interval {confidence}")));
+    lines.extend(
+        detail
+            .evidence
+            .fields()
+            .iter()
+            .filter(|(key, _)| key == "disposition")
+            .map(|(_, text)| disposition_words(text)),
+    );
+    lines.extend(detail.later.iter().map(|later| format!("later {} by {}", later.relation, later.evidence.id())));
+    let labels = std::iter::once(citation.id.to_string()).chain(std::iter::repeat(String::new()));
+    labels.zip(lines).map(Into::into).collect()
+}

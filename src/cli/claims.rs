@@ -1,0 +1,187 @@
+//! The commands of the admission boundary.
+
+use proofpress::{ClaimState, Ledger, Proposal, ReviewDecision};
+use serde_json::json;
+
+use super::claim_views::{describe_claim, describe_claims, describe_context};
+use super::output::{Console, Format, Outcome, Succeeded};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Propose a claim from evidence
+    #[command(after_help = "Example:
+  proofpress propose --title 'Cool slowly' --statement 'Cool at 60 °C an hour.' --scope kiln --evidence evd_55d6ee13184efb64")]
+    Propose(ProposeArgs),
+    /// Run a claim's checks, and record what they found
+    #[command(after_help = "Example:\n  proofpress evaluate clm_0123456789abcdef")]
+    Evaluate {
+        /// The claim's id
+        claim: String,
+    },
+    /// Admit or refuse a claim, as a human
+    #[command(after_help = "Example:\n  proofpress review clm_0123456789abcdef --admit --reviewer human:lead")]
+    Review {
+        /// The claim's id
+        claim: String,
+        #[command(flatten)]
+        decision: DecisionArgs,
+        #[command(flatten)]
+        signature: Signature,
+    },
+    /// Replace a claim with an admitted one of the same scope
+    #[command(
+        after_help = "Example:\n  proofpress supersede clm_0123456789abcdef --by clm_fedcba9876543210 --reviewer human:lead"
+    )]
+    Supersede {
+        /// The id of the claim that gives way
+        claim: String,
+        /// The id of the claim that takes its place
+        #[arg(long, value_name = "CLAIM")]
+        by: String,
+        #[command(flatten)]
+        signature: Signature,
+    },
+    /// See claims and their states
+    #[command(subcommand, after_help = "Example:\n  proofpress claims list --state needs_review")]
+    Claims(ReadCommand),
+    /// Print the admitted claims, for an agent (also --format markdown)
+    #[command(after_help = "Example:\n  proofpress context --scope kiln --format markdown")]
+    Context {
+        /// Only the claims of this scope
+        #[arg(long)]
+        scope: Option<String>,
+    },
+}
+
+#[derive(clap::Subcommand)]
+pub enum ReadCommand {
+    /// List claims in the order they were proposed
+    #[command(after_help = "Example:\n  proofpress claims list --state needs_review")]
+    List {
+        #[arg(
+            long,
+            help = "needs_review, blocked, admitted, unresolved, rejected, needs_revision, expired or superseded"
+        )]
+        state: Option<ClaimState>,
+        /// Only the claims of this scope
+        #[arg(long)]
+        scope: Option<String>,
+    },
+    /// Show a claim with its evidence, checks and history
+    #[command(after_help = "Example:\n  proofpress claims show clm_0123456789abcdef")]
+    Show {
+        /// The claim's id
+        claim: String,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct ProposeArgs {
+    /// A short name, of at most 120 characters
+    #[arg(long)]
+    title: String,
+    /// What is claimed
+    #[arg(long)]
+    statement: String,
+    /// An evd_… id that supports it; repeat the flag for more
+    #[arg(long, required = true, value_name = "ID")]
+    evidence: Vec<String>,
+    /// Where it applies, such as a project's key
+    #[arg(long)]
+    scope: String,
+    /// Who proposes it [default: agent:proposer]
+    #[arg(long, value_name = "HANDLE")]
+    proposer: Option<String>,
+    /// When it stops holding, like 2027-01-31T09:30:00Z
+    #[arg(long, value_name = "TIME")]
+    expires_at: Option<String>,
+}
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = false)]
+pub struct DecisionArgs {
+    /// Let it into governed context; every check must hold
+    #[arg(long)]
+    admit: bool,
+    /// Refuse it for good; needs --note
+    #[arg(long)]
+    reject: bool,
+    /// Refuse it for good, and ask for a revised claim; needs --note
+    #[arg(long)]
+    request_changes: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Signature {
+    /// Your own handle, like human:lead
+    #[arg(long, value_name = "HANDLE")]
+    reviewer: String,
+    /// Your reasons
+    #[arg(long)]
+    note: Option<String>,
+}
+
+impl Command {
+    pub fn run(self, ledger: &Ledger, console: &mut Console) -> Outcome {
+        match self {
+            Self::Propose(args) => args.run(ledger, console),
+            Self::Evaluate { claim } => {
+                let entry = ledger.evaluate(claim.parse()?)?;
+                console.show(&entry, |page| {
+                    page.line(format_args!("{claim} was {entry}."));
+                    page.line(format_args!("See the details with `proofpress claims show {claim}`."));
+                })
+            }
+            Self::Review { claim, decision, signature } => {
+                let decision = match decision {
+                    DecisionArgs { admit: true, .. } => ReviewDecision::Admit,
+                    DecisionArgs { reject: true, .. } => ReviewDecision::Reject,
+                    DecisionArgs { .. } => ReviewDecision::RequestChanges,
+                };
+                let reviewed =
+                    ledger.review(claim.parse()?, decision, &signature.reviewer, signature.note.as_deref())?;
+                console.show(&Succeeded::with(&reviewed), |page| {
+                    page.line(format_args!("{claim} is {}.", reviewed.result))
+                })
+            }
+            Self::Supersede { claim, by, signature } => {
+                let entry =
+                    ledger.supersede(claim.parse()?, by.parse()?, &signature.reviewer, signature.note.as_deref())?;
+                console.show(&entry, |page| page.line(format_args!("{claim} is superseded by {by}.")))
+            }
+            Self::Claims(ReadCommand::List { state, scope }) => {
+                let mut claims = ledger.claims(scope.as_deref())?;
+                claims.retain(|status| state.is_none_or(|state| state == status.state));
+                let rows = claims.iter().map(|status| {
+                    json!({"id": status.claim.id, "title": status.claim.title, "scope": status.claim.scope, "state": status.state})
+                });
+                console.show(&json!({"claims": rows.collect::<Vec<_>>()}), |page| describe_claims(page, &claims))
+            }
+            Self::Claims(ReadCommand::Show { claim }) => {
+                let status = ledger.claim(claim.parse()?)?;
+                console.show(&status, |page| describe_claim(page, &status))
+            }
+            Self::Context { scope } => {
+                let context = ledger.context(scope.as_deref())?;
+                if console.format == Format::Markdown {
+                    return console.raw(context.to_markdown().as_bytes());
+                }
+                console.show(&context, |page| describe_context(page, &context))
+            }
+        }
+    }
+}
+
+impl ProposeArgs {
+    fn run(self, ledger: &Ledger, console: &mut Console) -> Outcome {
+        let evidence = self.evidence.iter().map(|id| id.parse()).collect::<Result<Vec<_>, _>>()?;
+        let mut proposal = Proposal::new(self.title, self.statement, self.scope, evidence);
+        proposal.proposer = self.proposer.unwrap_or(proposal.proposer);
+        proposal.expires_at = self.expires_at;
+        let proposed = ledger.propose(proposal)?;
+        console.show(&Succeeded::with(&proposed), |page| {
+            page.line(format_args!("Proposed {}. It reaches context only after a human's review.", proposed.claim.id));
+            page.line(format_args!("See where it stands with `proofpress claims show {}`.", proposed.claim.id));
+        })
+    }
+}

@@ -1,0 +1,129 @@
+//! The tools' arguments. An unknown one is refused, so that a misspelt filter cannot pass for no filter.
+
+use std::num::NonZeroUsize;
+use std::str::FromStr;
+
+use proofpress::{ClaimId, Context, Filter, Problem, Proposal, Result};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+const DEFAULT_LIMIT: usize = 50;
+const MAX_LIMIT: usize = 500;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct IdRequest {
+    /// The id.
+    pub id: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct EvidenceRequest {
+    /// The session's id.
+    session: Option<String>,
+    /// The project's name or key.
+    project: Option<String>,
+    /// `tool_call`, `decision`, `annotation`, `contribution` or `state_change`.
+    #[serde(rename = "type")]
+    event_type: Option<String>,
+    /// The id of the event's actor.
+    actor: Option<String>,
+    /// What TRACE recorded of a decision: `proposed`, `accepted`, `revised` or `rejected`.
+    disposition: Option<String>,
+    /// One of the event's tags.
+    tag: Option<String>,
+    /// From this ISO 8601 instant or UTC day, inclusive.
+    since: Option<String>,
+    /// Up to this ISO 8601 instant or UTC day, inclusive.
+    until: Option<String>,
+    /// Text anywhere in the event's payload, ignoring case.
+    text: Option<String>,
+    /// An evidence digest or an output hash.
+    digest: Option<String>,
+    /// The size of a page: 50 by default, 500 at most.
+    limit: Option<NonZeroUsize>,
+    /// The `next_cursor` of the page before.
+    cursor: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ProposalRequest {
+    /// A short name, of at most 120 characters.
+    title: String,
+    /// What is claimed.
+    statement: String,
+    /// Where it applies, such as a project's key.
+    scope: String,
+    /// The `evd_…` ids of the evidence that supports it.
+    evidence_refs: Vec<String>,
+    /// When it stops holding: an ISO 8601 date and time with a zone.
+    expires_at: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ContextRequest {
+    /// Only the claims of this scope.
+    pub scope: Option<String>,
+    /// The size of a page of each list: 50 by default, 500 at most.
+    limit: Option<NonZeroUsize>,
+    /// The `next_cursor` of the page before.
+    cursor: Option<String>,
+}
+
+impl EvidenceRequest {
+    pub fn into_filter(self) -> Result<(Filter, usize)> {
+        let mut filter = Filter::default();
+        (filter.session, filter.project, filter.actor) = (self.session, self.project, self.actor);
+        (filter.tag, filter.text, filter.digest) = (self.tag, self.text, self.digest);
+        (filter.event_type, filter.disposition) = (parse(self.event_type)?, parse(self.disposition)?);
+        (filter.since, filter.until, filter.after) = (parse(self.since)?, parse(self.until)?, parse(self.cursor)?);
+        Ok((filter, page_size(self.limit)))
+    }
+}
+
+impl ProposalRequest {
+    pub fn into_proposal(self, proposer: &str) -> Result<Proposal> {
+        let evidence = self.evidence_refs.iter().map(|id| id.parse()).collect::<Result<Vec<_>>>()?;
+        let mut proposal = Proposal::new(self.title, self.statement, self.scope, evidence);
+        (proposal.proposer, proposal.expires_at) = (proposer.into(), self.expires_at);
+        Ok(proposal)
+    }
+}
+
+impl ContextRequest {
+    /// Cuts both lists to one page, in the order of the ids, which a change of state between pages does not disturb.
+    pub fn keep_page(self, context: &mut Context) -> Result<Option<ClaimId>> {
+        let after = parse::<ClaimId>(self.cursor)?;
+        context.governed_context.retain(|governed| Some(governed.claim.id) > after);
+        context.blocked.retain(|blocked| Some(blocked.id) > after);
+        let lists: [Vec<_>; 2] = [
+            context.governed_context.iter().map(|governed| governed.claim.id).collect(),
+            context.blocked.iter().map(|blocked| blocked.id).collect(),
+        ];
+        let limit = page_size(self.limit);
+        let last = lists
+            .into_iter()
+            .filter(|ids| ids.len() > limit)
+            .map(|mut ids| *ids.select_nth_unstable(limit - 1).1)
+            .min();
+        context.governed_context.retain(|governed| last.is_none_or(|last| governed.claim.id <= last));
+        context.blocked.retain(|blocked| last.is_none_or(|last| blocked.id <= last));
+        Ok(last)
+    }
+}
+
+/// The first `limit` items, and whether there are more.
+pub fn page<T>(mut items: impl Iterator<Item = Result<T>>, limit: usize) -> Result<(Vec<T>, bool)> {
+    Ok((items.by_ref().take(limit).collect::<Result<_>>()?, items.next().is_some()))
+}
+
+fn page_size(limit: Option<NonZeroUsize>) -> usize {
+    limit.map_or(DEFAULT_LIMIT, |limit| limit.get().min(MAX_LIMIT))
+}
+
+fn parse<T: FromStr<Err = Problem>>(text: Option<String>) -> Result<Option<T>> {
+    text.map(|text| text.parse()).transpose()
+}

@@ -1,0 +1,188 @@
+//! A claim, and the entries that record what was done with it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::ENTRY_VERSION;
+use crate::canonical::{ClaimId, Digest, EntryId, EvidenceId, compact};
+use crate::text::display_as_serialized;
+
+/// A statement that someone proposes on the strength of some evidence.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Claim {
+    /// Made from the title, statement, scope and evidence.
+    pub id: ClaimId,
+    #[schemars(extend("const" = "claim"))]
+    pub(crate) kind: String,
+    /// A short name.
+    pub title: String,
+    /// What is claimed.
+    pub statement: String,
+    /// Where it applies.
+    pub scope: String,
+    /// The receipts that it cites, sorted and distinct.
+    pub evidence_refs: Vec<EvidenceId>,
+    /// The proposer's self-asserted handle.
+    pub proposer: String,
+    /// When it stops holding, as the proposer wrote it.
+    pub expires_at: Option<String>,
+    /// When it was proposed.
+    pub created_at: String,
+    /// The digest of the other keys.
+    pub digest: Digest,
+}
+
+impl Claim {
+    /// The claim with the id and digest that its other fields call for.
+    pub(crate) fn sealed(mut self) -> Self {
+        let Self { title, statement, scope, evidence_refs, .. } = &self;
+        let named = json!({"title": title, "statement": statement, "scope": scope, "evidence": evidence_refs});
+        self.id = ClaimId::from_digest(Digest::of(&named));
+        self.digest = digest_without(&self, "digest");
+        self
+    }
+}
+
+/// What a reviewer decides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ReviewDecision {
+    /// Let the claim into governed context.
+    Admit,
+    /// Refuse it for good.
+    Reject,
+    /// Refuse it for good, and ask for a revised claim.
+    RequestChanges,
+}
+
+display_as_serialized!(ReviewDecision);
+
+/// A ledger entry about a claim. It serializes as it is stored, and displays as one line of history.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ClaimEntry {
+    #[schemars(extend("const" = ENTRY_VERSION))]
+    schema_version: String,
+    event_id: EntryId,
+    pub(crate) subject_ref: ClaimId,
+    created_at: String,
+    #[serde(flatten)]
+    pub(crate) act: Act,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type")]
+pub(crate) enum Act {
+    #[serde(rename = "claim_proposed")]
+    Proposed { claim: Claim },
+    #[serde(rename = "policy_evaluated")]
+    Evaluated { claim_digest: Digest, policy_digest: Digest, checks: BTreeMap<String, bool>, eligible: bool },
+    #[serde(rename = "human_reviewed")]
+    Reviewed {
+        decision: ReviewDecision,
+        reviewer: String,
+        identity_basis: IdentityBasis,
+        note: Option<String>,
+        claim_digest: Digest,
+        policy_digest: Digest,
+    },
+    #[serde(rename = "claim_admitted")]
+    Admitted(Outcome),
+    #[serde(rename = "claim_rejected")]
+    Rejected(Outcome),
+    #[serde(rename = "claim_revision_requested")]
+    RevisionRequested(Outcome),
+    #[serde(rename = "claim_superseded")]
+    Superseded { superseded_by: ClaimId, reviewer: String, identity_basis: IdentityBasis, note: Option<String> },
+}
+
+/// What a review's result is bound to.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Outcome {
+    pub(crate) review_ref: EntryId,
+    pub(crate) reviewer: String,
+    pub(crate) claim_digest: Digest,
+    pub(crate) evidence_digests: BTreeMap<EvidenceId, Digest>,
+    pub(crate) policy_digest: Digest,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum IdentityBasis {
+    SelfAsserted,
+}
+
+impl ClaimEntry {
+    pub(crate) fn new(subject_ref: ClaimId, created_at: &str, act: Act) -> Self {
+        let event_id = EntryId::from_digest(Digest::PENDING);
+        let entry =
+            Self { schema_version: ENTRY_VERSION.into(), event_id, subject_ref, created_at: created_at.into(), act };
+        Self { event_id: EntryId::from_digest(digest_without(&entry, "event_id")), ..entry }
+    }
+
+    /// `None` unless `json` is an entry in canonical form whose ids and digests are all what its content gives.
+    pub(crate) fn check(json: &[u8]) -> Option<Self> {
+        let Self { subject_ref, created_at, act, .. } = serde_json::from_slice(json).ok()?;
+        if matches!(&act, Act::Proposed { claim } if claim.id != subject_ref || claim.clone().sealed() != *claim) {
+            return None;
+        }
+        Some(Self::new(subject_ref, &created_at, act)).filter(|entry| compact(entry).as_bytes() == json)
+    }
+
+    /// The entry's `event_id`.
+    #[must_use]
+    pub fn id(&self) -> EntryId {
+        self.event_id
+    }
+
+    /// When it was appended.
+    #[must_use]
+    pub fn created_at(&self) -> &str {
+        &self.created_at
+    }
+
+    /// If this is the result of a review, the decision and what it is bound to.
+    pub(crate) fn outcome(&self) -> Option<(ReviewDecision, &Outcome)> {
+        match &self.act {
+            Act::Admitted(outcome) => Some((ReviewDecision::Admit, outcome)),
+            Act::Rejected(outcome) => Some((ReviewDecision::Reject, outcome)),
+            Act::RevisionRequested(outcome) => Some((ReviewDecision::RequestChanges, outcome)),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for ClaimEntry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let noting = |note: &Option<String>| note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
+        match &self.act {
+            Act::Proposed { claim } => write!(f, "proposed by {}", claim.proposer),
+            Act::Evaluated { eligible: true, .. } => write!(f, "checked: every check held"),
+            Act::Evaluated { checks, .. } => {
+                let failed: Vec<_> =
+                    checks.iter().filter(|(_, holds)| !**holds).map(|(name, _)| name.as_str()).collect();
+                write!(f, "checked: {} failed", failed.join(", "))
+            }
+            Act::Reviewed { decision, reviewer, note, .. } => {
+                write!(f, "reviewed by {reviewer} ({decision}){}", noting(note))
+            }
+            Act::Admitted(outcome) => write!(f, "admitted by {}", outcome.reviewer),
+            Act::Rejected(outcome) => write!(f, "rejected by {}", outcome.reviewer),
+            Act::RevisionRequested(outcome) => write!(f, "sent back for changes by {}", outcome.reviewer),
+            Act::Superseded { superseded_by, reviewer, note, .. } => {
+                write!(f, "superseded by {superseded_by}, said {reviewer}{}", noting(note))
+            }
+        }
+    }
+}
+
+fn digest_without(value: &impl Serialize, key: &str) -> Digest {
+    let mut object = json!(value);
+    object.as_object_mut().and_then(|members| members.remove(key));
+    Digest::of(&object)
+}
