@@ -28,11 +28,14 @@ pub struct Problem {
     /// The id of the TRACE event concerned.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event: Option<String>,
+    /// The index of the first bad ledger entry, from 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub entry: Option<u64>,
 }
 
 impl Problem {
     pub(crate) fn new(code: Code, message: impl AsRef<str>) -> Self {
-        Self { code, message: printable(message.as_ref()).into_owned(), pointer: None, event: None }
+        Self { code, message: printable(message.as_ref()).into_owned(), pointer: None, event: None, entry: None }
     }
 
     /// A failure to `action` ("read", "write") a file.

@@ -59,7 +59,7 @@ enum Command {
         record_resolutions: bool,
     },
     /// Export, verify, sign and share the ledger
-    #[command(subcommand, after_help = "Example:\n  proofpress ledger export")]
+    #[command(subcommand, after_help = "Example:\n  proofpress ledger verify")]
     Ledger(ledger::Command),
     /// See the pinned TRACE schemas, and review a new one
     #[command(subcommand, after_help = "Example:\n  proofpress schema diff 0.5.0 0.5.1")]

@@ -84,8 +84,13 @@ impl Console {
         })
     }
 
+    /// Prints JSON whatever the format.
     pub fn json(&mut self, value: &impl Serialize) -> Outcome {
+        let is_text = self.format == Format::Text;
         self.write(|out| {
+            if is_text {
+                return writeln!(out, "{}", printable_json(&serde_json::to_string_pretty(value)?));
+            }
             serde_json::to_writer_pretty(&mut *out, value)?;
             writeln!(out)
         })
@@ -129,6 +134,15 @@ impl Console {
         };
         ExitCode::from(class.exit_code())
     }
+}
+
+/// JSON leaves some controls raw. This escapes them for a terminal in a way that reads back as the same value.
+pub fn printable_json(json: &str) -> String {
+    let escape = |piece: &str| match piece.chars().next() {
+        Some(control) if control != '\n' && printable(piece) != piece => format!("\\u{:04x}", u32::from(control)),
+        _ => piece.into(),
+    };
+    if json.lines().all(|line| printable(line) == line) { json.into() } else { json.split_inclusive(|_| true).map(escape).collect() }
 }
 
 /// Ends a command that has printed its result, and whose result is a no.

@@ -1,5 +1,5 @@
 CREATE TABLE head (
-    ledger_id TEXT NOT NULL,
+    ledger_id BLOB NOT NULL,
     size INTEGER NOT NULL,
     root BLOB NOT NULL
 ) STRICT;

@@ -1,7 +1,13 @@
 //! The ledger: all of the SQL, the Merkle tree, and what can be proved from it.
 
 mod append;
+mod checkpoint;
 mod claim_rows;
+mod key;
+mod proof;
+mod verify;
+#[cfg(test)]
+mod tests;
 mod filter;
 mod find;
 mod plan;
@@ -16,6 +22,9 @@ use std::time::Duration;
 pub(crate) use append::Writer;
 pub use filter::{Disposition, EventType, Filter, TimeBound};
 pub use find::{EvidenceDetail, Later};
+pub use key::PublicKey;
+pub use proof::Proof;
+pub use verify::Verified;
 pub(crate) use plan::{Plan, Resolutions};
 pub(crate) use store::Store;
 

@@ -23,7 +23,7 @@ pub(crate) struct Store {
 
 /// The ledger as of its last commit.
 pub(crate) struct Head {
-    pub(super) ledger_id: String,
+    pub(super) ledger_id: [u8; 16],
     pub(crate) size: u64,
     pub(super) root: Hash,
 }
@@ -85,7 +85,7 @@ impl Store {
         ))?;
         self.execute(include_str!("format-1.sql"))?;
         let root = Frontier::default().root();
-        self.sql(|db| db.execute("INSERT INTO head VALUES (lower(hex(randomblob(16))), 0, ?1)", [root]))?;
+        self.sql(|db| db.execute("INSERT INTO head VALUES (randomblob(16), 0, ?1)", [root]))?;
         self.execute("COMMIT")
     }
 

@@ -1,0 +1,78 @@
+//! Proofs that one entry is in the ledger, which disclose no other.
+
+use std::path::Path;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::checkpoint::{Checkpoint, denied, read_hash};
+use super::tree::{leaf_hash, root_from_proof, siblings};
+use super::{Ledger, PublicKey, Store};
+use crate::canonical::{ClaimId, compact};
+use crate::record::Act;
+use crate::text::decode;
+use crate::trace::wire::ObjectOnly;
+use crate::{Code, Problem, Result};
+
+/// An entry, with what an outsider needs to see that it is in a signed ledger. Serialize it to pass it on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Proof {
+    entry: Box<RawValue>,
+    index: u64,
+    proof: Vec<String>,
+    checkpoint: String,
+}
+
+impl Proof {
+    /// Checks a serialized proof with nothing but the public key, and returns its entry as canonical JSON.
+    pub fn verify(json: &[u8], key: &PublicKey) -> Result<Box<RawValue>> {
+        let malformed = || denied("not a proof: expected the JSON that `proofpress ledger prove` prints");
+        let text = decode(json).map_err(|_| malformed())?;
+        let mut json = serde_json::Deserializer::from_str(&text);
+        let proof = Self::deserialize(ObjectOnly(&mut json)).and_then(|proof| json.end().map(|()| proof)).map_err(|_| malformed())?;
+        let entry = compact(&serde_json::from_str::<Value>(proof.entry.get()).map_err(|_| malformed())?);
+        let path = proof.proof.iter().map(|hash| read_hash(hash)).collect::<Option<Vec<_>>>().ok_or_else(malformed)?;
+
+        let checkpoint = Checkpoint::open(&proof.checkpoint, key)?;
+        if root_from_proof(leaf_hash(entry.as_bytes()), proof.index, checkpoint.size, &path) != Some(checkpoint.root) {
+            return Err(denied("the proof does not lead to the signed root: its entry, index or hashes have been altered"));
+        }
+        RawValue::from_string(entry).map_err(|_| malformed())
+    }
+}
+
+impl Ledger {
+    /// Verifies the ledger, then proves that it holds a receipt (by any id that [`Self::evidence`] takes) or a claim's
+    /// latest admission. That shows that the entry was recorded, not that the claim is still admitted.
+    pub fn prove(&self, id: &str, key_file: Option<&Path>) -> Result<Proof> {
+        // Found first, so that the entry lies within whatever size is then verified.
+        let found = self.open()?.snapshot(|store| id.parse().map_or_else(|_| store.receipt_entry(id), |claim| store.admission_entry(claim)));
+        let (store, head) = self.verified()?;
+        let (index, entry) = found?;
+        let hashes = siblings(index, head.size).into_iter().map(|leaves| Ok(BASE64_STANDARD.encode(store.subtree(leaves)?.root())));
+        Ok(Proof {
+            entry: serde_json::from_slice(&entry).map_err(|_| store.damaged(format_args!("entry {index} is not JSON")))?,
+            index,
+            proof: hashes.collect::<Result<_>>()?,
+            checkpoint: self.sign(&head, key_file)?,
+        })
+    }
+}
+
+impl Store {
+    fn receipt_entry(&self, id: &str) -> Result<(u64, Vec<u8>)> {
+        let evidence = self.find(id)?;
+        let row = self.row_of_evidence(evidence.id())?.ok_or_else(|| self.damaged("its indexes disagree"))?;
+        let [_, receipt] = evidence.sealed.entries(&row.created_at);
+        Ok((row.position + 1, receipt))
+    }
+
+    fn admission_entry(&self, claim: ClaimId) -> Result<(u64, Vec<u8>)> {
+        let admission = self.claim_history(claim)?.into_iter().rfind(|(_, entry)| matches!(entry.act, Act::Admitted(_)));
+        admission.map(|(position, entry)| (position, compact(&entry).into())).ok_or_else(|| {
+            Problem::new(Code::UnknownId, format!("the ledger holds no admission of {claim}; see `proofpress claims show {claim}`"))
+        })
+    }
+}
