@@ -20,7 +20,9 @@ pub use claims::{
     Proposed, Reviewed,
 };
 pub use import::{FileReport, FileStatus, Import, ImportReport, Interrupted, Source, Validation, Verdict, validate};
-pub use ledger::{Disposition, EventType, EvidenceDetail, Filter, Later, Ledger, Proof, PublicKey, TimeBound, Verified};
+pub use ledger::{
+    Disposition, EventType, EvidenceDetail, Filter, Later, Ledger, Proof, PublicKey, TimeBound, Verified,
+};
 pub use problem::{Class, Code, Problem, Result};
 pub use record::{
     Claim, ClaimEntry, Confidence, Evidence, EvidenceSummary, Interval, Method, Relation, ReviewDecision,

@@ -41,7 +41,9 @@ pub enum Command {
         key: KeyFile,
     },
     /// Check a proof, with no ledger
-    #[command(after_help = "Example:\n  proofpress ledger verify-proof proof.json --public-key \"$(cat public-key.txt)\"")]
+    #[command(
+        after_help = "Example:\n  proofpress ledger verify-proof proof.json --public-key \"$(cat public-key.txt)\""
+    )]
     VerifyProof {
         /// What `ledger prove` printed
         file: PathBuf,
@@ -69,7 +71,11 @@ impl Command {
             Self::Export => {
                 // A file or a pipe gets the exact bytes that were hashed.
                 let is_text = console.format == Format::Text;
-                console.lines(ledger.export()?.map(|entry| entry.map(|entry| if is_text { printable_json(&entry) } else { entry })))
+                console.lines(
+                    ledger
+                        .export()?
+                        .map(|entry| entry.map(|entry| if is_text { printable_json(&entry) } else { entry })),
+                )
             }
             Self::Verify { checkpoint, public_key } => {
                 let verified = with_progress("Verifying", |_| match checkpoint.as_ref().zip(public_key) {
@@ -82,9 +88,13 @@ impl Command {
                     page.line(format_args!("Root {}", verified.root));
                 })
             }
-            Self::Checkpoint(key) => console.raw(with_progress("Verifying", |_| ledger.checkpoint(key.path.as_deref()))?.as_bytes()),
+            Self::Checkpoint(key) => {
+                console.raw(with_progress("Verifying", |_| ledger.checkpoint(key.path.as_deref()))?.as_bytes())
+            }
             Self::PublicKey(key) => console.raw(format!("{}\n", ledger.public_key(key.path.as_deref())?).as_bytes()),
-            Self::Prove { id, key } => console.json(&with_progress("Verifying", |_| ledger.prove(&id, key.path.as_deref()))?),
+            Self::Prove { id, key } => {
+                console.json(&with_progress("Verifying", |_| ledger.prove(&id, key.path.as_deref()))?)
+            }
             Self::VerifyProof { file, public_key } => {
                 let entry = Proof::verify(&read(&file)?, &public_key.parse()?)?;
                 console.show(&Succeeded::with(Proved { entry: &entry }), |page| {

@@ -142,7 +142,11 @@ pub fn printable_json(json: &str) -> String {
         Some(control) if control != '\n' && printable(piece) != piece => format!("\\u{:04x}", u32::from(control)),
         _ => piece.into(),
     };
-    if json.lines().all(|line| printable(line) == line) { json.into() } else { json.split_inclusive(|_| true).map(escape).collect() }
+    if json.lines().all(|line| printable(line) == line) {
+        json.into()
+    } else {
+        json.split_inclusive(|_| true).map(escape).collect()
+    }
 }
 
 /// Ends a command that has printed its result, and whose result is a no.

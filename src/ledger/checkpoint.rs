@@ -22,10 +22,17 @@ impl Checkpoint {
     pub(super) fn open(signed: &str, key: &PublicKey) -> Result<Self> {
         let malformed = || denied("the checkpoint is not a signed note as `proofpress ledger checkpoint` prints it");
         let note = Note::from_bytes(signed.as_bytes()).map_err(|_| malformed())?;
-        note.verify(&key.verifiers()).map_err(|_| denied("the checkpoint was not signed by this key, or was altered since"))?;
+        note.verify(&key.verifiers())
+            .map_err(|_| denied("the checkpoint was not signed by this key, or was altered since"))?;
         let text = String::from_utf8_lossy(note.text());
         let mut lines = text.lines();
-        let mut read = || Some(Self { origin: lines.next()?.into(), size: lines.next()?.parse().ok()?, root: read_hash(lines.next()?)? });
+        let mut read = || {
+            Some(Self {
+                origin: lines.next()?.into(),
+                size: lines.next()?.parse().ok()?,
+                root: read_hash(lines.next()?)?,
+            })
+        };
         read().ok_or_else(malformed)
     }
 }
@@ -51,10 +58,16 @@ impl Ledger {
         if earlier.origin != head.origin() {
             Err(denied("the checkpoint is of another ledger, or this one has been replaced"))
         } else if earlier.size > head.size {
-            let message = format!("the ledger has been cut short: it has {} entries, and the checkpoint {}", head.size, earlier.size);
+            let message = format!(
+                "the ledger has been cut short: it has {} entries, and the checkpoint {}",
+                head.size, earlier.size
+            );
             Err(Problem { entry: Some(head.size), ..denied(&message) })
         } else if store.subtree(0..earlier.size)?.root() != earlier.root {
-            Err(denied(&format!("the ledger has been rewritten: its first {} entries are not the checkpoint's", earlier.size)))
+            Err(denied(&format!(
+                "the ledger has been rewritten: its first {} entries are not the checkpoint's",
+                earlier.size
+            )))
         } else {
             Ok(head.into())
         }
@@ -63,8 +76,10 @@ impl Ledger {
     pub(super) fn sign(&self, head: &Head, key_file: Option<&Path>) -> Result<String> {
         let key = self.signing_key(key_file)?;
         let text = format!("{}\n{}\n{}\n", head.origin(), head.size, BASE64_STANDARD.encode(head.root));
-        let signed = Note::new(text.as_bytes(), &[]).and_then(|mut note| note.add_sigs(&[&key.signer]).map(|()| note.to_bytes()));
-        let signed = signed.map_err(|error| Problem::new(Code::InvalidKey, format!("cannot sign with this key: {error}")))?;
+        let signed = Note::new(text.as_bytes(), &[])
+            .and_then(|mut note| note.add_sigs(&[&key.signer]).map(|()| note.to_bytes()));
+        let signed =
+            signed.map_err(|error| Problem::new(Code::InvalidKey, format!("cannot sign with this key: {error}")))?;
         Ok(String::from_utf8_lossy(&signed).into())
     }
 }

@@ -30,7 +30,10 @@ impl FromStr for PublicKey {
     fn from_str(text: &str) -> Result<Self> {
         // The text is never quoted: it may be the private key, given by mistake.
         let verifier = StandardVerifier::new(text.trim()).map_err(|_| {
-            Problem::new(Code::InvalidKey, "not a public key: expected the line name+hash+base64 that `proofpress ledger public-key` prints")
+            Problem::new(
+                Code::InvalidKey,
+                "not a public key: expected the line name+hash+base64 that `proofpress ledger public-key` prints",
+            )
         })?;
         Ok(Self { text: text.trim().into(), verifier })
     }
@@ -80,7 +83,10 @@ impl Ledger {
             private_file::create_with_text(&path, &(private + "\n"))?;
         }
         SigningKey::parse(read_file(&path)?.trim()).ok_or_else(|| {
-            Problem::new(Code::InvalidKey, format!("{} is not a signing key; restore it, or name another with --key", path.display()))
+            Problem::new(
+                Code::InvalidKey,
+                format!("{} is not a signing key; restore it, or name another with --key", path.display()),
+            )
         })
     }
 }

@@ -3,18 +3,18 @@
 mod append;
 mod checkpoint;
 mod claim_rows;
-mod key;
-mod proof;
-mod verify;
-#[cfg(test)]
-mod tests;
 mod filter;
 mod find;
+mod key;
 mod plan;
 mod private_file;
+mod proof;
 mod rows;
 mod store;
+#[cfg(test)]
+mod tests;
 mod tree;
+mod verify;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -23,10 +23,10 @@ pub(crate) use append::Writer;
 pub use filter::{Disposition, EventType, Filter, TimeBound};
 pub use find::{EvidenceDetail, Later};
 pub use key::PublicKey;
-pub use proof::Proof;
-pub use verify::Verified;
 pub(crate) use plan::{Plan, Resolutions};
+pub use proof::Proof;
 pub(crate) use store::Store;
+pub use verify::Verified;
 
 use crate::{Code, Problem, Result};
 

@@ -31,13 +31,17 @@ impl Proof {
         let malformed = || denied("not a proof: expected the JSON that `proofpress ledger prove` prints");
         let text = decode(json).map_err(|_| malformed())?;
         let mut json = serde_json::Deserializer::from_str(&text);
-        let proof = Self::deserialize(ObjectOnly(&mut json)).and_then(|proof| json.end().map(|()| proof)).map_err(|_| malformed())?;
+        let proof = Self::deserialize(ObjectOnly(&mut json))
+            .and_then(|proof| json.end().map(|()| proof))
+            .map_err(|_| malformed())?;
         let entry = compact(&serde_json::from_str::<Value>(proof.entry.get()).map_err(|_| malformed())?);
         let path = proof.proof.iter().map(|hash| read_hash(hash)).collect::<Option<Vec<_>>>().ok_or_else(malformed)?;
 
         let checkpoint = Checkpoint::open(&proof.checkpoint, key)?;
         if root_from_proof(leaf_hash(entry.as_bytes()), proof.index, checkpoint.size, &path) != Some(checkpoint.root) {
-            return Err(denied("the proof does not lead to the signed root: its entry, index or hashes have been altered"));
+            return Err(denied(
+                "the proof does not lead to the signed root: its entry, index or hashes have been altered",
+            ));
         }
         RawValue::from_string(entry).map_err(|_| malformed())
     }
@@ -48,12 +52,17 @@ impl Ledger {
     /// latest admission. That shows that the entry was recorded, not that the claim is still admitted.
     pub fn prove(&self, id: &str, key_file: Option<&Path>) -> Result<Proof> {
         // Found first, so that the entry lies within whatever size is then verified.
-        let found = self.open()?.snapshot(|store| id.parse().map_or_else(|_| store.receipt_entry(id), |claim| store.admission_entry(claim)));
+        let found = self.open()?.snapshot(|store| {
+            id.parse().map_or_else(|_| store.receipt_entry(id), |claim| store.admission_entry(claim))
+        });
         let (store, head) = self.verified()?;
         let (index, entry) = found?;
-        let hashes = siblings(index, head.size).into_iter().map(|leaves| Ok(BASE64_STANDARD.encode(store.subtree(leaves)?.root())));
+        let hashes = siblings(index, head.size)
+            .into_iter()
+            .map(|leaves| Ok(BASE64_STANDARD.encode(store.subtree(leaves)?.root())));
         Ok(Proof {
-            entry: serde_json::from_slice(&entry).map_err(|_| store.damaged(format_args!("entry {index} is not JSON")))?,
+            entry: serde_json::from_slice(&entry)
+                .map_err(|_| store.damaged(format_args!("entry {index} is not JSON")))?,
             index,
             proof: hashes.collect::<Result<_>>()?,
             checkpoint: self.sign(&head, key_file)?,
@@ -70,9 +79,13 @@ impl Store {
     }
 
     fn admission_entry(&self, claim: ClaimId) -> Result<(u64, Vec<u8>)> {
-        let admission = self.claim_history(claim)?.into_iter().rfind(|(_, entry)| matches!(entry.act, Act::Admitted(_)));
+        let admission =
+            self.claim_history(claim)?.into_iter().rfind(|(_, entry)| matches!(entry.act, Act::Admitted(_)));
         admission.map(|(position, entry)| (position, compact(&entry).into())).ok_or_else(|| {
-            Problem::new(Code::UnknownId, format!("the ledger holds no admission of {claim}; see `proofpress claims show {claim}`"))
+            Problem::new(
+                Code::UnknownId,
+                format!("the ledger holds no admission of {claim}; see `proofpress claims show {claim}`"),
+            )
         })
     }
 }

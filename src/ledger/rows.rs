@@ -202,6 +202,9 @@ impl Store {
     }
 
     pub(super) fn altered(&self, row: &Row) -> Problem {
-        Problem { entry: Some(row.position), ..self.damaged(format_args!("entry {} does not hash to what it states", row.position)) }
+        Problem {
+            entry: Some(row.position),
+            ..self.damaged(format_args!("entry {} does not hash to what it states", row.position))
+        }
     }
 }

@@ -33,7 +33,12 @@ impl HashReader for Reference {
 /// One entry about a claim and then 520 events, each in its own commit, so that rows straddle every stored node's edge.
 fn grow() -> (Store, Reference, Vec<Vec<u8>>) {
     let (record, claim) = (kiln().remove(0).record, ClaimId::from_digest(Digest::PENDING));
-    let act = Act::Superseded { superseded_by: claim, reviewer: "r".into(), identity_basis: IdentityBasis::SelfAsserted, note: None };
+    let act = Act::Superseded {
+        superseded_by: claim,
+        reviewer: "r".into(),
+        identity_basis: IdentityBasis::SelfAsserted,
+        note: None,
+    };
     let first = ClaimEntry::new(claim, "now", act);
     let mut writer = Writer::begin(Store::in_memory().unwrap()).unwrap();
     writer.append_claim_entry(&first).unwrap();
@@ -59,7 +64,8 @@ fn roots_and_proofs_match() {
         assert_eq!(root(0..size), tlog_tiles::tree_hash(size, &reference).unwrap().0);
         for index in [0, size / 3, size / 2, size - 1] {
             let proof: Vec<_> = siblings(index, size).into_iter().map(root).collect();
-            let expected: Vec<_> = tlog_tiles::prove_record(size, index, &reference).unwrap().iter().map(|hash| hash.0).collect();
+            let expected: Vec<_> =
+                tlog_tiles::prove_record(size, index, &reference).unwrap().iter().map(|hash| hash.0).collect();
             assert_eq!(proof, expected);
             let leaf = leaf_hash(&entries[usize::try_from(index).unwrap()]);
             assert_eq!(root_from_proof(leaf, index, size, &proof), Some(root(0..size)));

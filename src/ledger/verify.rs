@@ -80,7 +80,10 @@ impl Store {
                 }
                 for node in nodes.drain(..) {
                     if store.node(node.level, node.number)? != Some(node.hash) {
-                        let fault = format!("or one of the {} after it differs from the stored tree", (1_u64 << node.level) - 1);
+                        let fault = format!(
+                            "or one of the {} after it differs from the stored tree",
+                            (1_u64 << node.level) - 1
+                        );
                         return Err(bad_entry(node.number << node.level, &fault));
                     }
                     found.nodes += 1;
@@ -123,7 +126,10 @@ impl Store {
     }
 
     fn has_link(&self, target: SourceId, position: u64) -> Result<bool> {
-        self.sql(|db| db.prepare_cached("SELECT 1 FROM links WHERE target = ?1 AND position = ?2")?.exists((target.key(), position)))
+        self.sql(|db| {
+            db.prepare_cached("SELECT 1 FROM links WHERE target = ?1 AND position = ?2")?
+                .exists((target.key(), position))
+        })
     }
 }
 
@@ -134,7 +140,11 @@ fn check_row(row: &Row) -> Result<Box<[SourceId]>, &'static str> {
         return row.claim_entry().map(|_| Box::default()).ok_or(ALTERED);
     }
     let record = row.evidence().ok_or(ALTERED)?.sealed;
-    if row.has_leaves_of(&record.entries(&row.created_at)) { Ok(record.links) } else { Err("does not hash to its leaf") }
+    if row.has_leaves_of(&record.entries(&row.created_at)) {
+        Ok(record.links)
+    } else {
+        Err("does not hash to its leaf")
+    }
 }
 
 fn failed(why: &str) -> Problem {

@@ -2,8 +2,11 @@
 
 mod boundary;
 mod claims;
+#[cfg(unix)]
+mod faults;
 mod finding;
 mod import;
+mod leak;
 mod ledger_file;
 mod manual;
 #[cfg(feature = "mcp")]
@@ -14,3 +17,4 @@ mod schema;
 mod schema_properties;
 mod stores;
 mod support;
+mod verification;

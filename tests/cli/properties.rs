@@ -2,19 +2,15 @@
 
 use std::sync::LazyLock;
 
-use proofpress::{Class, Import, ImportReport, Ledger, Source};
+use proofpress::Class;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use serde_json::{Value, json};
 
+use crate::leak::{assert_nothing_leaks, dry_run};
 use crate::support::*;
 
 static TABLE: LazyLock<Value> = LazyLock::new(|| read_json("schemas/fields.json"));
-
-pub fn dry_run(documents: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> ImportReport {
-    let sources = documents.into_iter().map(|bytes| Source::Bytes { name: "session".into(), bytes: bytes.into() });
-    Import::new().dry_run(true).run(&Ledger::at(in_project("no-such-ledger")), sources).unwrap()
-}
 
 /// The places in `document` of a path with `*` for any index or name.
 fn places(document: &Value, path: &str) -> Vec<String> {
@@ -99,5 +95,24 @@ proptest! {
             let first_accepted = outcomes.into_iter().find(|outcome| *outcome != Some(Class::Refused));
             prop_assert_eq!(first_accepted, Some(Some(Class::Conflict)), "{}", place);
         }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(600))]
+
+    #[test]
+    fn mutated_bytes_neither_panic_nor_leak(
+        edits in prop::collection::vec(
+            (any::<Index>(), 0..3_usize, select(vec!["", "\"", "\\", "\\ud83d", "{", "]", ",", ":", "-", "e9", "0", "é", "\0", "\",\"id\":\"", "null"])),
+            1..3,
+        ),
+    ) {
+        let mut bytes = orchard().to_string().into_bytes();
+        for (place, removed, inserted) in edits {
+            let start = place.index(bytes.len() - removed);
+            bytes.splice(start..start + removed, inserted.bytes());
+        }
+        assert_nothing_leaks(&bytes);
     }
 }

@@ -5,7 +5,8 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use serde_json::{Value, json};
 
-use crate::properties::{any_json, dry_run, places_with_fate};
+use crate::leak::dry_run;
+use crate::properties::{any_json, places_with_fate};
 use crate::schema::checked_diff;
 use crate::support::*;
 

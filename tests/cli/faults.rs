@@ -1,0 +1,143 @@
+//! Real faults during an import. The ignored tests need strace and user namespaces, and `.ci/run` runs them.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
+
+use crate::support::*;
+
+const BINARY: &str = env!("CARGO_BIN_EXE_proofpress");
+const IMPORT: [&str; 4] = ["evidence", "import", "a.json", "b.json"];
+const ENTRIES_ADDED: u64 = 2 * (150 + 5);
+
+/// Two sessions about to be imported, into a ledger that holds the kiln session or into none.
+fn stage(has_ledger: bool) -> Scratch {
+    let scratch = if has_ledger { Scratch::with_kiln() } else { Scratch::new() };
+    scratch.write("a.json", long_session("long", 150).to_string());
+    scratch.write("b.json", orchard().to_string());
+    scratch
+}
+
+/// The ledger holds all that it held and all that was reported, no part of anything else, and takes the import again.
+#[track_caller]
+fn assert_recovers(scratch: &Scratch, had_ledger: bool, run: &Run) {
+    assert!(
+        matches!(run.code, None | Some(0)) || run.code == Some(1) && run.stderr.contains("proofpress: error: "),
+        "{run:#?}"
+    );
+    let before = if had_ledger { 18 } else { 0 };
+    let entries = || scratch.ask("ledger verify")["entries"].as_u64().unwrap();
+    let added = if had_ledger || scratch.ledger().exists() { entries() - before } else { 0 };
+    let was_reported = run.code == Some(0) || run.stdout.contains(r#""imported""#);
+    assert!(added == ENTRIES_ADDED || added == 0 && !was_reported, "{added} entries after {run:#?}");
+    assert_eq!(scratch.ask(&IMPORT.join(" "))["events_added"], ENTRIES_ADDED - added);
+    assert_eq!(entries(), before + ENTRIES_ADDED);
+}
+
+#[test]
+fn a_write_that_kills_or_fails_part_way_loses_nothing() {
+    // A write past the size limit raises a fatal signal, or fails if that is ignored. The limit is in blocks of 512.
+    for (had_ledger, blocks) in [(false, 40), (false, 400), (true, 40), (true, 400)] {
+        for (trap, code) in [("", None), ("trap '' XFSZ;", Some(1))] {
+            let scratch = stage(had_ledger);
+            let script = format!(r#"{trap} ulimit -c 0; ulimit -f {blocks}; exec "$@""#);
+            let run =
+                Run::from(scratch.program("sh").args(["-c", &script, "sh", BINARY]).args(IMPORT).output().unwrap());
+            assert_eq!(run.code, code, "{run:#?}");
+            assert_recovers(&scratch, had_ledger, &run);
+        }
+    }
+}
+
+#[test]
+fn a_truncated_or_overwritten_database_is_reported_and_left_as_it_is() {
+    let scratch = stage(true);
+    let whole = fs::read(scratch.ledger()).unwrap();
+    let overwritten = |start| [&whole[..start], &vec![0x55; whole.len() - start]].concat();
+    for damaged in [
+        vec![],
+        whole[..50].into(),
+        whole[..whole.len() / 2].into(),
+        overwritten(0),
+        overwritten(100),
+        overwritten(1 << 15),
+    ] {
+        fs::write(scratch.ledger(), &damaged).unwrap();
+        for command in [&IMPORT.join(" "), "evidence list", "ledger verify", "context"] {
+            scratch.run(command).exits(1).says("from a backup");
+        }
+        assert!(fs::read(scratch.ledger()).unwrap() == damaged);
+    }
+}
+
+#[test]
+fn a_read_only_folder_can_be_read_but_not_written() {
+    let scratch = stage(true);
+    fs::copy(BINARY, scratch.path("proofpress")).unwrap();
+    let set_mode = |name, mode| fs::set_permissions(scratch.path(name), Permissions::from_mode(mode)).unwrap();
+    [("", 0o755), ("a.json", 0o644), ("b.json", 0o644), (".proofpress/ledger.db", 0o666), (".proofpress", 0o555)]
+        .into_iter()
+        .for_each(|(name, mode)| set_mode(name, mode));
+    let run = |arguments: &[&str]| {
+        // Through a shell, as another test's child may still hold the fresh copy open for writing.
+        let mut command = scratch.program("sh");
+        // Nothing is read-only to root.
+        if scratch.ledger().metadata().unwrap().uid() == 0 {
+            command.uid(65534);
+        }
+        let script = r#"until ./proofpress -V >/dev/null 2>&1 || [ $((tries += 1)) = 50 ]; do sleep 0.1; done; exec ./proofpress "$@""#;
+        Run::from(command.args(["-c", script, "sh"]).args(arguments).output().unwrap())
+    };
+    run(&["ledger", "verify"]).exits(0);
+    let refused = run(&IMPORT).exits(1).says("read-only");
+    set_mode(".proofpress", 0o700);
+    assert_recovers(&scratch, true, &refused);
+}
+
+#[test]
+#[ignore = "needs user namespaces"]
+fn a_full_disk_loses_nothing() {
+    for kibibytes in [192, 256, 288] {
+        let scratch = stage(true);
+        let script = format!(
+            r#"mv .proofpress was; mkdir .proofpress; mount -t tmpfs -o size={kibibytes}k small .proofpress; cp was/* .proofpress
+            "$@"; code=$?; rm was/*; cp .proofpress/* was; umount .proofpress; cp was/* .proofpress; exit $code"#
+        );
+        let output = scratch.program("unshare").args(["-rm", "sh", "-c", &script, "sh", BINARY]).args(IMPORT).output();
+        assert_recovers(&scratch, true, &Run::from(output.unwrap()).exits(1).says("the disk is full"));
+    }
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn a_fault_at_any_write_or_sync_loses_nothing() {
+    let calls =
+        ["pwrite64", "write", "fsync", "fdatasync", "ftruncate", "unlink", "unlinkat", "mkdir", "mkdirat", "renameat2"];
+    let mut injected = 0;
+    for had_ledger in [false, true] {
+        let traced = |options: &[String]| {
+            let scratch = stage(had_ledger);
+            let output =
+                scratch.program("strace").args(["-o", "calls"]).args(options).arg(BINARY).args(IMPORT).output();
+            let run = Run::from(output.unwrap());
+            assert_recovers(&scratch, had_ledger, &run);
+            fs::read_to_string(scratch.path("calls")).unwrap()
+        };
+        let undisturbed = traced(&[]);
+        for call in calls {
+            let count = undisturbed.lines().filter(|line| line.starts_with(&format!("{call}("))).count();
+            for (number, fault) in (1..=count).flat_map(|number| {
+                ["signal=KILL", "signal=INT", "error=EIO", "error=ENOSPC"].map(|fault| (number, fault))
+            }) {
+                let log = traced(&[format!("--inject={call}:{fault}:when={number}")]);
+                assert!(log.contains("(INJECTED)") || log.contains("+++ killed by"), "{fault} missed {call} {number}");
+                injected += 1;
+            }
+        }
+    }
+    assert!(injected > 100);
+    #[expect(clippy::print_stdout, reason = "the count is the sweep's result")]
+    {
+        println!("{injected} faults injected");
+    }
+}
