@@ -3,11 +3,13 @@
 mod ahead;
 mod canonical;
 mod claims;
+mod exchange;
 mod import;
 mod ledger;
 mod problem;
 mod profile;
 mod record;
+mod report;
 pub mod schema;
 #[cfg(test)]
 mod testing;
@@ -19,6 +21,7 @@ pub use claims::{
     AdmissionReceipt, BlockedClaim, Check, Citation, ClaimState, ClaimStatus, Context, GovernedClaim, Proposal,
     Proposed, Reviewed,
 };
+pub use exchange::Crossed;
 pub use import::{FileReport, FileStatus, Import, ImportReport, Interrupted, Source, Validation, Verdict, validate};
 pub use ledger::{
     Disposition, EventType, EvidenceDetail, Filter, Later, Ledger, Proof, PublicKey, TimeBound, Verified,

@@ -123,7 +123,7 @@ codes! {
         TimestampMissing,
         /// A timestamp has no zone, and is taken as UTC.
         TimestampWithoutZone,
-        /// A file or an entry was passed over.
+        /// A file was passed over.
         Skipped,
     }
     Unavailable {

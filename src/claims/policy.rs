@@ -62,7 +62,7 @@ impl Policy {
         json.end().map(|()| policy).map_err(|error| error.to_string())
     }
 
-    pub(super) fn digest(&self) -> Digest {
+    pub(crate) fn digest(&self) -> Digest {
         Digest::of(self)
     }
 }

@@ -27,6 +27,9 @@ pub enum Command {
         /// An evd_… or src_… id, or trace:SESSION#EVENT for the event's newest record
         id: String,
     },
+    /// Print evidence as W3C PROV, in JSON-LD
+    #[command(after_help = "Example:\n  proofpress evidence prov --session kiln-0412 > kiln.jsonld")]
+    Prov(Filters),
     /// Check sessions against the whole pinned schema, and against what an import accepts
     #[command(after_help = "Example:\n  proofpress evidence validate session.trace.json")]
     Validate {
@@ -111,6 +114,7 @@ impl Command {
                 console.show(&Listing { evidence: &rows }, |page| describe_list(page, &rows))
             }
             Self::Validate { paths } => validate::run(paths, console),
+            Self::Prov(filters) => console.json(&ledger.prov(&filters.into())?),
             Self::Show { id } => {
                 let detail = ledger.evidence(&id)?;
                 console.show(&detail, |page| describe_detail(page, &detail))

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use proofpress::{Ledger, Problem, Proof};
+use proofpress::{Crossed, Ledger, Problem, Proof};
 use serde_json::value::RawValue;
 
 use super::layout::count;
-use super::output::{Console, Format, Outcome, Succeeded, printable_json};
+use super::output::{Console, Format, Outcome, Succeeded, printable_json, tell};
 use super::progress::with_progress;
 
 #[derive(clap::Subcommand)]
@@ -51,6 +51,19 @@ pub enum Command {
         #[arg(long, value_name = "KEY")]
         public_key: String,
     },
+    /// Import the TRACE evidence on a repository's refs/proofpress/knowledge
+    #[command(after_help = "Example:\n  proofpress ledger import-git")]
+    ImportGit(Repository),
+    /// Append to refs/proofpress/knowledge the evidence that it lacks
+    #[command(after_help = "Example:\n  proofpress ledger export-git --repo ../shared-evidence")]
+    ExportGit(Repository),
+}
+
+#[derive(clap::Args)]
+pub struct Repository {
+    /// A folder in the Git repository
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    repo: PathBuf,
 }
 
 #[derive(clap::Args)]
@@ -95,6 +108,14 @@ impl Command {
             Self::Prove { id, key } => {
                 console.json(&with_progress("Verifying", |_| ledger.prove(&id, key.path.as_deref()))?)
             }
+            Self::ImportGit(git) => {
+                show_crossed(console, &with_progress("Importing", |_| ledger.import_git(git.repo))?, "the ledger")
+            }
+            Self::ExportGit(git) => show_crossed(
+                console,
+                &with_progress("Exporting", |_| ledger.export_git(git.repo))?,
+                "refs/proofpress/knowledge",
+            ),
             Self::VerifyProof { file, public_key } => {
                 let entry = Proof::verify(&read(&file)?, &public_key.parse()?)?;
                 console.show(&Succeeded::with(Proved { entry: &entry }), |page| {
@@ -104,6 +125,21 @@ impl Command {
             }
         }
     }
+}
+
+fn show_crossed(console: &mut Console, crossed: &Crossed, destination: &str) -> Outcome {
+    if crossed.skipped > 0 {
+        tell(
+            "warning",
+            &format!(
+                "{} left behind: only TRACE evidence crosses, never claims or reviews",
+                count(crossed.skipped, "entry")
+            ),
+        );
+    }
+    console.show(&Succeeded::with(crossed), |page| {
+        page.line(format_args!("Added {} to {destination}.", count(crossed.events_added, "entry")))
+    })
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, Problem> {

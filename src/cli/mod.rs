@@ -8,6 +8,7 @@ mod layout;
 mod ledger;
 mod output;
 mod progress;
+mod report;
 mod schema;
 mod validate;
 
@@ -44,6 +45,9 @@ enum Command {
     Evidence(evidence::Command),
     #[command(flatten)]
     Claims(claims::Command),
+    /// Write evidence and claims as one HTML page
+    #[command(after_help = "Example:\n  proofpress report --project kiln-firing --output report.html")]
+    Report(report::Args),
     /// Serve an agent over MCP on stdio: it can read and propose, and never admit
     #[cfg(feature = "mcp")]
     #[command(after_help = "Example:\n  proofpress mcp --proposer agent:planner --sessions ~/.trace/sessions")]
@@ -103,6 +107,7 @@ fn dispatch(cli: Cli, console: &mut Console) -> Outcome {
             console.format = Format::Text;
             Ok(crate::mcp::serve(ledger, proposer, sessions, record_resolutions)?)
         }
+        Command::Report(args) => args.run(&ledger, console),
         Command::Ledger(command) => command.run(&ledger, console),
         Command::Schema(command) => command.run(console),
         Command::Completions { shell } => {

@@ -93,7 +93,14 @@ impl Store {
         self.row_of_evidence(id)?.map(|row| self.evidence_in(&row)).transpose()
     }
 
-    pub(crate) fn source(&self, id: SourceId) -> Result<Option<Evidence>> {
+    /// The two entries of a piece of evidence, and the position of the first.
+    pub(crate) fn entries_of(&self, id: EvidenceId) -> Result<(u64, [Vec<u8>; 2])> {
+        let row = self.row_of_evidence(id)?.ok_or_else(|| unknown(&id.to_string()))?;
+        let entries = self.evidence_in(&row)?.sealed.entries(&row.created_at);
+        if row.has_leaves_of(&entries) { Ok((row.position, entries)) } else { Err(self.altered(&row)) }
+    }
+
+    fn source(&self, id: SourceId) -> Result<Option<Evidence>> {
         self.row_of_source(id)?.map(|row| self.evidence_in(&row)).transpose()
     }
 

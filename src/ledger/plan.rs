@@ -159,7 +159,7 @@ fn edited(record: &SourceRecord, changed: &[String]) -> Problem {
 fn resolved(record: &SourceRecord, changed: &[String]) -> Problem {
     let what = format!(
         "was recorded as an open decision and has since been resolved (changed: {}); \
-         import the session with --record-resolutions to append the resolution as a second record",
+         run `evidence import` on the session with --record-resolutions to append the resolution as a second record",
         changed.join(", ")
     );
     conflict(Code::DecisionResolved, record, &what)

@@ -72,10 +72,8 @@ impl Ledger {
 
 impl Store {
     fn receipt_entry(&self, id: &str) -> Result<(u64, Vec<u8>)> {
-        let evidence = self.find(id)?;
-        let row = self.row_of_evidence(evidence.id())?.ok_or_else(|| self.damaged("its indexes disagree"))?;
-        let [_, receipt] = evidence.sealed.entries(&row.created_at);
-        Ok((row.position + 1, receipt))
+        let (position, [_, receipt]) = self.entries_of(self.find(id)?.id())?;
+        Ok((position + 1, receipt))
     }
 
     fn admission_entry(&self, claim: ClaimId) -> Result<(u64, Vec<u8>)> {

@@ -4,6 +4,8 @@ use jiff::civil::{Date, DateTime, Time, date};
 use jiff::fmt::temporal::Pieces;
 use jiff::{SignedDuration, Timestamp};
 
+const EPOCH: DateTime = date(1970, 1, 1).at(0, 0, 0, 0);
+
 /// A point in time. Unlike jiff's `Timestamp`, it reaches the last day of 9999.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Instant(SignedDuration);
@@ -14,7 +16,13 @@ impl Instant {
     }
 
     fn from_utc(time: DateTime) -> Self {
-        Self(time.duration_since(date(1970, 1, 1).at(0, 0, 0, 0)))
+        Self(time.duration_since(EPOCH))
+    }
+
+    /// In RFC 3339, if it lies in the years that this can write.
+    pub(crate) fn to_utc(self) -> Option<String> {
+        let time = EPOCH.checked_add(self.0).ok().filter(|time| time.year() >= 1)?;
+        Some(format!("{time}Z"))
     }
 
     /// The first and last instants of a UTC day.
