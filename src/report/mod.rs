@@ -110,7 +110,7 @@ fn attention(claims: &[&ClaimStatus], sessions: &[SessionView<'_>]) -> [Attentio
         },
         Attention {
             title: "Open decisions",
-            explanation: "Proposed in TRACE, with no resolution imported.",
+            explanation: "Proposed in TRACE, and not yet resolved.",
             items: events(|event| event.is_open()),
         },
         Attention {

@@ -11,8 +11,8 @@ const MARGIN: f64 = 2.0;
 
 pub(super) struct Plot<'a> {
     pub(super) rows: Vec<(&'a Evidence, &'a Confidence)>,
-    pub(super) least: &'a Number,
-    pub(super) greatest: &'a Number,
+    pub(super) least: Number,
+    pub(super) greatest: Number,
 }
 
 /// One plot for each revision chain with a measurement, given one record of each event of a session.
@@ -52,6 +52,10 @@ impl<'a> Plot<'a> {
             rows.iter().map(|(_, measured)| &measured.interval.lower).reduce(|a, b| if b < a { b } else { a })?;
         let greatest =
             rows.iter().map(|(_, measured)| &measured.interval.upper).reduce(|a, b| if b > a { b } else { a })?;
+        // Alone on its axis, an interval would fill it whatever its bounds. Zero gives it a scale.
+        let zero = Number::from_json("0").filter(|_| rows.len() == 1);
+        let least = zero.as_ref().filter(|zero| *zero < least).unwrap_or(least).clone();
+        let greatest = zero.as_ref().filter(|zero| *zero > greatest).unwrap_or(greatest).clone();
         Some(Self { rows, least, greatest })
     }
 

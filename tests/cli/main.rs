@@ -5,12 +5,14 @@ mod claims;
 #[cfg(unix)]
 mod faults;
 mod finding;
+mod git;
 mod import;
 mod leak;
 mod ledger_file;
 mod manual;
 #[cfg(feature = "mcp")]
 mod mcp;
+mod pages;
 mod properties;
 mod refusals;
 mod schema;

@@ -1,0 +1,152 @@
+//! The HTML report and the PROV graph.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn report(scratch: &Scratch, filters: &str) -> String {
+    scratch.ask(&format!("report --output page.html {filters}"));
+    let page = fs::read_to_string(scratch.path("page.html")).unwrap();
+    let values =
+        |attribute| page.split(attribute).skip(1).map(|rest| rest.split('"').next().unwrap()).collect::<Vec<_>>();
+    let (ids, targets) = (values(" id=\""), values("<a href=\""));
+    assert_eq!(ids.iter().collect::<BTreeSet<_>>().len(), ids.len());
+    assert!(
+        targets.iter().chain(&values("clamp\" href=\"")).all(|target| ids.contains(&target.strip_prefix('#').unwrap()))
+    );
+    assert!(!page.contains(DROPPED) && !page.contains("<script"));
+    page
+}
+
+fn part<'a>(page: &'a str, start: &str, end: &str) -> &'a str {
+    page.split(start).nth(1).unwrap().split(end).next().unwrap()
+}
+
+#[test]
+fn the_report_opens_with_what_needs_attention() {
+    let scratch = Scratch::with_kiln();
+    scratch.admit(&scratch.propose("Settled", &[3], "")).exits(0);
+    scratch.propose("Waiting", &[1], "");
+    let page = report(&scratch, "");
+    let attention = part(&page, "Needs attention", "<h2");
+    assert!(["Waiting", "twenty-minute hold", "top shelf runs"].iter().all(|text| attention.contains(text)));
+    assert!(!attention.contains("Settled") && !page.contains("Filters leave out"));
+    assert!(page.contains(scratch.ask("ledger verify")["root"].as_str().unwrap()));
+
+    scratch.import(&kiln_resolved(), "--record-resolutions").exits(0);
+    assert!(!part(&report(&scratch, ""), "Needs attention", "<h2").contains("twenty-minute hold"));
+}
+
+#[test]
+fn a_filtered_report_holds_no_text_from_outside_the_filter() {
+    let scratch = Scratch::with_kiln();
+    scratch.propose("Straddles", &[4, 6], "");
+    scratch.propose("Elsewhere", &[3], "");
+    let page = report(&scratch, "--text hotter");
+    assert!(page.contains("Straddles") && page.contains("Filters leave out"));
+    assert!(["Elsewhere", "Firing schedule", "calibration"].iter().all(|text| !page.contains(text)));
+}
+
+#[test]
+fn only_a_revision_chain_shares_an_axis() {
+    let ranges = |session: Value| {
+        let scratch = Scratch::new();
+        scratch.import(&session, "").exits(0);
+        let page = report(&scratch, "");
+        let ends = |plot: &str| {
+            plot.split("\"range\" ")
+                .skip(1)
+                .map(|line| line.split(" y1").next().unwrap().to_owned())
+                .collect::<Vec<_>>()
+        };
+        page.split("<figure").skip(1).map(ends).collect::<Vec<_>>()
+    };
+    let whole = r#"x1="2.00%" x2="98.00%""#;
+    assert_eq!(
+        ranges(with(kiln(), "/events/2/decision/revises_event_id", "evt_004")),
+        [[whole, r#"x1="23.82%" x2="63.09%""#]]
+    );
+    let unchained = with(
+        without(kiln(), "/events/3/decision/revises_event_id"),
+        "/events/2/decision/confidence/interval",
+        json!({"lower": f64::MIN, "upper": f64::MAX}),
+    );
+    assert_eq!(ranges(unchained), [[whole], [r#"x1="2.00%" x2="63.71%""#]]);
+}
+
+#[test]
+fn every_text_in_the_report_is_escaped() {
+    let hostile = "\"><b id=x>\u{1b}";
+    let mut session = with(long_session(hostile, 9), "/events/0/id", hostile);
+    let texts = crate::properties::places_with_fate(&session, "keep").into_iter().filter(|place| {
+        ["project", "description", "content", "rationale", "name", "role", "actor/id", "artifact", "_event_id"]
+            .iter()
+            .any(|key| place.ends_with(key))
+    });
+    for place in texts {
+        session = with(session, &place, hostile.trim_end_matches(if place.ends_with("name") { '\u{1b}' } else { ' ' }));
+    }
+    let scratch = Scratch::new();
+    let evidence = scratch.import(&session, "").exits(0).json()["evidence"][0].take();
+    scratch.ask(&format!("propose --evidence {evidence} --title '{hostile}' --statement '{hostile}' --scope '{hostile}' --proposer '{hostile}'"));
+    let page = report(&scratch, "");
+    assert!(page.contains("b id=x") && !page.contains("<b id") && !page.contains('\u{1b}'));
+}
+
+#[test]
+fn a_report_never_replaces_the_ledger() {
+    let scratch = Scratch::with_kiln();
+    scratch.run("report --output ./.proofpress/ledger.db").exits(1);
+    scratch.ask("ledger verify");
+}
+
+#[test]
+fn prov_follows_traces_mapping() {
+    let scratch = Scratch::with_kiln();
+    scratch.import(&kiln_resolved(), "--record-resolutions").exits(0);
+    scratch.import(&orchard(), "").exits(0);
+    let graph = scratch.ask("evidence prov")["@graph"].take();
+    let iri = |name: &str| format!("urn:proofpress:session:{}", name.replace('#', ":event:evt_00"));
+    let node = |name| graph.as_array().unwrap().iter().find(|node| node["@id"] == iri(name)).unwrap();
+    for (subject, term, object) in [
+        ("kiln-0412#2", "wasRevisionOf", iri("kiln-0412#1")),
+        ("kiln-0412#4", "wasRevisionOf", iri("kiln-0412#3")),
+        ("kiln-0412#5", "wasInvalidatedBy", iri("kiln-0412#8")),
+        ("orchard-0603#2", "wasInformedBy", iri("orchard-0603#1")),
+        ("orchard-0603#4", "wasInfluencedBy", "https://example.org/emitters".into()),
+    ] {
+        assert_eq!(node(subject)[term], json!([object]));
+    }
+    let classes = ["kiln-0412", "kiln-0412#1", "kiln-0412#5"]
+        .map(|name| node(name)["@type"].as_str().unwrap().split('#').nth(1).unwrap());
+    assert_eq!(classes, ["Bundle", "Activity", "Entity"]);
+    assert_eq!(
+        (&node("kiln-0412#9")["disposition"], node("kiln-0412#9")["evidenceId"].as_array().unwrap().len()),
+        (&json!("accepted"), 2)
+    );
+}
+
+#[test]
+fn prov_iris_are_escaped_and_distinct() {
+    let scratch = Scratch::new();
+    for (session, event) in [("a:event:b", "c"), ("a", "b:event:c"), ("a b", "<é>"), ("a%20b", "<é>")] {
+        scratch.import(&with(long_session(session, 1), "/events/0/id", event), "").exits(0);
+    }
+    let outside = json!(["urn:proofpress:session:a", "_:b0", "see: this <one>"]);
+    scratch.import(&with(orchard(), "/events/3/annotation/corrects_event_ids", outside), "").exits(0);
+    let graph = scratch.ask("evidence prov")["@graph"].take();
+    let nodes = graph.as_array().unwrap();
+    assert_eq!(nodes.iter().filter(|node| node.get("eventId").is_some()).count(), 4 + 5);
+    assert!(
+        column(&graph, "@id")
+            .iter()
+            .all(|id| id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b":%-_.".contains(&byte)))
+    );
+    let own = "urn:proofpress:session:orchard-0603:outside:";
+    let expected =
+        json!([format!("{own}urn%3Aproofpress%3Asession%3Aa"), format!("{own}_%3Ab0"), "see:%20this%20%3Cone%3E"]);
+    assert_eq!(nodes.iter().find_map(|node| node.get("wasInfluencedBy")), Some(&expected));
+}
