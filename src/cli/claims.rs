@@ -141,7 +141,7 @@ impl Command {
                 let reviewed =
                     ledger.review(claim.parse()?, decision, &signature.reviewer, signature.note.as_deref())?;
                 console.show(&Succeeded::with(&reviewed), |page| {
-                    page.line(format_args!("{claim} is {}.", reviewed.result))
+                    page.line(format_args!("{claim} is {}.", reviewed.result));
                 })
             }
             Self::Supersede { claim, by, signature } => {

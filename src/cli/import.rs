@@ -87,7 +87,9 @@ fn tell_some<'a>(level: &str, files: impl Iterator<Item = &'a [Problem]>) {
         if *told > FILES_SHOWN {
             untold += 1;
         } else {
-            problems.iter().for_each(|problem| tell(level, &problem.message));
+            for problem in problems {
+                tell(level, &problem.message);
+            }
         }
     }
     if untold > 0 {

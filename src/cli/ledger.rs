@@ -138,7 +138,7 @@ fn show_crossed(console: &mut Console, crossed: &Crossed, destination: &str) -> 
         );
     }
     console.show(&Succeeded::with(crossed), |page| {
-        page.line(format_args!("Added {} to {destination}.", count(crossed.events_added, "entry")))
+        page.line(format_args!("Added {} to {destination}.", count(crossed.events_added, "entry")));
     })
 }
 

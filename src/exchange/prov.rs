@@ -130,7 +130,7 @@ impl Graph {
                 }
             }
             Payload::Contribution(contribution) => {
-                self.set(this, "relatedDecisions", events(&contribution.related_decisions))
+                self.set(this, "relatedDecisions", events(&contribution.related_decisions));
             }
             Payload::StateChange(_) => {}
         }

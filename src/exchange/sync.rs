@@ -31,8 +31,7 @@ pub struct Crossed {
 #[derive(Default)]
 struct Remote {
     sources: Vec<RemoteSource>,
-    /// Each receipt's source id, and its own id and digest.
-    receipts: Vec<(Option<SourceId>, Option<(EvidenceId, Digest)>)>,
+    receipts: Vec<RemoteReceipt>,
     other_entries: u64,
 }
 
@@ -41,6 +40,12 @@ struct RemoteSource {
     id: Option<SourceId>,
     is_trace: bool,
     json: Box<RawValue>,
+}
+
+struct RemoteReceipt {
+    id: Option<EvidenceId>,
+    source: Option<SourceId>,
+    digest: Digest,
 }
 
 impl Remote {
@@ -80,9 +85,11 @@ impl Remote {
             "evidence_bound" => {
                 let receipt: Value =
                     entry.evidence.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default();
-                let (source, id) =
-                    (SourceId::deserialize(&receipt["source_ref"]), EvidenceId::deserialize(&receipt["id"]));
-                self.receipts.push((source.ok(), id.ok().map(|id| (id, Digest::of(&receipt)))));
+                self.receipts.push(RemoteReceipt {
+                    id: EvidenceId::deserialize(&receipt["id"]).ok(),
+                    source: SourceId::deserialize(&receipt["source_ref"]).ok(),
+                    digest: Digest::of(&receipt),
+                });
             }
             _ => self.other_entries += 1,
         }
@@ -108,7 +115,7 @@ impl Ledger {
         let records = records.collect::<Result<Vec<_>>>()?;
 
         let ids: HashSet<_> = records.iter().map(|record| Some(record.id)).collect();
-        let other_receipts = remote.receipts.iter().filter(|(source, _)| !ids.contains(source)).count();
+        let other_receipts = remote.receipts.iter().filter(|receipt| !ids.contains(&receipt.source)).count();
         let skipped = remote.other_entries + (others.len() + other_receipts) as u64;
 
         let plan = |stores: &[&Store]| {
@@ -132,19 +139,19 @@ impl Ledger {
         let repository = Repository::open(repository.as_ref())?;
         let remote = Remote::read(&repository)?;
         let (mut sources, mut receipts) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
-        remote.sources.iter().for_each(|source| sources.entry(source.id).or_default().push(source));
-        remote
-            .receipts
-            .iter()
-            .filter_map(|(_, receipt)| *receipt)
-            .for_each(|(id, digest)| receipts.entry(id).or_default().push(digest));
+        for source in &remote.sources {
+            sources.entry(source.id).or_default().push(source);
+        }
+        for receipt in &remote.receipts {
+            receipts.entry(receipt.id).or_default().push(receipt.digest);
+        }
 
         let mut skipped = store.head()?.size;
         let mut lacking = Vec::new();
         for evidence in Store::list(Rc::clone(&store), skipped, &Filter::default())? {
             let evidence = evidence?;
             let theirs = sources.get(&Some(evidence.source_id())).map_or(&[][..], Vec::as_slice);
-            let wanted = lacks(&evidence, theirs, receipts.get(&evidence.id()).map_or(&[], Vec::as_slice))?;
+            let wanted = lacks(&evidence, theirs, receipts.get(&Some(evidence.id())).map_or(&[], Vec::as_slice))?;
             lacking.extend([0, 1].into_iter().filter(|entry| wanted[*entry]).map(|entry| (evidence.id(), entry)));
             skipped = skipped.saturating_sub(2);
         }

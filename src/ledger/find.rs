@@ -117,9 +117,9 @@ impl Store {
 
     pub(crate) fn find(&self, id: &str) -> Result<Evidence> {
         let mut found = Vec::new();
-        if let Ok(id) = id.parse() {
+        if let Ok(id) = id.parse::<EvidenceId>() {
             found.extend(self.evidence(id)?);
-        } else if let Ok(id) = id.parse() {
+        } else if let Ok(id) = id.parse::<SourceId>() {
             found.extend(self.source(id)?);
         } else if let Some(pair) = id.strip_prefix("trace:") {
             // Either id may itself hold a `#`.

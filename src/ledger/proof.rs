@@ -21,7 +21,8 @@ use crate::{Code, Problem, Result};
 pub struct Proof {
     entry: Box<RawValue>,
     index: u64,
-    proof: Vec<String>,
+    #[serde(rename = "proof")]
+    hashes: Vec<String>,
     checkpoint: String,
 }
 
@@ -35,7 +36,7 @@ impl Proof {
             .and_then(|proof| json.end().map(|()| proof))
             .map_err(|_| malformed())?;
         let entry = compact(&serde_json::from_str::<Value>(proof.entry.get()).map_err(|_| malformed())?);
-        let path = proof.proof.iter().map(|hash| read_hash(hash)).collect::<Option<Vec<_>>>().ok_or_else(malformed)?;
+        let path = proof.hashes.iter().map(|hash| read_hash(hash)).collect::<Option<Vec<_>>>().ok_or_else(malformed)?;
 
         let checkpoint = Checkpoint::open(&proof.checkpoint, key)?;
         if root_from_proof(leaf_hash(entry.as_bytes()), proof.index, checkpoint.size, &path) != Some(checkpoint.root) {
@@ -64,7 +65,7 @@ impl Ledger {
             entry: serde_json::from_slice(&entry)
                 .map_err(|_| store.damaged(format_args!("entry {index} is not JSON")))?,
             index,
-            proof: hashes.collect::<Result<_>>()?,
+            hashes: hashes.collect::<Result<_>>()?,
             checkpoint: self.sign(&head, key_file)?,
         })
     }

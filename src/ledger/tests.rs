@@ -51,7 +51,9 @@ fn grow() -> (Store, Reference, Vec<Vec<u8>>) {
         entries.extend(sealed.entries(&store.row_of_source(sealed.id).unwrap().unwrap().created_at));
     }
     let mut reference = Reference::default();
-    entries.iter().for_each(|entry| reference.push(entry));
+    for entry in &entries {
+        reference.push(entry);
+    }
     (store, reference, entries)
 }
 

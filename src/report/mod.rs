@@ -4,6 +4,7 @@ mod plot;
 mod timeline;
 
 use std::collections::HashSet;
+use std::fmt::Display;
 use std::rc::Rc;
 
 use askama::Template;
@@ -82,7 +83,7 @@ impl Page<'_> {
     }
 }
 
-fn attention(claims: &[&ClaimStatus], sessions: &[SessionView<'_>]) -> [Attention; 3] {
+fn attention<'a>(claims: &[&ClaimStatus], sessions: &[SessionView<'a>]) -> [Attention; 3] {
     let waiting =
         [ClaimState::Unresolved, ClaimState::NeedsReview, ClaimState::Blocked].into_iter().flat_map(|state| {
             claims.iter().filter(move |status| status.state == state).map(|ClaimStatus { claim, state, .. }| Item {
@@ -92,7 +93,7 @@ fn attention(claims: &[&ClaimStatus], sessions: &[SessionView<'_>]) -> [Attentio
                 state: Some(*state),
             })
         });
-    let events = |wanted: fn(&EventView<'_>) -> bool| {
+    let events = |wanted: fn(&EventView<'a>) -> bool| {
         let events = sessions.iter().flat_map(|session| &session.events).filter(|event| wanted(event));
         let item = |EventView { summary, .. }: &EventView<'_>| Item {
             anchor: summary.id.to_string(),
@@ -111,7 +112,7 @@ fn attention(claims: &[&ClaimStatus], sessions: &[SessionView<'_>]) -> [Attentio
         Attention {
             title: "Open decisions",
             explanation: "Proposed in TRACE, and not yet resolved.",
-            items: events(|event| event.is_open()),
+            items: events(EventView::is_open),
         },
         Attention {
             title: "Corrected evidence",
@@ -127,7 +128,7 @@ fn prose(text: impl AsRef<str>) -> String {
 }
 
 /// `needs_review` as "needs review".
-fn words(name: impl ToString) -> String {
+fn words(name: impl Display) -> String {
     name.to_string().replace('_', " ")
 }
 

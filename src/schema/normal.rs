@@ -33,14 +33,6 @@ pub(crate) fn normal_form(schema: &Value) -> Value {
     normal
 }
 
-/// The `T` of a nullable `T` in normal form.
-pub(crate) fn non_null(schema: &Value) -> Option<&Value> {
-    match schema.get("anyOf")?.as_array()?.as_slice() {
-        [inner, null] if *null == null_type() => Some(inner),
-        _ => None,
-    }
-}
-
 fn null_type() -> Value {
     json!({"type": "null"})
 }

@@ -63,7 +63,7 @@ impl Schemas {
 
     fn add_row(self, path: &str, fate: &str) -> Self {
         self.edit("fields.json", |rows| {
-            rows.as_array_mut().unwrap().push(json!({"path": path, "fate": fate, "reason": "Why."}))
+            rows.as_array_mut().unwrap().push(json!({"path": path, "fate": fate, "reason": "Why."}));
         })
     }
 

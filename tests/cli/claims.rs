@@ -79,7 +79,9 @@ fn a_claim_leaves_context_when_its_evidence_is_overtaken() {
     let early = [0, 2, 4, 8];
     scratch.import(&with(kiln(), "/events", early.map(|event| kiln()["events"][event].take())), "").exits(0);
     let claims = early.map(|event| scratch.propose("Early", &[event], ""));
-    claims.iter().for_each(|claim| drop(scratch.admit(claim).exits(0)));
+    for claim in &claims {
+        scratch.admit(claim).exits(0);
+    }
     scratch.import(&kiln_resolved(), "--record-resolutions").exits(0);
     assert_eq!(
         claims.each_ref().map(|claim| scratch.state(claim)),

@@ -75,9 +75,11 @@ fn a_read_only_folder_can_be_read_but_not_written() {
     let scratch = stage(true);
     fs::copy(BINARY, scratch.path("proofpress")).unwrap();
     let set_mode = |name, mode| fs::set_permissions(scratch.path(name), Permissions::from_mode(mode)).unwrap();
-    [("", 0o755), ("a.json", 0o644), ("b.json", 0o644), (".proofpress/ledger.db", 0o666), (".proofpress", 0o555)]
-        .into_iter()
-        .for_each(|(name, mode)| set_mode(name, mode));
+    set_mode("", 0o755);
+    for name in ["a.json", "b.json", ".proofpress/ledger.db"] {
+        set_mode(name, 0o666);
+    }
+    set_mode(".proofpress", 0o555);
     let run = |arguments: &[&str]| {
         // Through a shell, as another test's child may still hold the fresh copy open for writing.
         let mut command = scratch.program("sh");

@@ -16,9 +16,9 @@ impl Scratch {
     }
 
     fn with_repository(self) -> Self {
-        ["init -q", "config user.name Tester", "config user.email tester@example.org"]
-            .iter()
-            .for_each(|step| drop(self.git(step)));
+        for step in ["init -q", "config user.name Tester", "config user.email tester@example.org"] {
+            self.git(step);
+        }
         self
     }
 

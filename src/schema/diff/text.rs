@@ -48,6 +48,16 @@ fn automaton(pattern: &str) -> Option<(DFA<Vec<u32>>, StateID)> {
     Some((automaton, start))
 }
 
+/// Where the automata stand after some text.
+#[derive(Clone)]
+struct Reached {
+    states: Vec<StateID>,
+    /// In characters.
+    length: usize,
+    /// The place in the queue that it was reached from, and by which byte.
+    way: Option<(usize, u8)>,
+}
+
 fn walk(matching: &[&str], refused_by: Option<&str>, lengths: Lengths) -> Option<Search> {
     // The empty pattern accepts exactly the valid UTF-8.
     let patterns = [""].into_iter().chain(matching.iter().copied()).chain(refused_by);
@@ -59,13 +69,13 @@ fn walk(matching: &[&str], refused_by: Option<&str>, lengths: Lengths) -> Option
     alphabet
         .retain(|byte| classes.insert(automata.iter().map(|dfa| dfa.byte_classes().get(*byte)).collect::<Vec<_>>()));
 
-    // Breadth first. Each entry has the automata's states, the length in characters, and the way it was reached.
-    let mut queue: Vec<(Vec<StateID>, usize, Option<(usize, u8)>)> = vec![(starts, 0, None)];
+    // Breadth first, so that the text is a shortest one.
+    let mut queue = vec![Reached { states: starts, length: 0, way: None }];
     let (mut seen, mut next) = (HashSet::new(), 0);
-    while let Some((states, length, _)) = queue.get(next).cloned() {
+    while let Some(Reached { states, length, .. }) = queue.get(next).cloned() {
         let accepted = automata.iter().zip(&states).map(|(dfa, state)| dfa.is_match_state(dfa.next_eoi_state(*state)));
         if length >= lengths.least && accepted.enumerate().all(|(index, accepts)| accepts == (index < wanted)) {
-            let steps = std::iter::successors(queue[next].2, |(from, _)| queue[*from].2);
+            let steps = std::iter::successors(queue[next].way, |(from, _)| queue[*from].way);
             let mut bytes: Vec<_> = steps.map(|(_, byte)| byte).collect();
             bytes.reverse();
             return String::from_utf8(bytes).ok().map(Search::Found);
@@ -77,7 +87,7 @@ fn walk(matching: &[&str], refused_by: Option<&str>, lengths: Lengths) -> Option
             let is_hopeless = automata.iter().zip(&states).take(wanted).any(|(dfa, state)| dfa.is_dead_state(*state));
             let counted = if lengths.most == usize::MAX { length.min(lengths.least) } else { length };
             if !is_hopeless && length <= lengths.most && seen.insert((states.clone(), counted)) {
-                queue.push((states, length, Some((next, *byte))));
+                queue.push(Reached { states, length, way: Some((next, *byte)) });
             }
         }
         next += 1;

@@ -30,7 +30,7 @@ pub(super) fn compare(schemas: [&Schema; 2]) -> Diff {
         reworded: BTreeSet::new(),
         notes: Vec::new(),
     };
-    walk.visit(schemas.map(|schema| Shape::of(&schema.root, &schema.root)));
+    walk.visit(&schemas.map(|schema| Shape::of(&schema.root, &schema.root)));
 
     let mut changes: Vec<_> = walk.edits.into_iter().map(Edit::conclude).collect();
     changes.sort_by_cached_key(|change| (!change.needs_review(), change.paths.clone()));
@@ -57,17 +57,23 @@ struct Edit<'a> {
     finding: Finding<'a>,
     paths: BTreeSet<String>,
     profile: Impact,
-    /// For each side: `None` if nothing is valid there alone, else the witness if one is confirmed.
-    proofs: [Option<Option<Value>>; 2],
+    sides: [ValidAlone; 2],
+}
+
+/// What is valid on one side of an edit and not on the other.
+enum ValidAlone {
+    Nothing,
+    Unproved,
+    Shown(Value),
 }
 
 impl<'a> Walk<'a> {
-    fn visit(&mut self, shapes: [Shape<'a>; 2]) {
+    fn visit(&mut self, shapes: &[Shape<'a>; 2]) {
         let here = impact(&self.steps);
         let sources = |shapes: &[Shape<'_>; 2]| shapes.each_ref().map(|shape| std::ptr::from_ref(shape.source));
         let is_cycle = (self.trail.iter().enumerate())
-            .any(|(depth, above)| sources(above) == sources(&shapes) && impact(&self.steps[..depth]) == here);
-        let visits = self.visits.entry((sources(&shapes), here)).or_default();
+            .any(|(depth, above)| sources(above) == sources(shapes) && impact(&self.steps[..depth]) == here);
+        let visits = self.visits.entry((sources(shapes), here)).or_default();
         *visits += 1;
         let descends = !is_cycle && *visits <= MAX_VISITS;
 
@@ -85,10 +91,12 @@ impl<'a> Walk<'a> {
             self.reworded.insert(path(&self.steps));
         }
         self.trail.push(shapes.clone());
-        findings.into_iter().for_each(|finding| self.record(finding));
+        for finding in findings {
+            self.record(finding);
+        }
         for step in below.into_iter().filter(|_| descends) {
             self.steps.push(step);
-            self.visit(shapes.each_ref().map(|shape| shape.inner(step)));
+            self.visit(&shapes.each_ref().map(|shape| shape.inner(step)));
             self.steps.pop();
         }
         self.trail.pop();
@@ -106,15 +114,20 @@ impl<'a> Walk<'a> {
             .iter()
             .position(|edit| edit.finding.origin == finding.origin && key(&edit.finding) == key(&finding));
         let index = index.unwrap_or_else(|| {
-            self.edits.push(Edit { finding, paths: BTreeSet::new(), profile: Impact::Dropped, proofs: [None, None] });
+            self.edits.push(Edit {
+                finding,
+                paths: BTreeSet::new(),
+                profile: Impact::Dropped,
+                sides: [ValidAlone::Nothing, ValidAlone::Nothing],
+            });
             self.edits.len() - 1
         });
         for (side, candidates) in candidates.into_iter().enumerate() {
             if let Some(candidates) = candidates
-                && !matches!(self.edits[index].proofs[side], Some(Some(_)))
+                && !matches!(self.edits[index].sides[side], ValidAlone::Shown(_))
             {
                 let witness = candidates.into_iter().take(MAX_TRIES).find_map(|value| self.witness(side, value));
-                self.edits[index].proofs[side] = Some(witness);
+                self.edits[index].sides[side] = witness.map_or(ValidAlone::Unproved, ValidAlone::Shown);
             }
         }
         let edit = &mut self.edits[index];
@@ -134,20 +147,23 @@ impl<'a> Walk<'a> {
 
 impl Edit<'_> {
     fn conclude(self) -> Change {
-        let Self { finding: Finding { rule, mut message, .. }, paths, profile, proofs } = self;
-        let effect = match &proofs {
-            [Some(None), _] | [_, Some(None)] => Effect::Unknown,
-            [Some(_), Some(_)] => Effect::Both,
-            [Some(_), None] => Effect::Narrows,
-            [None, Some(_)] => Effect::Widens,
-            [None, None] => Effect::None,
+        let Self { finding: Finding { rule, mut message, .. }, paths, profile, sides } = self;
+        let effect = match &sides {
+            [ValidAlone::Unproved, _] | [_, ValidAlone::Unproved] => Effect::Unknown,
+            [ValidAlone::Shown(_), ValidAlone::Shown(_)] => Effect::Both,
+            [ValidAlone::Shown(_), ValidAlone::Nothing] => Effect::Narrows,
+            [ValidAlone::Nothing, ValidAlone::Shown(_)] => Effect::Widens,
+            [ValidAlone::Nothing, ValidAlone::Nothing] => Effect::None,
         };
         if effect == Effect::Unknown && rule != Rule::UnjudgedKeyword {
             message.push_str(" No witness could be built.");
         }
-        let confirmed = proofs.into_iter().zip([Side::Old, Side::New]).filter(|_| effect != Effect::Unknown);
-        let witnesses =
-            confirmed.filter_map(|(proof, valid_under)| Some(Witness { document: proof??, valid_under })).collect();
+        let witnesses = (sides.into_iter().zip([Side::Old, Side::New]))
+            .filter_map(|(side, valid_under)| match side {
+                ValidAlone::Shown(document) if effect != Effect::Unknown => Some(Witness { document, valid_under }),
+                _ => None,
+            })
+            .collect();
         Change { rule, paths: paths.into_iter().collect(), effect, profile, message, witnesses }
     }
 }

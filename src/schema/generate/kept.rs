@@ -10,7 +10,6 @@ use serde_json::{Map, Value, json};
 use super::BuildError;
 use super::sources::Version;
 use crate::fields::{Fate, Field, Presence};
-use crate::normal::non_null;
 
 /// Keywords under which a property could hide from the field table.
 const COMPOSITION: &[&str] = &["allOf", "anyOf", "dependentSchemas", "if", "oneOf", "patternProperties", "prefixItems"];
@@ -190,4 +189,12 @@ fn property_at<'a>(document: &'a Value, path: &str) -> Option<&'a Value> {
         let schema = definition(document, schema).map_or(schema, |(_, target)| target);
         if step == "*" { schema.get("items") } else { schema["properties"].get(step) }
     })
+}
+
+/// The `T` of a nullable `T` in normal form.
+fn non_null(schema: &Value) -> Option<&Value> {
+    match schema.get("anyOf")?.as_array()?.as_slice() {
+        [inner, null] if *null == json!({"type": "null"}) => Some(inner),
+        _ => None,
+    }
 }
