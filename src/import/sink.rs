@@ -58,23 +58,25 @@ impl<'a> Sink<'a> {
         if records.is_empty() {
             return Ok(Plan::default());
         }
-        let writer = match (&mut self.writer, &self.idle) {
+        if self.writer.is_none() {
+            self.writer = self.idle.take().map(Writer::begin).transpose()?;
+        }
+        match (&self.writer, &self.idle) {
             (Some(scratch), Some(real)) => {
-                return real.snapshot(|real| Plan::new(records, &[real, scratch.store()], self.resolutions));
+                real.snapshot(|real| Plan::new(records, &[real, scratch.store()], self.resolutions))
             }
-            (Some(writer), None) => writer,
-            (unopened @ None, idle) => {
-                if idle.is_none() {
-                    // A file that contradicts itself is no reason to create a ledger.
-                    let alone = Plan::new(records, &[], self.resolutions)?;
-                    if !alone.conflicts.is_empty() {
-                        return Ok(alone);
-                    }
+            (Some(writer), None) => Plan::new(records, &[writer.store()], self.resolutions),
+            (None, _) => {
+                // A file that contradicts itself is no reason to create a ledger.
+                let alone = Plan::new(records, &[], self.resolutions)?;
+                if !alone.conflicts.is_empty() {
+                    return Ok(alone);
                 }
-                unopened.insert(Writer::begin(self.idle.take().map_or_else(|| self.ledger.open_or_create(), Ok)?)?)
+                // Another writer may have created it, and appended, meanwhile.
+                let writer = self.writer.insert(Writer::begin(self.ledger.open_or_create()?)?);
+                if writer.is_empty() { Ok(alone) } else { Plan::new(records, &[writer.store()], self.resolutions) }
             }
-        };
-        Plan::new(records, &[writer.store()], self.resolutions)
+        }
     }
 
     pub(super) fn commit(&mut self) -> Result<()> {

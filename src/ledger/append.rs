@@ -45,6 +45,10 @@ impl Writer {
         &self.store
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.tree.size() == 0
+    }
+
     /// How many entries the commit will add.
     pub(crate) fn pending(&self) -> u64 {
         self.tree.size() - self.size_at_start

@@ -46,8 +46,13 @@ enum Held {
 impl<'a> Plan<'a> {
     /// Compares each record with what `stores` hold between them, and with the records before it.
     pub(crate) fn new(records: &'a [Sealed], stores: &[&Store], resolutions: Resolutions) -> Result<Self> {
-        let mut plan = Self::default();
+        let stored = stores.first().map_or(Ok(Vec::new()), |store| store.stored_in_step(records))?;
+        let mut plan = Self::with_room_for(records.len() - stored.len());
         for (index, record) in records.iter().enumerate() {
+            if stored.get(index) == Some(&true) {
+                plan.evidence.push(record.evidence_id);
+                continue;
+            }
             match plan.judge(record, stores, resolutions)? {
                 Verdict::Known(id) => plan.evidence.push(id),
                 Verdict::New(new) if plan.holds_evidence(new.evidence_id, stores)? => {
@@ -66,6 +71,15 @@ impl<'a> Plan<'a> {
             }
         }
         Ok(plan)
+    }
+
+    fn with_room_for(new: usize) -> Self {
+        Self {
+            new: Vec::with_capacity(new),
+            new_sources: HashMap::with_capacity(new),
+            new_evidence: HashSet::with_capacity(new),
+            ..Self::default()
+        }
     }
 
     /// The conflicts of a plan whose records are a session's events.

@@ -108,6 +108,21 @@ impl Store {
         self.sql(|db| db.prepare_cached(select!("WHERE evidence = ?1"))?.query_row([id.key()], Row::read).optional())
     }
 
+    /// Which of a session's records are stored, byte for byte, at the same place in that session's order. When a
+    /// session comes again that is nearly all of them, and one scan is far cheaper than a look-up for each.
+    pub(super) fn stored_in_step(&self, records: &[Sealed]) -> Result<Vec<bool>> {
+        let Some(first) = records.first() else { return Ok(Vec::new()) };
+        self.sql(|db| {
+            let mut query = db.prepare_cached("SELECT body FROM entries WHERE session = ?1 ORDER BY position")?;
+            let (mut rows, mut same) = (query.query([first.session.key()])?, Vec::new());
+            for record in records {
+                let Some(row) = rows.next()? else { break };
+                same.push(*row.get_ref(0)?.as_bytes()? == *record.json);
+            }
+            Ok(same)
+        })
+    }
+
     pub(super) fn rows_linking_to(&self, target: SourceId) -> Result<Vec<Row>> {
         let query = select!("WHERE position IN (SELECT position FROM links WHERE target = ?1) ORDER BY position");
         self.rows(query, [target.key()], usize::MAX)

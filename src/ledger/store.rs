@@ -12,7 +12,7 @@ use crate::{Code, Problem, Result};
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"PRFP");
 const FORMAT: i32 = 1;
-const PAGE_BYTES: u32 = 16 << 10;
+const PAGE_BYTES: u32 = 8 << 10;
 /// `EXTRA` is `FULL` and a sync of the folder, without which a power cut can bring back the journal and undo a commit.
 const SETTINGS: &str = "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA cache_size = -65536";
 

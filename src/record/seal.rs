@@ -137,3 +137,37 @@ impl Sealed {
         [recorded, bound].map(|entry| entry.seal("event_id", EntryId::from_digest).0)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::Value;
+
+    use super::*;
+    use crate::canonical::compact;
+    use crate::testing::{kiln, seeded};
+
+    fn digest_without(object: &Value, key: &str) -> Digest {
+        let mut object = object.clone();
+        object.as_object_mut().unwrap().remove(key).unwrap();
+        Digest::of(&object)
+    }
+
+    proptest! {
+        #![proptest_config(seeded(16))]
+
+        #[test]
+        fn spliced_entries_are_what_the_plain_route_gives(session: String, event: String, is_resolution: bool) {
+            for evidence in kiln() {
+                let draft = Draft { session: &session, event: &event, is_resolution, ..evidence.record.draft() };
+                let entries = draft.seal().entries("2026-01-31T09:30:00Z");
+                for (bytes, (body, hash)) in entries.iter().zip([("record", "record_hash"), ("evidence", "digest")]) {
+                    let entry: Value = serde_json::from_slice(bytes).unwrap();
+                    assert_eq!(compact(&entry).as_bytes(), bytes);
+                    assert_eq!(entry["event_id"], EntryId::from_digest(digest_without(&entry, "event_id")).to_string());
+                    assert_eq!(entry[body][hash], digest_without(&entry[body], hash).to_string());
+                }
+            }
+        }
+    }
+}

@@ -62,6 +62,16 @@ fn a_rewrite_of_the_file_writes_nothing() {
 }
 
 #[test]
+fn a_session_that_comes_again_in_another_order_adds_only_its_new_events() {
+    let scratch = Scratch::new();
+    scratch.import(&long_session("long", 6), "").exits(0);
+    let mut grown = long_session("long", 9);
+    grown["events"].as_array_mut().unwrap().swap(2, 7);
+    let report = scratch.import(&grown, "").exits(0).json();
+    assert_eq!((report["events_added"].as_u64(), report["evidence"].as_array().unwrap().len()), (Some(6), 9));
+}
+
+#[test]
 fn a_conflict_names_the_event_and_fields_and_keeps_the_rest_of_the_file_out() {
     let scratch = Scratch::with_kiln();
     let grown = with(long_session("kiln-0412", 12), "/events/3/decision/rationale", DROPPED);
