@@ -1,0 +1,143 @@
+//! Times whole runs of the binary, and prints the tables of `docs/performance.md`. It needs `python3` and `git`.
+//!
+//! `cargo bench -- file`, `folder` or `git` runs one table.
+#![expect(clippy::print_stdout, reason = "the tables are the result")]
+
+mod sessions;
+
+use std::error::Error;
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use serde_json::Value;
+use wait4::Wait4;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
+
+const ROUNDS: u64 = 5;
+
+fn main() -> Result {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    for (name, table) in [("file", one_file as fn(&Path) -> Result), ("folder", folders), ("git", git)] {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            // Not the system's temporary folder, which may be in memory, where a sync costs nothing.
+            table(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?.path())?;
+            println!();
+        }
+    }
+    Ok(())
+}
+
+fn one_file(work: &Path) -> Result {
+    sessions::write_file(&work.join("big.json"), 0, 100_000)?;
+    println!("| 100,000 events in one file | time | peak memory |\n|---|---|---|");
+    let load = ["-c", "import json; json.load(open('big.json', encoding='utf-8'))"];
+    row("Python's `json.load`", &median(|_| run(Command::new("python3").args(load).current_dir(work)))?);
+    row("Import", &fresh_import(work, "evidence import big.json")?);
+    row("The same import again", &repeated(work, "evidence import big.json")?);
+    row("`ledger verify`", &repeated(work, "ledger verify")?);
+    row("`ledger export`", &repeated(work, "ledger export")?);
+    let [file, ledger] =
+        ["big.json", "ledger.db"].map(|name| work.join(name).metadata().map(|about| about.len() >> 20));
+    println!("\nThe file is {} MiB, and the ledger {} MiB.", file?, ledger?);
+    Ok(())
+}
+
+fn folders(work: &Path) -> Result {
+    println!("| events, 40 to a file | import | peak memory | 50 more events | `evidence show` | `context` |");
+    println!("|---|---|---|---|---|---|");
+    for events in [1000, 100_000, 1_000_000] {
+        let work = &work.join(events.to_string());
+        fs::create_dir(work)?;
+        sessions::write_folder(&work.join("store"), events)?;
+        let import = fresh_import(work, "evidence import store")?;
+        let more = median(|round| {
+            sessions::write_file(&work.join("more.json"), u64::MAX - round, 50)?;
+            run(&mut proofpress(work, "evidence import more.json"))
+        })?;
+        (0..20).try_for_each(|session| admit_claim(work, session))?;
+        let (show, context) = (repeated(work, "evidence show trace:bench-7#evt_7")?, repeated(work, "context")?);
+        let times = [more, show, context].map(|cost| cost.time()).join(" | ");
+        println!("| {events} | {} | {} MiB | {times} |", import.time(), import.mebibytes);
+    }
+    Ok(())
+}
+
+fn git(work: &Path) -> Result {
+    sessions::write_folder(&work.join("store"), 10_000)?;
+    run(&mut proofpress(work, "evidence import store"))?;
+    println!("| 10,000 events through Git | time | peak memory |\n|---|---|---|");
+    let export = median(|round| {
+        run(Command::new("git").args(["init", "--quiet", &round.to_string()]).current_dir(work))?;
+        let mut export = proofpress(work, &format!("ledger export-git --repo {round}"));
+        for role in ["AUTHOR", "COMMITTER"] {
+            export.env(format!("GIT_{role}_NAME"), "bench").env(format!("GIT_{role}_EMAIL"), "bench@example.org");
+        }
+        run(&mut export)
+    })?;
+    row("`ledger export-git`", &export);
+    row("`ledger import-git`", &fresh_import(work, "ledger import-git --repo 0")?);
+    Ok(())
+}
+
+fn admit_claim(work: &Path, session: u64) -> Result {
+    let id = |arguments: String, key: &str| -> Result<String> {
+        let answer: Value = serde_json::from_slice(&proofpress(work, &arguments).output()?.stdout)?;
+        Ok(answer[key]["id"].as_str().ok_or(arguments)?.into())
+    };
+    let evidence = id(format!("evidence show trace:bench-{session}#evt_39"), "evidence")?;
+    let claim = id(format!("propose --title Holds --statement Holds --scope kiln --evidence {evidence}"), "claim")?;
+    run(&mut proofpress(work, &format!("review {claim} --admit --reviewer human:potter"))).map(drop)
+}
+
+struct Cost {
+    seconds: f64,
+    mebibytes: u64,
+}
+
+impl Cost {
+    fn time(&self) -> String {
+        if self.seconds < 0.1 { format!("{:.0} ms", self.seconds * 1000.0) } else { format!("{:.2} s", self.seconds) }
+    }
+}
+
+fn row(label: &str, cost: &Cost) {
+    println!("| {label} | {} | {} MiB |", cost.time(), cost.mebibytes);
+}
+
+fn proofpress(work: &Path, arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_proofpress"));
+    command.args(arguments.split(' ')).env("PROOFPRESS_LEDGER", "ledger.db").current_dir(work);
+    command
+}
+
+fn fresh_import(work: &Path, arguments: &str) -> Result<Cost> {
+    median(|_| {
+        let ledger = work.join("ledger.db");
+        if ledger.exists() {
+            fs::remove_file(ledger)?;
+        }
+        run(&mut proofpress(work, arguments))
+    })
+}
+
+fn repeated(work: &Path, arguments: &str) -> Result<Cost> {
+    median(|_| run(&mut proofpress(work, arguments)))
+}
+
+fn median(round: impl FnMut(u64) -> Result<Cost>) -> Result<Cost> {
+    let mut costs = (0..ROUNDS).map(round).collect::<Result<Vec<_>>>()?;
+    costs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+    Ok(costs.swap_remove(costs.len() / 2))
+}
+
+fn run(command: &mut Command) -> Result<Cost> {
+    let started = Instant::now();
+    let ended = command.stdout(Stdio::null()).spawn()?.wait4()?;
+    if !ended.status.success() {
+        return Err(format!("{command:?} failed").into());
+    }
+    Ok(Cost { seconds: started.elapsed().as_secs_f64(), mebibytes: ended.rusage.maxrss >> 20 })
+}
