@@ -1,4 +1,28 @@
-//! Proofpress.
+//! Imports [TRACE](https://github.com/Thru-Echoes/TRACE) sessions as minimised evidence into a verifiable ledger, and
+//! lets a claim on that evidence into an agent's context only after checks, policy and a human's review.
+//!
+//! ```
+//! use proofpress::{Import, Ledger, Proposal, ReviewDecision};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let ledger = Ledger::at(folder.path().join("ledger.db"));
+//! let report = Import::new().run(&ledger, ["fixtures/kiln.trace.json"])?;
+//! assert_eq!(report.failure(), None);
+//!
+//! let decision = ledger.evidence("trace:kiln-0412#evt_004")?.evidence;
+//! let proposal = Proposal::new("Cool slowly", "Cool at 60 °C an hour.", "kiln", [decision.id()]);
+//! let claim = ledger.propose(proposal)?.claim;
+//! assert!(ledger.context(None)?.governed_context.is_empty());
+//!
+//! ledger.review(claim.id, ReviewDecision::Admit, "human:lead", None)?;
+//! assert_eq!(ledger.context(None)?.governed_context[0].claim, claim);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! [`Import`] writes evidence, [`schema`] reviews TRACE versions, and nearly all else is a method of [`Ledger`]. A
+//! failure is a [`Problem`] with a stable [`Code`]. The library never prints.
+//!
+//! The default feature `mcp` serves the binary alone: turn it off to leave out the async runtime.
 
 mod ahead;
 mod canonical;
@@ -8,6 +32,8 @@ mod import;
 mod ledger;
 mod problem;
 mod profile;
+#[cfg(test)]
+mod published;
 mod record;
 mod report;
 pub mod schema;

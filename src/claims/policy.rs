@@ -14,6 +14,7 @@ use crate::{Code, Problem, Result};
 /// What a claim needs before it can be admitted. Any other key is refused.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(title = "Proofpress policy")]
 pub(crate) struct Policy {
     /// A name for the policy.
     id: String,

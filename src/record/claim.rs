@@ -13,6 +13,7 @@ use crate::text::display_as_serialized;
 
 /// A statement that someone proposes on the strength of some evidence.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Claim {
     /// Made from the title, statement, scope and evidence.
@@ -65,6 +66,7 @@ display_as_serialized!(ReviewDecision);
 
 /// A ledger entry about a claim. It serializes as it is stored, and displays as one line of history.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields, description = "An entry about a claim.")]
 pub struct ClaimEntry {
     #[schemars(extend("const" = ENTRY_VERSION))]
     schema_version: String,

@@ -19,10 +19,12 @@ pub use payload::{Confidence, Interval, Method};
 pub(crate) use project::ProjectKey;
 pub(crate) use sameness::{changed_fields, is_resolution};
 pub(crate) use seal::{Draft, Sealed, source_id};
+#[cfg(test)]
+pub(crate) use source::Receipt;
 pub(crate) use source::{Attributes, SourceRecord};
 pub(crate) use time::{Instant, Moment, now_text};
 
 /// The `schema_version` of every entry.
-const ENTRY_VERSION: &str = "proofpress/knowledge-event/v2";
+pub(crate) const ENTRY_VERSION: &str = "proofpress/knowledge-event/v2";
 /// Stored beside each record, outside every hash. It rises when a release keeps other fields.
 pub(crate) const PROFILE_VERSION: i64 = 1;

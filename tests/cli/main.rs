@@ -15,6 +15,7 @@ mod mcp;
 mod pages;
 mod properties;
 mod refusals;
+mod released;
 mod schema;
 mod schema_properties;
 mod stores;
