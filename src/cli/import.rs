@@ -1,6 +1,6 @@
 //! `evidence import`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use proofpress::{Code, FileReport, FileStatus, Import, ImportReport, Ledger, Problem, Source};
@@ -12,6 +12,8 @@ use super::progress::with_progress;
 
 /// How many files are named in each list, so that a run over thousands stays readable.
 const FILES_SHOWN: usize = 10;
+/// How many of a file's problems are told when other files have some too.
+const PROBLEMS_SHOWN: usize = 2;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -73,27 +75,27 @@ impl Args {
 }
 
 fn tell_problems(report: &ImportReport) {
-    tell_some("error", report.files.iter().map(|file| file.problems.as_slice()));
-    let warnings = report.files.iter().map(|file| file.warnings.as_slice());
-    tell_some("warning", warnings.filter(|warnings| warnings.iter().all(|warning| warning.code != Code::Skipped)));
+    let problems = report.files.iter().filter(|file| !file.problems.is_empty());
+    tell_some("error", &problems.map(|file| file.problems.as_slice()).collect::<Vec<_>>());
+    let warnings = report.files.iter().filter(|file| !file.warnings.is_empty() && file.status != FileStatus::Skipped);
+    tell_some("warning", &warnings.map(|file| file.warnings.as_slice()).collect::<Vec<_>>());
 }
 
 /// The first few files with each kind of problem, so that a common kind cannot bury a rare one.
-fn tell_some<'a>(level: &str, files: impl Iterator<Item = &'a [Problem]>) {
-    let (mut seen, mut untold) = (std::collections::HashMap::new(), 0);
-    for problems in files.filter(|problems| !problems.is_empty()) {
-        let told = seen.entry(problems[0].code).or_insert(0);
-        *told += 1;
-        if *told > FILES_SHOWN {
-            untold += 1;
-        } else {
-            for problem in problems {
-                tell(level, &problem.message);
-            }
+fn tell_some(level: &str, files: &[&[Problem]]) {
+    let most = if files.len() == 1 { usize::MAX } else { PROBLEMS_SHOWN };
+    let (mut seen, mut untold) = (HashMap::new(), 0);
+    for problems in files {
+        let earlier = seen.entry(problems[0].code).or_insert(0);
+        let told = if *earlier < FILES_SHOWN { most.min(problems.len()) } else { 0 };
+        *earlier += 1;
+        untold += problems.len() - told;
+        for problem in &problems[..told] {
+            tell(level, &problem.message);
         }
     }
     if untold > 0 {
-        tell(level, &format!("and likewise {}; the JSON report lists them all", count(untold, "more file")));
+        tell(level, &format!("and likewise {untold} more; `--format json` lists them all"));
     }
 }
 
@@ -130,6 +132,10 @@ fn describe(page: &mut Page, report: &ImportReport, ledger: &Ledger) {
 
     let (events, path) = (count(report.events_added / 2, "event"), ledger.path().display());
     page.gap();
+    let mut problems = report.files.iter().flat_map(|file| &file.problems);
+    if report.files.len() > 1 && problems.any(|problem| problem.code == Code::UnsupportedVersion) {
+        page.line("`--skip-unsupported` passes over sessions of other TRACE versions.");
+    }
     match (report.records.is_some(), report.events_added) {
         (true, 0) => page.line("A real run would add nothing."),
         (true, _) => {

@@ -46,10 +46,10 @@ enum Held {
 impl<'a> Plan<'a> {
     /// Compares each record with what `stores` hold between them, and with the records before it.
     pub(crate) fn new(records: &'a [Sealed], stores: &[&Store], resolutions: Resolutions) -> Result<Self> {
-        let stored = stores.first().map_or(Ok(Vec::new()), |store| store.stored_in_step(records))?;
-        let mut plan = Self::with_room_for(records.len() - stored.len());
+        let in_step = stores.first().map_or(Ok(Vec::new()), |store| store.stored_in_step(records))?;
+        let mut plan = Self::with_room_for(records.len() - in_step.len());
         for (index, record) in records.iter().enumerate() {
-            if stored.get(index) == Some(&true) {
+            if in_step.get(index) == Some(&true) {
                 plan.evidence.push(record.evidence_id);
                 continue;
             }

@@ -65,7 +65,7 @@ fn a_summary_of_many_files_stays_short() {
     for number in 0..200 {
         scratch.write(&format!("store/{number}.json"), if number % 2 == 0 { "{" } else { "{}" });
     }
-    let run = scratch.run("evidence import store --format text").exits(3).says("90 more files");
+    let run = scratch.run("evidence import store --format text").exits(3).says("likewise 90 more");
     assert!(run.stdout.starts_with("200 files: 100 skipped, 100 refused"));
     assert!(run.stdout.lines().count() + run.stderr.lines().count() < 40);
 }
