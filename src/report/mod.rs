@@ -16,8 +16,8 @@ use crate::record::{Evidence, Relation, now_text};
 use crate::text::printable;
 use crate::{Digest, EvidenceId, Result};
 
-/// With more sessions than this, each starts folded.
-const SESSIONS_UNFOLDED: usize = 5;
+/// With more records than this, each of several sessions starts folded.
+const RECORDS_UNFOLDED: usize = 100;
 /// How many items of a list are shown before the rest are folded.
 const ITEMS_UNFOLDED: usize = 6;
 

@@ -64,12 +64,14 @@ impl<'a> Plot<'a> {
         format!("{:.2}%", self.percent(bound.to_f64()))
     }
 
-    /// Where zero lies, if that is clear of the labels at the ends.
+    /// Where zero lies, if it is between the ends.
     pub(super) fn zero(&self) -> Option<String> {
-        let is_inside = self.least.to_f64() < 0.0 && self.greatest.to_f64() > 0.0;
-        Some(self.percent(0.0))
-            .filter(|percent| is_inside && (12.0..88.0).contains(percent))
-            .map(|percent| format!("{percent:.2}%"))
+        (self.least.to_f64() < 0.0 && self.greatest.to_f64() > 0.0).then(|| format!("{:.2}%", self.percent(0.0)))
+    }
+
+    /// Whether a label at zero would be clear of those at the ends.
+    pub(super) fn has_room_at_zero(&self) -> bool {
+        (12.0..88.0).contains(&self.percent(0.0))
     }
 
     fn percent(&self, value: f64) -> f64 {
