@@ -26,6 +26,8 @@ fn run_transcripts(page: &str) {
 }
 
 #[test]
-fn the_walk_through() {
-    run_transcripts("docs/walkthrough.md");
+fn the_transcripts_are_true() {
+    for page in ["README.md", "docs/importing.md", "docs/walkthrough.md"] {
+        run_transcripts(page);
+    }
 }
