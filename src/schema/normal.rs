@@ -22,7 +22,7 @@ pub(crate) const HOLDS_MAP: &[&str] = &["$defs", "definitions", "dependentSchema
 pub(crate) const HOLDS_LIST: &[&str] = &["allOf", "anyOf", "oneOf", "prefixItems"];
 const SETS: &[&str] = &["allOf", "anyOf", "enum", "required", "type"];
 /// Keywords that can refuse `null` whatever `type` says, so that nullability cannot be moved past them.
-const MAY_REFUSE_NULL: &[&str] = &["$ref", "allOf", "anyOf", "const", "if", "not", "oneOf"];
+pub(crate) const MAY_REFUSE_NULL: &[&str] = &["$dynamicRef", "$ref", "allOf", "anyOf", "const", "if", "not", "oneOf"];
 
 /// Annotations are gone, sets are sorted, and a nullable `T` is `{"anyOf": [T, {"type": "null"}]}`.
 pub(crate) fn normal_form(schema: &Value) -> Value {

@@ -70,6 +70,15 @@ fn what_cannot_be_proved_is_unknown() {
     for (old, new) in [
         (json!({"pattern": "^(?=a)a"}), json!({"pattern": "^(?=a)"})),
         (json!({"maxLength": 1_000_000_000}), json!({})),
+        (json!({"anyOf": [{"not": {"type": "null"}}, {"type": "null"}]}), json!({"not": {"type": "null"}})),
+        (
+            json!({"allOf": [{"if": {"const": 1}, "then": true}, {"if": {"const": 2}, "then": false}]}),
+            json!({"allOf": [{"if": {"const": 1}, "then": false}, {"if": {"const": 2}, "then": true}]}),
+        ),
+        (
+            json!({"anyOf": [{"type": "string", "format": "date"}, {"type": "integer", "format": "int32"}]}),
+            json!({"anyOf": [{"type": "string", "format": "time"}, {"type": "integer", "format": "int32"}]}),
+        ),
         (json!({"maximum": 9_007_199_254_740_992_u64}), json!({"maximum": 9_007_199_254_740_993_u64})),
         (
             json!({"anyOf": [{"minLength": 2}, {"maxLength": 0}]}),

@@ -45,6 +45,34 @@ fn keyword_edits() -> impl Strategy<Value = Value> {
     ])
 }
 
+/// Keywords whose meaning depends on what stands beside them, and some to stand there.
+fn entangled_keywords() -> impl Strategy<Value = Vec<Value>> {
+    let for_objects = json!([
+        {"properties": {"a": {"type": "integer"}}}, {"patternProperties": {"^b": {"type": "integer"}}},
+        {"additionalProperties": false}, {"required": ["a"]}, {"unevaluatedProperties": false},
+    ]);
+    let for_arrays = json!([
+        {"prefixItems": [{"type": "string"}]}, {"items": {"type": "integer"}}, {"contains": {"type": "string"}},
+        {"minContains": 0}, {"maxContains": 1},
+    ]);
+    let for_any = json!([
+        {"if": {"type": "string"}}, {"if": {"type": "integer"}}, {"then": {"const": "a"}}, {"then": {"const": 1}},
+        {"else": false}, {"not": {"const": null}}, {"type": "null"}, {"type": ["string", "null"]},
+    ]);
+    select(vec![for_objects, for_arrays, for_any])
+        .prop_flat_map(|family| prop::collection::vec(select(family.as_array().unwrap().clone()), 2..5))
+}
+
+/// Deals the keywords out to the schema itself and to two parts under `combiner`.
+fn arranged(keywords: &[Value], (combiner, seats): &(&str, [usize; 4])) -> Value {
+    let mut parts = [json!({}), json!({}), json!({})];
+    for (keyword, seat) in keywords.iter().zip(seats) {
+        parts[*seat].as_object_mut().unwrap().extend(keyword.as_object().unwrap().clone());
+    }
+    let [own, first, second] = parts;
+    json!({"properties": {"id": with(own, &format!("/{combiner}"), json!([first, second]))}})
+}
+
 /// Whether one of the two lies on the way to the other.
 fn overlap(path: &str, pointer: &str) -> bool {
     path.split('/').zip(pointer.split('/')).all(|(step, name)| step == "*" || step == name)
@@ -108,6 +136,23 @@ proptest! {
                 prop_assert!(is_covered, "{} at {} is not among {:#?}", error, error.instance_path(), changes);
             }
         }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(1000))]
+
+    #[test]
+    fn regrouping_keywords_is_silent_only_if_no_verdict_flips(
+        keywords in entangled_keywords(),
+        arrangements in [(); 2].map(|()| (select(vec!["allOf", "allOf", "anyOf", "oneOf"]), [0..3_usize, 0..3, 0..3, 0..3])),
+    ) {
+        let [old, new] = arrangements.each_ref().map(|arrangement| arranged(&keywords, arrangement));
+        let judges = [&old, &new].map(|schema| jsonschema::draft202012::new(schema).unwrap());
+        let values = json!([null, 1, 2, "a", "b", {}, {"a": 1}, {"b": 1}, {"c": 1}, {"a": ""}, [], [1], ["a"], ["a", "a"], ["a", 1]]);
+        let flipped = values.as_array().unwrap().iter().map(|value| json!({"id": value}))
+            .find(|document| judges[0].is_valid(document) != judges[1].is_valid(document));
+        prop_assert!(flipped.is_none() || !checked_diff(&old, &new).changes.is_empty(), "{} to {} flips {:?}", old, new, flipped);
     }
 }
 

@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::shape::{Kind, Shape};
+use super::kind::Kind;
+use super::shape::Shape;
 use super::text::{self, Search};
 use crate::schema::table::Step;
 

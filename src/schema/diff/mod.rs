@@ -5,6 +5,8 @@
 
 mod example;
 mod finding;
+mod fingerprint;
+mod kind;
 mod markdown;
 mod objects;
 mod scalars;

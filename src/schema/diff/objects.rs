@@ -7,8 +7,9 @@ use serde_json::Value;
 use super::Rule;
 use super::example::Builder;
 use super::finding::{Candidates, Finding, Pair};
+use super::kind::Kind;
 use super::scalars::{self, describe};
-use super::shape::{Kind, Shape};
+use super::shape::Shape;
 use crate::schema::table::Step;
 
 /// The findings at this place, and the steps to what both sides describe, which is compared in its turn.

@@ -8,7 +8,8 @@ use serde_json::Value;
 use super::Rule;
 use super::example::{Builder, Lengths, Range};
 use super::finding::{Candidates, Finding, Pair, quote, was_and_is};
-use super::shape::{Kind, Shape};
+use super::kind::Kind;
+use super::shape::Shape;
 use super::text::{self, Search};
 
 pub(super) fn compare<'a>(pair: Pair<'_, 'a>) -> Vec<Finding<'a>> {
@@ -17,7 +18,7 @@ pub(super) fn compare<'a>(pair: Pair<'_, 'a>) -> Vec<Finding<'a>> {
     if shared.contains(&Kind::Integer) || shared.contains(&Kind::Fraction) {
         findings.extend(ranges(pair, !shared.contains(&Kind::Fraction)));
     }
-    for (kind, unit) in [(Kind::Text, "characters"), (Kind::Array, "items"), (Kind::Object, "keys")] {
+    for (kind, unit) in [(Kind::Text, "character"), (Kind::Array, "item"), (Kind::Object, "key")] {
         findings.extend(shared.contains(&kind).then(|| lengths(pair, kind, unit)).into_iter().flatten());
     }
     findings.extend(shared.contains(&Kind::Text).then(|| pattern(pair)).flatten());
@@ -41,8 +42,8 @@ pub(super) fn annotations<'a>(pair: Pair<'_, 'a>) -> impl Iterator<Item = Findin
 /// The shape's types in words, like "string or null".
 pub(super) fn describe(shape: &Shape<'_>) -> String {
     let mut kinds = shape.touched();
-    if shape.kinds.len() == 7 {
-        return "any value".into();
+    if shape.kinds.len() == Kind::ALL.len() {
+        return if shape.unjudged.is_empty() { "any value" } else { "of a type that cannot be judged" }.into();
     }
     if kinds.contains(&Kind::Fraction) {
         kinds.remove(&Kind::Integer);
@@ -120,7 +121,8 @@ fn lengths<'a>(pair: Pair<'_, 'a>, kind: Kind, unit: &str) -> Vec<Finding<'a>> {
     let of = |shape: &Shape<'_>| Lengths::of(&[shape], kind);
     let [old, new] = pair.map(of);
     let finding = |what: &str, sides: [Option<usize>; 2], beyond: fn(Lengths, Lengths) -> Option<Lengths>| {
-        let message = was_and_is(what, sides.map(|side| side.map(|length| format!("{length} {unit}"))));
+        let count = |length| format!("{length} {unit}{}", if length == 1 { "" } else { "s" });
+        let message = was_and_is(what, sides.map(|side| side.map(count)));
         (sides[0] != sides[1]).then(|| {
             Finding::new(Rule::LengthChanged, message, pair, |own, other| {
                 let lengths = beyond(of(own), of(other))?;

@@ -5,59 +5,27 @@ use std::collections::{BTreeMap, BTreeSet};
 use jsonschema::json::cmp::equal;
 use serde_json::{Value, json};
 
+use super::fingerprint::fingerprint;
+use super::kind::Kind;
 use crate::canonical::compact;
 use crate::schema::document::resolve;
-use crate::schema::normal::{ANNOTATIONS, normal_form};
+use crate::schema::normal::{ANNOTATIONS, MAY_REFUSE_NULL};
 use crate::schema::table::Step;
-
-/// The kinds of JSON value, with numbers told apart by whether they are whole.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Kind {
-    Null,
-    Text,
-    Integer,
-    Boolean,
-    Object,
-    Array,
-    Fraction,
-}
-
-impl Kind {
-    const ALL: [Self; 7] =
-        [Self::Null, Self::Text, Self::Integer, Self::Boolean, Self::Object, Self::Array, Self::Fraction];
-
-    pub(super) fn of(value: &Value) -> Self {
-        match value {
-            Value::Null => Self::Null,
-            Value::Bool(_) => Self::Boolean,
-            Value::Number(number) if number.as_f64().is_some_and(|number| number.fract() != 0.0) => Self::Fraction,
-            Value::Number(_) => Self::Integer,
-            Value::String(_) => Self::Text,
-            Value::Array(_) => Self::Array,
-            Value::Object(_) => Self::Object,
-        }
-    }
-
-    pub(super) fn type_name(self) -> &'static str {
-        ["null", "string", "integer", "boolean", "object", "array", "number"][self as usize]
-    }
-
-    /// The keywords understood here that apply to this kind alone.
-    fn keywords(self) -> &'static [&'static str] {
-        match self {
-            Self::Null | Self::Boolean => &[],
-            Self::Text => &["maxLength", "minLength", "pattern"],
-            Self::Integer | Self::Fraction => &["exclusiveMaximum", "exclusiveMinimum", "maximum", "minimum"],
-            Self::Object => &["additionalProperties", "maxProperties", "minProperties", "properties", "required"],
-            Self::Array => &["items", "maxItems", "minItems"],
-        }
-    }
-}
 
 /// Keywords that say nothing about a value.
 const INERT: &[&str] = &["$anchor", "$defs", "definitions"];
 /// Keywords whose meaning can turn on any other part of the file.
 const FAR_REACHING: &[&str] = &["$dynamicRef", "$id", "$ref", "unevaluatedItems", "unevaluatedProperties"];
+/// Keywords that get their meaning from each other, and so only while they stand in one schema.
+const ENTANGLED: &[&[&str]] = &[
+    &["if", "then", "else"],
+    &["contains", "minContains", "maxContains"],
+    &["patternProperties", "additionalProperties"],
+    &["prefixItems", "items"],
+];
+/// Keywords that hold for whatever the keywords beside them leave over.
+const CATCH_ALLS: [(&str, &[&str]); 2] =
+    [("additionalProperties", &["properties", "patternProperties"]), ("items", &["prefixItems"])];
 static ANYTHING: Value = Value::Bool(true);
 
 #[derive(Clone)]
@@ -99,15 +67,15 @@ impl<'a> Shape<'a> {
                 _ if ANNOTATIONS.contains(&keyword) || INERT.contains(&keyword) => {}
                 "$id" if std::ptr::eq(schema, root) => {}
                 "$schema" if value.as_str().is_some_and(|draft| draft.contains("2020-12")) => {}
-                "type" => shape.restrict(&kinds_named(list), &[]),
+                "type" => shape.restrict(&Kind::named(list), &[]),
                 "enum" => shape.restrict(&BTreeSet::new(), &list.iter().collect::<Vec<_>>()),
                 "const" => shape.restrict(&BTreeSet::new(), &[value]),
-                "$ref" if let Some(target) = resolve(root, value) => parts.push((keyword, value, inner(target))),
-                "allOf" => parts.extend(list.iter().map(|part| (keyword, value, inner(part)))),
+                "$ref" if let Some(target) = resolve(root, value) => parts.push((keyword, inner(target))),
+                "allOf" => parts.extend(list.iter().map(|part| (keyword, inner(part)))),
                 "anyOf" | "oneOf"
                     if let Some(union) = Self::union(value, list.iter().map(inner), keyword == "oneOf") =>
                 {
-                    parts.push((keyword, value, union));
+                    parts.push((keyword, union));
                 }
                 "default" | "format" => shape.keywords.extend([(keyword, value)]),
                 // Bounds are compared as doubles, which is exact only so far.
@@ -116,17 +84,20 @@ impl<'a> Shape<'a> {
                 {
                     shape.keywords.insert(keyword, value);
                 }
-                _ => shape.give_up(keyword, value),
+                _ => shape.give_up(keyword, ""),
             }
         }
-        if let [(_, _, only)] = parts.as_slice()
+        if let [(_, only)] = parts.as_slice()
             && shape.accepts_anything()
         {
             shape.source = only.source;
         }
-        for (keyword, value, part) in parts {
+        for (keyword, part) in parts {
+            // Once pooled, nothing else tells whether a catch-all and its neighbours were the part's or our own.
+            let own =
+                CATCH_ALLS.map(|(catch_all, neighbours)| (shape.constrains(catch_all), shape.has_any(neighbours)));
             if !shape.absorb(part) {
-                shape.give_up(keyword, value);
+                shape.give_up(keyword, &format!("{own:?}"));
             }
         }
         shape
@@ -154,10 +125,10 @@ impl<'a> Shape<'a> {
 
     /// Adds a schema that must hold as well. False if the two cannot be said as one.
     fn absorb(&mut self, other: Self) -> bool {
-        let structures = [self as &Self, &other].map(|shape| {
-            (shape.get("properties").is_some(), shape.get("additionalProperties").is_some_and(|other| *other != true))
-        });
-        let mut is_exact = !(structures[0].0 && structures[1].1 || structures[0].1 && structures[1].0);
+        let would_exempt = |a: &Self, b: &Self| {
+            CATCH_ALLS.iter().any(|(catch_all, neighbours)| a.has_any(neighbours) && b.constrains(catch_all))
+        };
+        let mut is_exact = !would_exempt(self, &other) && !would_exempt(&other, self);
         self.restrict(&other.kinds, &other.values);
         for (keyword, value) in other.keywords {
             is_exact &= *self.keywords.entry(keyword).or_insert(value) == value || keyword == "default";
@@ -176,16 +147,17 @@ impl<'a> Shape<'a> {
             };
             let overlaps =
                 |a: &Self, b: &Self| !a.kinds.is_disjoint(&b.kinds) || a.values.iter().any(|value| b.lists(value));
-            // An unjudged keyword could apply to any kind but null, for all that is known.
-            let is_unclear =
-                |a: &Self, b: &Self| !a.unjudged.is_empty() && b.touched().iter().any(|kind| *kind != Kind::Null);
-            if [(&union, &branch), (&branch, &union)]
-                .into_iter()
-                .any(|(a, b)| shares_rules(a, b) || is_unclear(a, b) || is_exclusive && overlaps(a, b))
+            let is_null = |shape: &Self| shape.touched() == [Kind::Null].into();
+            // An unjudged keyword could apply to any kind, for all that is known.
+            let is_unclear = |a: &Self, b: &Self| !a.unjudged.is_empty() && (!is_null(b) || !b.unjudged.is_empty());
+            let formats_differ = union.get("format").zip(branch.get("format")).is_some_and(|(a, b)| a != b);
+            if formats_differ
+                || [(&union, &branch), (&branch, &union)]
+                    .into_iter()
+                    .any(|(a, b)| shares_rules(a, b) || is_unclear(a, b) || is_exclusive && overlaps(a, b))
             {
                 return None;
             }
-            let is_null = |shape: &Self| shape.touched() == [Kind::Null].into();
             union.source = match (is_null(&union), is_null(&branch)) {
                 (true, _) => branch.source,
                 (false, true) => union.source,
@@ -194,7 +166,11 @@ impl<'a> Shape<'a> {
             union.kinds.extend(branch.kinds);
             union.set_values([union.values.clone(), branch.values].concat());
             union.keywords.extend(branch.keywords);
-            union.unjudged.extend(branch.unjudged);
+            // Beside a null alternative, a keyword that might have refused null no longer can.
+            let relaxed = |(keyword, meaning)| {
+                (keyword, if MAY_REFUSE_NULL.contains(&keyword) { format!("null or {meaning}") } else { meaning })
+            };
+            union.unjudged = union.unjudged.into_iter().chain(branch.unjudged).map(relaxed).collect();
             union.descriptions.extend(branch.descriptions);
         }
         Some(union)
@@ -207,11 +183,25 @@ impl<'a> Shape<'a> {
         self
     }
 
-    fn give_up(&mut self, keyword: &'a str, value: &Value) {
-        let is_far_reaching = FAR_REACHING.contains(&keyword);
-        let meaning =
-            if is_far_reaching { compact(self.root) } else { fingerprint(self.root, &json!({keyword: value})) };
-        self.unjudged.insert((keyword, meaning));
+    /// Files one of the site's keywords as unjudged, under the first of any that it is entangled with.
+    fn give_up(&mut self, keyword: &'a str, circumstances: &str) {
+        let alone = [keyword];
+        let group = ENTANGLED.iter().copied().find(|group| group.contains(&keyword)).unwrap_or(&alone);
+        let meaning = if FAR_REACHING.contains(&keyword) {
+            compact(self.root)
+        } else {
+            let members = group.iter().filter_map(|member| Some((*member, self.site.get(member)?.clone())));
+            fingerprint(self.root, &members.collect())
+        };
+        self.unjudged.insert((group[0], meaning + circumstances));
+    }
+
+    fn constrains(&self, keyword: &str) -> bool {
+        self.get(keyword).is_some_and(|schema| *schema != true)
+    }
+
+    fn has_any(&self, keywords: &[&str]) -> bool {
+        self.keywords.keys().chain(self.unjudged.iter().map(|(keyword, _)| keyword)).any(|held| keywords.contains(held))
     }
 
     pub(super) fn fingerprint(&self) -> String {
@@ -258,35 +248,4 @@ impl<'a> Shape<'a> {
         };
         Self::of(self.root, schema.unwrap_or(&ANYTHING))
     }
-}
-
-fn kinds_named(names: &[Value]) -> BTreeSet<Kind> {
-    let is_named =
-        |kind: &Kind| names.iter().any(|name| name == kind.type_name() || *kind == Kind::Integer && name == "number");
-    Kind::ALL.into_iter().filter(is_named).collect()
-}
-
-/// The normal form of a schema and of all that it refers to, with definitions numbered instead of named.
-fn fingerprint(root: &Value, schema: &Value) -> String {
-    fn renumber<'a>(root: &'a Value, value: &mut Value, reached: &mut Vec<&'a Value>) {
-        if let Some(target) = value.get("$ref").and_then(|reference| resolve(root, reference)) {
-            let known = reached.iter().position(|other| std::ptr::eq(*other, target));
-            value["$ref"] = known.unwrap_or(reached.len()).into();
-            reached.extend(known.is_none().then_some(target));
-        }
-        match value {
-            Value::Object(members) => members.values_mut().for_each(|inner| renumber(root, inner, reached)),
-            Value::Array(items) => items.iter_mut().for_each(|inner| renumber(root, inner, reached)),
-            _ => {}
-        }
-    }
-    // Wrapped, since the normal form takes `$id` and `$schema` off the top.
-    let normal = |schema: &Value| normal_form(&json!({"not": schema}));
-    let (mut parts, mut reached) = (vec![normal(schema)], Vec::new());
-    for index in 0.. {
-        renumber(root, &mut parts[index], &mut reached);
-        let Some(next) = reached.get(index) else { break };
-        parts.push(normal(next));
-    }
-    compact(&parts)
 }

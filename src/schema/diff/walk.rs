@@ -172,7 +172,7 @@ fn unjudged<'a>(pair: Pair<'_, 'a>) -> Vec<Finding<'a>> {
     let keywords: BTreeSet<_> =
         pair[0].unjudged.symmetric_difference(&pair[1].unjudged).map(|(keyword, _)| *keyword).collect();
     let describe =
-        |keyword| format!("Something changed under `{}`, which this comparison cannot judge.", excerpt(keyword));
+        |keyword| format!("Something changed in or beside `{}`, which this comparison cannot judge.", excerpt(keyword));
     keywords.into_iter().map(|keyword| unknown(pair, describe(keyword))).collect()
 }
 
