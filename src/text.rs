@@ -32,28 +32,40 @@ pub(crate) fn read_file(path: &Path) -> Result<String> {
     decode(&bytes).map(Cow::into_owned).map_err(|problem| problem.within(path.display()))
 }
 
-/// The text on one line, with every character that could steer a terminal or reorder a line escaped.
+/// The text on one line, with every character escaped that could steer a terminal, reorder a line or hide from a reader.
 #[must_use]
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_unprintable) {
+    if !text.contains(is_unseen) {
         return text.into();
     }
-    let mut escaped = String::with_capacity(text.len());
+    let (mut escaped, mut previous) = (String::with_capacity(text.len()), ' ');
     for character in text.chars() {
-        if is_unprintable(character) {
+        if is_unseen(character) && !shapes(previous, character) {
             escaped.extend(character.escape_default());
         } else {
             escaped.push(character);
         }
+        previous = character;
     }
     escaped.into()
 }
 
+/// What a reader would see of a text, trimmed. It is empty if the text is blank.
+pub(crate) fn visible(text: &str) -> String {
+    text.replace(is_unseen, "").trim().into()
+}
+
 /// The printable text as one line of Markdown that is read as nothing but text.
 pub(crate) fn markdown(text: &str) -> String {
+    let text = printable(text);
+    let digits = text.bytes().take_while(u8::is_ascii_digit).count();
+    let marks_a_block = |index| match index {
+        0 => text.starts_with(['-', '+', '=']),
+        _ => index == digits && text[index..].split(' ').next().is_some_and(|marker| marker == "." || marker == ")"),
+    };
     let mut escaped = String::with_capacity(text.len());
-    for (index, character) in printable(text).chars().enumerate() {
-        if r"\`*_[]<>&#|~".contains(character) || index == 0 && "-+=".contains(character) {
+    for (index, character) in text.char_indices() {
+        if r"\`*_[]<>&#|~".contains(character) || marks_a_block(index) {
             escaped.push('\\');
         }
         escaped.push(character);
@@ -82,9 +94,21 @@ pub(crate) fn pointer_excerpt(pointer: &str) -> String {
     }
 }
 
-fn is_unprintable(character: char) -> bool {
-    // Line and paragraph separators, then the bidirectional embeddings, overrides and isolates.
-    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+/// Controls, the line and paragraph separators, and Unicode's default-ignorable characters, which a model reads and a
+/// person cannot.
+fn is_unseen(character: char) -> bool {
+    character.is_control()
+        || matches!(u32::from(character),
+            0xad | 0x34f | 0x61c | 0x115f..=0x1160 | 0x17b4..=0x17b5 | 0x180b..=0x180f | 0x200b..=0x200f
+            | 0x2028..=0x202e | 0x2060..=0x206f | 0x3164 | 0xfe00..=0xfe0f | 0xfeff | 0xffa0 | 0xfff0..=0xfff8
+            | 0x1_bca0..=0x1_bca3 | 0x1_d173..=0x1_d17a | 0xe_0000..=0xe_0fff)
+}
+
+/// Whether this is a joiner or emoji selector at its ordinary work, in Persian or Hindi, say. A run of them is not.
+fn shapes(previous: char, character: char) -> bool {
+    let follows_a_sign = !previous.is_ascii() && !is_unseen(previous);
+    matches!(character, '\u{200c}' | '\u{200d}' | '\u{fe0f}') && follows_a_sign
+        || (previous, character) == ('\u{fe0f}', '\u{200d}')
 }
 
 #[cfg(test)]
@@ -94,6 +118,23 @@ mod tests {
     #[test]
     fn controls_are_escaped_and_letters_are_not() {
         assert_eq!(printable("é河\n\u{1b}[1m\u{9b}\u{202e}"), r"é河\n\u{1b}[1m\u{9b}\u{202e}");
+    }
+
+    #[test]
+    fn hidden_characters_show_unless_they_shape_their_neighbours() {
+        let ignorable = regress::Regex::with_flags(r"\p{Default_Ignorable_Code_Point}", "u").unwrap();
+        let all: String = ('\0'..='\u{e1000}').collect();
+        let hidden: String = ignorable.find_iter(&all).map(|found| &all[found.range]).collect();
+        assert!(hidden.contains('\u{e0041}') && hidden.chars().all(is_unseen));
+
+        let ordinary = "می\u{200c}رود ❤\u{fe0f}\u{200d}🔥";
+        assert_eq!(printable(ordinary), ordinary);
+        assert_eq!(printable("a\u{200d}é\u{200c}\u{200c}"), "a\\u{200d}é\u{200c}\\u{200c}");
+    }
+
+    #[test]
+    fn markdown_starts_no_list() {
+        assert_eq!(["12. a", "2)", "- a", "3.5 - 1. a"].map(markdown), [r"12\. a", r"2\)", r"\- a", "3.5 - 1. a"]);
     }
 
     #[test]

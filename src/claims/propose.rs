@@ -6,6 +6,7 @@ use super::case::proposed;
 use crate::canonical::{ClaimId, Digest, EntryId, EvidenceId};
 use crate::ledger::Ledger;
 use crate::record::{Act, Claim, ClaimEntry, Moment, now_text};
+use crate::text::visible;
 use crate::trace::wire::MAX_TEXT_BYTES;
 use crate::{Code, Problem, Result};
 
@@ -62,7 +63,7 @@ impl Proposal {
         let refuse = |message: &str| Err(Problem::new(Code::InvalidProposal, message));
         let Self { title, statement, scope, mut evidence, proposer, expires_at } = self;
         for (name, text) in [("title", &title), ("statement", &statement), ("scope", &scope), ("proposer", &proposer)] {
-            if text.trim().is_empty() || text.len() > MAX_TEXT_BYTES {
+            if text.len() > MAX_TEXT_BYTES || visible(text).is_empty() {
                 return refuse(&format!("the {name} must not be blank, nor over 1 MiB"));
             }
         }

@@ -10,7 +10,7 @@ use super::{ClaimState, Policy};
 use crate::canonical::ClaimId;
 use crate::ledger::{Ledger, Writer};
 use crate::record::{Act, ClaimEntry, IdentityBasis, Instant, Outcome, ReviewDecision, now_text};
-use crate::text::excerpt;
+use crate::text::{excerpt, visible};
 use crate::{Code, Problem, Result};
 
 const MACHINE_PREFIXES: [&str; 3] = ["agent:", "ai:", "system:"];
@@ -143,12 +143,12 @@ fn evaluation(case: &Case, policy: &Policy, checks: &[Check]) -> Act {
 /// The handle as it is stored, if it may pass judgement on this claim.
 fn check_reviewer(handle: &str, case: &Case, policy: &Policy) -> Result<String> {
     let handle = handle.trim();
-    let (folded, shown) = (fold_case(handle), excerpt(handle));
-    let objection = if handle.is_empty() {
+    let (folded, shown) = (fold_case(&visible(handle)), excerpt(handle));
+    let objection = if folded.is_empty() {
         "the reviewer is blank; give your own handle, like human:lead".into()
     } else if MACHINE_PREFIXES.iter().any(|prefix| folded.starts_with(prefix)) {
         format!("`{shown}` is a machine's handle; a human must review, under a handle like human:lead")
-    } else if folded == fold_case(&case.claim.proposer) {
+    } else if folded == fold_case(&visible(&case.claim.proposer)) {
         format!("`{shown}` proposed this claim; someone else must review it")
     } else if let Some(listed) = &policy.reviewers
         && !listed.iter().any(|listed| listed.trim() == handle)
@@ -161,7 +161,7 @@ fn check_reviewer(handle: &str, case: &Case, policy: &Policy) -> Result<String> 
 }
 
 fn written(note: Option<&str>) -> Option<String> {
-    note.filter(|note| !note.trim().is_empty()).map(Into::into)
+    note.filter(|note| !visible(note).is_empty()).map(Into::into)
 }
 
 fn forbidden(message: impl AsRef<str>) -> Problem {

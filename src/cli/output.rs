@@ -136,17 +136,20 @@ impl Console {
     }
 }
 
-/// JSON leaves some controls raw. This escapes them for a terminal in a way that reads back as the same value.
+/// JSON leaves some controls and hidden characters raw. This escapes them in a way that reads back as the same value.
 pub fn printable_json(json: &str) -> String {
-    let escape = |piece: &str| match piece.chars().next() {
-        Some(control) if control != '\n' && printable(piece) != piece => format!("\\u{:04x}", u32::from(control)),
-        _ => piece.into(),
-    };
     if json.lines().all(|line| printable(line) == line) {
-        json.into()
-    } else {
-        json.split_inclusive(|_| true).map(escape).collect()
+        return json.into();
     }
+    let mut escaped = String::with_capacity(json.len());
+    for character in json.split_inclusive(|_| true) {
+        if character == "\n" || printable(character) == character {
+            escaped.push_str(character);
+        } else {
+            escaped.extend(character.encode_utf16().map(|unit| format!("\\u{unit:04x}")));
+        }
+    }
+    escaped
 }
 
 /// Ends a command that has printed its result, and whose result is a no.

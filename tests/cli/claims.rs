@@ -46,7 +46,10 @@ fn a_refused_review_says_what_would_pass_and_writes_nothing() {
     scratch.policy(r#"{"reviewers": ["human:lead", "agent:trusted"], "min_evidence": 2}"#);
     for (flags, words) in [
         ("--admit --reviewer ' '", "give your own handle"),
+        ("--admit --reviewer '\u{200b}'", "give your own handle"),
         ("--admit --reviewer ' HUMAN:STRASSE'", "someone else"),
+        ("--admit --reviewer 'human:stra\u{ad}sse'", "someone else"),
+        ("--admit --reviewer '\u{2060}ai:planner'", "a human must review"),
         ("--admit --reviewer Agent:trusted", "a human must review"),
         ("--admit --reviewer human:guest", "one of [human:lead"),
         ("--admit --reviewer human:lead", "with more evidence"),
@@ -197,6 +200,19 @@ fn claim_text_cannot_forge_the_markdown_page() {
     let starting = |prefix| page.lines().filter(|line| line.trim_start_matches(['>', ' ']).starts_with(prefix)).count();
     assert_eq!(["#", "=", "`", "<", "- Admission"].map(starting), [2, 0, 0, 0, 1], "{page}");
     assert!(!page.contains('\r') && !page.contains("[x]"));
+}
+
+#[test]
+fn a_reviewer_sees_every_character_that_an_agent_would_read() {
+    let scratch = Scratch::with_kiln();
+    let claim = scratch.propose("Cool\u{e0041}\u{200b}", &[3], "");
+    scratch.ask("report --output page.html");
+    let page = std::fs::read_to_string(scratch.path("page.html")).unwrap();
+    for view in [scratch.run(&format!("claims show {claim} --format text")).exits(0).stdout, page] {
+        assert!(view.contains(r"Cool\u{e0041}\u{200b}"), "{view}");
+    }
+    let export = scratch.run("ledger export --format text").exits(0).stdout;
+    assert!(export.contains(r"Cool\udb40\udc41\u200b"), "{export}");
 }
 
 #[test]
