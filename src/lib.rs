@@ -49,11 +49,10 @@ pub use claims::{
 };
 pub use exchange::Crossed;
 pub use import::{FileReport, FileStatus, Import, ImportReport, Interrupted, Source, Validation, Verdict, validate};
-pub use ledger::{
-    Disposition, EventType, EvidenceDetail, Filter, Later, Ledger, Proof, PublicKey, TimeBound, Verified,
-};
+pub use ledger::{EvidenceDetail, Filter, Later, Ledger, Proof, PublicKey, TimeBound, Verified};
 pub use problem::{Class, Code, Problem, Result};
 pub use record::{
-    Claim, ClaimEntry, Confidence, Evidence, EvidenceSummary, Interval, Method, Relation, ReviewDecision,
+    Claim, ClaimEntry, Confidence, Disposition, EventType, Evidence, EvidenceSummary, Interval, Method, Relation,
+    ReviewDecision,
 };
 pub use text::printable;

@@ -44,7 +44,7 @@ impl Default for Policy {
 
 impl Policy {
     pub(super) fn of(ledger: &Ledger) -> Result<Self> {
-        let path = ledger.path().with_file_name("policy.json");
+        let path = ledger.beside("policy.json")?;
         // A policy that is there but cannot be read, such as a broken link, must not give way to the default.
         if path.symlink_metadata().is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound) {
             return Ok(Self::default());
@@ -59,7 +59,10 @@ impl Policy {
 
     fn parse(text: &str) -> Result<Self, String> {
         let mut json = serde_json::Deserializer::from_str(text);
-        let policy = serde_path_to_error::deserialize(ObjectOnly(&mut json)).map_err(|error| error.to_string())?;
+        let policy = serde_path_to_error::deserialize(ObjectOnly(&mut json)).map_err(|error| {
+            let reason = error.to_string().replace("expected a nonzero u64", "expected a whole number from 1");
+            reason.replace("expected u64", "expected a whole number")
+        })?;
         json.end().map(|()| policy).map_err(|error| error.to_string())
     }
 

@@ -77,14 +77,7 @@ fn citation_rows(citation: &Citation) -> Vec<[String; 2]> {
     let summary = detail.evidence.summary();
     let mut lines = vec![format!("{}: {}", summary.event_type, clip(&summary.summary, 400))];
     lines.extend(detail.evidence.confidence().map(|confidence| format!("interval {confidence}")));
-    lines.extend(
-        detail
-            .evidence
-            .fields()
-            .iter()
-            .filter(|(key, _)| key == "disposition")
-            .map(|(_, text)| disposition_words(text)),
-    );
+    lines.extend(detail.evidence.disposition().map(disposition_words));
     lines.extend(detail.later.iter().map(|later| format!("later {} by {}", later.relation, later.evidence.id())));
     let labels = std::iter::once(citation.id.to_string()).chain(std::iter::repeat(String::new()));
     labels.zip(lines).map(Into::into).collect()

@@ -1,5 +1,6 @@
 //! The `evidence` commands that read.
 
+use std::fmt::Display;
 use std::path::PathBuf;
 
 use proofpress::{
@@ -127,8 +128,16 @@ fn to_csv(rows: &[EvidenceSummary]) -> Vec<u8> {
     let header = ["id", "ref", "type", "timestamp", "project", "actor", "summary"].map(String::from);
     let records = rows.iter().map(|row| {
         let timestamp = row.timestamp.as_deref().unwrap_or_default();
-        [&row.id.to_string(), &row.reference, &row.event_type, timestamp, &row.project, &row.actor, &row.summary]
-            .map(csv_cell)
+        [
+            &row.id.to_string(),
+            &row.reference,
+            &row.event_type.to_string(),
+            timestamp,
+            &row.project,
+            &row.actor,
+            &row.summary,
+        ]
+        .map(csv_cell)
     });
     let mut writer = csv::Writer::from_writer(Vec::new());
     std::iter::once(header)
@@ -174,7 +183,7 @@ pub fn describe_record(page: &mut Page, evidence: &Evidence) {
     page.heading(format_args!("{}  {}  {}", summary.id, summary.event_type, summary.reference));
     let mut rows: Vec<_> = (evidence.fields().into_iter())
         .map(|(key, text)| match key.as_str() {
-            "disposition" => [key, disposition_words(&text)],
+            "disposition" => [key, disposition_words(text)],
             _ => [key, text],
         })
         .collect();
@@ -186,7 +195,7 @@ pub fn describe_record(page: &mut Page, evidence: &Evidence) {
     page.wrapped(rows);
 }
 
-pub fn disposition_words(disposition: &str) -> String {
+pub fn disposition_words(disposition: impl Display) -> String {
     format!("TRACE recorded \"{disposition}\" (its own workflow, not a review)")
 }
 

@@ -5,9 +5,7 @@ use std::str::FromStr;
 use caseless::default_case_fold_str as fold_case;
 use serde_json::Value;
 
-use crate::record::{Instant, Moment, Payload, ProjectKey, SourceRecord};
-use crate::trace::expected;
-use crate::trace::types::{DecisionDataDisposition, TraceEventType};
+use crate::record::{Disposition, EventType, Instant, Moment, Payload, ProjectKey, SourceRecord};
 use crate::{Code, Problem, Result};
 
 /// Evidence must meet every condition that is set. Start from [`Filter::default`], which lets all through.
@@ -40,35 +38,11 @@ pub struct Filter {
     pub limit: Option<usize>,
 }
 
-/// A TRACE event type, parsed from its name: `tool_call`, `decision` and so on.
-#[derive(Clone, Copy, Debug)]
-pub struct EventType(TraceEventType);
-
-/// A TRACE disposition, parsed from its name: `proposed`, `accepted` and so on.
-#[derive(Clone, Copy, Debug)]
-pub struct Disposition(DecisionDataDisposition);
-
 /// An instant or a whole UTC day, parsed from ISO 8601.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TimeBound {
     first: Instant,
     last: Instant,
-}
-
-impl FromStr for EventType {
-    type Err = Problem;
-
-    fn from_str(name: &str) -> Result<Self> {
-        name.parse().map(Self).map_err(|_| not_allowed("/events/*/type"))
-    }
-}
-
-impl FromStr for Disposition {
-    type Err = Problem;
-
-    fn from_str(name: &str) -> Result<Self> {
-        name.parse().map(Self).map_err(|_| not_allowed("/events/*/decision/disposition"))
-    }
 }
 
 impl FromStr for TimeBound {
@@ -82,10 +56,6 @@ impl FromStr for TimeBound {
             })?;
         Ok(Self { first, last })
     }
-}
-
-fn not_allowed(path: &str) -> Problem {
-    Problem::new(Code::InvalidValue, format!("expected {}", expected(path).unwrap_or_default()))
 }
 
 impl Filter {

@@ -75,7 +75,7 @@ impl Ledger {
     }
 
     pub(super) fn signing_key(&self, key_file: Option<&Path>) -> Result<SigningKey> {
-        let path = key_file.map_or_else(|| self.path.with_file_name("ledger.key"), Into::into);
+        let path = key_file.map_or_else(|| self.beside("ledger.key"), |path| Ok(path.into()))?;
         if !path.exists() {
             // A key is named after its ledger, so a default ledger is made now if need be.
             let store = if self.empty_if_missing { self.open_or_create()? } else { self.open_existing()? };

@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub(crate) use append::Writer;
-pub use filter::{Disposition, EventType, Filter, TimeBound};
+pub use filter::{Filter, TimeBound};
 pub use find::{EvidenceDetail, Later};
 pub use key::PublicKey;
 pub(crate) use plan::{Plan, Resolutions};
@@ -69,8 +69,31 @@ impl Ledger {
         &self.path
     }
 
+    /// The file of this name that belongs to the ledger. A link to the ledger must not lose it, on either side.
+    pub(crate) fn beside(&self, name: &str) -> Result<PathBuf> {
+        let by_name = self.path.with_file_name(name);
+        if !self.path.is_symlink() {
+            return Ok(by_name);
+        }
+        let target = self.path.canonicalize().map_err(|error| Problem::io("follow", &self.path, &error))?;
+        let by_target = target.with_file_name(name);
+        match [&by_name, &by_target].map(|path| path.symlink_metadata().is_ok()) {
+            [true, false] => Ok(by_name),
+            [true, true] if by_name.canonicalize().ok() != by_target.canonicalize().ok() => {
+                let (one, other) = (by_name.display(), by_target.display());
+                Err(Problem::new(Code::Io, format!("both {one} and {other} belong to this ledger; keep only one")))
+            }
+            _ => Ok(by_target),
+        }
+    }
+
     pub(crate) fn open_if_present(&self) -> Result<Option<Store>> {
         match self.path.try_exists() {
+            Ok(true) if self.path.is_dir() => {
+                let message =
+                    format!("{} is a folder; name the ledger's file, like .proofpress/ledger.db", self.path.display());
+                Err(Problem::new(Code::NotALedger, message))
+            }
             Ok(true) => Store::open(&self.path, self.wait).map(Some),
             Ok(false) => Ok(None),
             Err(error) => Err(Problem::io("read", &self.path, &error)),

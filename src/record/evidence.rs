@@ -5,7 +5,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::source::{Observation, Receipt};
-use super::{Actor, Confidence, Payload, Relation, Sealed, SourceRecord, link};
+use super::{Actor, Confidence, Disposition, EventType, Payload, Relation, Sealed, SourceRecord, link};
 use crate::canonical::{Digest, EvidenceId, SourceId};
 
 /// One imported event. It serializes as `{"source": <source record>, "evidence": <receipt>}`.
@@ -30,7 +30,7 @@ pub struct EvidenceSummary {
     pub event: String,
     /// The TRACE event type.
     #[serde(rename = "type")]
-    pub event_type: String,
+    pub event_type: EventType,
     /// The event's time, as written.
     pub timestamp: Option<String>,
     /// The session's project.
@@ -78,6 +78,12 @@ impl Evidence {
         self.record.resolves
     }
 
+    /// What TRACE recorded of a decision. One that it left unsaid is `proposed`.
+    #[must_use]
+    pub fn disposition(&self) -> Option<Disposition> {
+        self.payload().decision().map(|decision| Disposition(decision.standing()))
+    }
+
     /// A decision's measurement, if it has one.
     #[must_use]
     pub fn confidence(&self) -> Option<&Confidence> {
@@ -93,7 +99,7 @@ impl Evidence {
             reference: self.record.source_ref.clone(),
             session: self.record.trace_id.clone(),
             event: self.record.span_id.clone(),
-            event_type: attributes.event_type.to_string(),
+            event_type: EventType(attributes.event_type),
             timestamp: self.record.timestamp.clone(),
             project: attributes.project.clone(),
             actor: attributes.actor.id.clone().unwrap_or_default(),

@@ -8,6 +8,7 @@ mod project;
 mod sameness;
 mod seal;
 mod source;
+mod terms;
 mod time;
 
 pub(crate) use claim::{Act, IdentityBasis, Outcome};
@@ -22,6 +23,7 @@ pub(crate) use seal::{Draft, Sealed, source_id};
 #[cfg(test)]
 pub(crate) use source::Receipt;
 pub(crate) use source::{Attributes, SourceRecord};
+pub use terms::{Disposition, EventType};
 pub(crate) use time::{Instant, Moment, now_text};
 
 /// The `schema_version` of every entry.

@@ -12,7 +12,7 @@ use timeline::{EventView, SessionView};
 
 use crate::claims::{ClaimState, ClaimStatus};
 use crate::ledger::{Filter, Ledger, Store, Verified};
-use crate::record::{Evidence, Relation, now_text};
+use crate::record::{Relation, now_text};
 use crate::text::printable;
 use crate::{Digest, EvidenceId, Result};
 
@@ -130,8 +130,4 @@ fn prose(text: impl AsRef<str>) -> String {
 /// `needs_review` as "needs review".
 fn words(name: impl Display) -> String {
     name.to_string().replace('_', " ")
-}
-
-fn disposition(evidence: &Evidence) -> Option<String> {
-    evidence.payload().decision().map(|decision| decision.standing().to_string())
 }

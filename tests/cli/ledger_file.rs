@@ -48,6 +48,7 @@ fn another_programs_file_is_left_untouched() {
     for name in ["empty", "notes", "theirs"] {
         scratch.import(&kiln(), &format!("--ledger other/{name}")).exits(1).says("not a Proofpress ledger");
     }
+    scratch.import(&kiln(), "--ledger other").exits(1).says("is a folder");
     assert!(contents() == before);
 }
 
@@ -84,4 +85,34 @@ fn a_held_lock_ends_in_a_message() {
     let report = scratch.import(&orchard(), "--wait 0").exits(1).says("locked").json();
     assert_eq!((report["error"]["code"].as_str(), report["events_added"].as_u64()), (Some("ledger_locked"), Some(0)));
     assert_eq!(scratch.export().len(), 18);
+}
+
+#[test]
+fn a_gitignore_that_was_there_keeps_its_rules_and_gains_ours() {
+    let scratch = Scratch::new();
+    scratch.write(".proofpress/.gitignore", "cache");
+    scratch.import(&kiln(), "").exits(0);
+    scratch.run("ledger checkpoint").exits(0);
+    let ignore = fs::read_to_string(scratch.path(".proofpress/.gitignore")).unwrap();
+    assert_eq!(
+        ignore.lines().filter(|rule| !rule.starts_with('#')).collect::<Vec<_>>(),
+        ["cache", "/ledger.db*", "/ledger.key"]
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_to_the_ledger_keeps_its_policy_and_key() {
+    let scratch = Scratch::with_kiln();
+    std::os::unix::fs::symlink(scratch.ledger(), scratch.path("link.db")).unwrap();
+    let key = |flags| scratch.run(&format!("ledger public-key {flags}")).exits(0).stdout;
+    assert_eq!(key("--ledger link.db"), key(""));
+
+    let review = format!("review {} --admit --reviewer human:lead --ledger link.db", scratch.propose("A", &[3], ""));
+    scratch.write("policy.json", r#"{"reviewers": []}"#);
+    scratch.run(&review).exits(5).says("policy's reviewers");
+    scratch.write(".proofpress/policy.json", r#"{"min_evidence": 2}"#);
+    scratch.run(&review).exits(1).says("keep only one");
+    fs::remove_file(scratch.path("policy.json")).unwrap();
+    scratch.run(&review).exits(5).says("more evidence");
 }
