@@ -7,7 +7,7 @@ use super::ids::hex_text;
 
 /// A SHA-256 digest, written as `sha256:` and 64 lower-case hex digits.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Digest([u8; 32]);
+pub struct Digest(pub(crate) [u8; 32]);
 
 hex_text!(Digest, "sha256:", 32);
 

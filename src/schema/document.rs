@@ -62,7 +62,7 @@ impl Schema {
     }
 
     pub(crate) fn pinned(pin: &Pin) -> Result<Self> {
-        Ok(Self { digest: pin.sha256.parse()?, ..Self::from_bytes(pin.schema.as_bytes())? })
+        Ok(Self { digest: pin.sha256, ..Self::from_bytes(pin.schema.as_bytes())? })
     }
 
     /// The digest of the file: a pin's `sha256`.

@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::canonical::Digest;
+
 /// An accepted `trace_version`, and the schema that it is held to.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[non_exhaustive]
@@ -13,9 +15,9 @@ pub struct Pin {
     /// The commit of that release.
     pub commit: &'static str,
     /// The digest of upstream's schema file.
-    pub sha256: &'static str,
+    pub sha256: Digest,
     /// The digest of that schema's normal form.
-    pub shape_sha256: &'static str,
+    pub shape_sha256: Digest,
     /// `upstream` if this build read upstream's file, `shape` if it read the project's own statement of it.
     pub built_from: &'static str,
     /// The text of the file that was read.

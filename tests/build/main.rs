@@ -124,6 +124,12 @@ fn a_named_folder_must_hold_every_file() {
 }
 
 #[test]
+fn a_pin_must_be_a_digest() {
+    let schemas = Schemas::copy().edit("pins.json", |pins| pins[1]["sha256"] = "sha256:todo".into());
+    schemas.fails_with(&["pins.json is malformed", "64 hex digits"]);
+}
+
+#[test]
 fn both_sources_are_held_to_the_pinned_shape() {
     let narrow = |definitions: &mut Value| definitions["Environment"]["required"] = json!(["os"]);
     let schemas = Schemas::copy().edit(SHAPE, |shape| narrow(&mut shape["$defs"]));

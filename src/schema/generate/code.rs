@@ -9,7 +9,7 @@ use typify::{TypeSpace, TypeSpaceSettings};
 
 use super::BuildError;
 use super::kept::Kept;
-use super::sources::{Pin, Version};
+use super::sources::{Digest, Pin, Version};
 
 pub(super) fn types(kept: Kept) -> Result<String, BuildError> {
     try_types(kept).map_err(|error| BuildError::Typify(error.to_string()))
@@ -18,11 +18,11 @@ pub(super) fn types(kept: Kept) -> Result<String, BuildError> {
 /// An expression of type `&[schema::Pin]`.
 pub(super) fn pins(versions: &[Version]) -> String {
     let pins = versions.iter().map(|Version { pin, built_from, schema, .. }| {
-        let Pin { version, release, commit, sha256, shape_sha256 } = pin;
+        let Pin { version, release, commit, sha256: Digest(sha256), shape_sha256: Digest(shape_sha256) } = pin;
         let schema = schema.to_string();
         format!(
-            "Pin {{ version: {version:?}, release: {release:?}, commit: {commit:?}, sha256: {sha256:?}, \
-             shape_sha256: {shape_sha256:?}, built_from: {built_from:?}, schema: {schema:?} }}"
+            "Pin {{ version: {version:?}, release: {release:?}, commit: {commit:?}, sha256: Digest({sha256:?}), \
+             shape_sha256: Digest({shape_sha256:?}), built_from: {built_from:?}, schema: {schema:?} }}"
         )
     });
     format!("&[{}]", pins.collect::<Vec<_>>().join(",\n"))

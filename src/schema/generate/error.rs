@@ -3,6 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use super::sources::Digest;
+
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum BuildError {
     #[error("cannot read {path}: {source}")]
@@ -12,9 +14,9 @@ pub(crate) enum BuildError {
     #[error("schemas/pins.json pins no version")]
     NoVersions,
     #[error("{path} is not the pinned file: schemas/pins.json has {pinned}, and the file hashes to {found}")]
-    FileDigest { path: PathBuf, pinned: String, found: String },
+    FileDigest { path: PathBuf, pinned: Digest, found: Digest },
     #[error("{path} is not the pinned shape: schemas/pins.json has {pinned}, and its normal form hashes to {found}")]
-    ShapeDigest { path: PathBuf, pinned: String, found: String },
+    ShapeDigest { path: PathBuf, pinned: Digest, found: Digest },
     #[error("TRACE {version} has no fate for {}: give each a row in schemas/fields.json", paths.join(", "))]
     Unclassified { version: String, paths: Vec<String> },
     #[error("schemas/fields.json has a row for {0}, which is no property of a kept object in any pinned version")]

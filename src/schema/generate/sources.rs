@@ -1,12 +1,13 @@
 //! Finds each version's schema and holds it to its pin.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fmt, fs};
 
+use hex::FromHex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
+use sha2::{Digest as _, Sha256};
 
 use super::BuildError;
 use crate::canonical::compact;
@@ -18,8 +19,27 @@ pub(super) struct Pin {
     pub(super) version: String,
     pub(super) release: String,
     pub(super) commit: String,
-    pub(super) sha256: String,
-    pub(super) shape_sha256: String,
+    pub(super) sha256: Digest,
+    pub(super) shape_sha256: Digest,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Digest(pub(super) [u8; 32]);
+
+impl TryFrom<String> for Digest {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let bytes = text.strip_prefix("sha256:").and_then(|digits| FromHex::from_hex(digits).ok());
+        bytes.map(Self).ok_or("expected sha256: and 64 hex digits")
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "sha256:{}", hex::encode(self.0))
+    }
 }
 
 /// A schema that matches its pin.
@@ -50,7 +70,7 @@ pub(super) fn load(pin: Pin, schemas: &Path, vendored: Option<&Path>) -> Result<
         let bytes = read(&path)?;
         let found = digest(&bytes);
         if found != pin.sha256 {
-            return Err(BuildError::FileDigest { path, pinned: pin.sha256.clone(), found });
+            return Err(BuildError::FileDigest { path, pinned: pin.sha256, found });
         }
         version.schema = parse(&path, &bytes)?;
         version.normal = pinned_normal_form(&path, &version.schema, pin)?;
@@ -64,7 +84,7 @@ fn pinned_normal_form(path: &Path, schema: &Value, pin: &Pin) -> Result<Value, B
     let normal = normal_form(schema);
     let found = digest(compact(&normal).as_bytes());
     if found != pin.shape_sha256 {
-        return Err(BuildError::ShapeDigest { path: path.into(), pinned: pin.shape_sha256.clone(), found });
+        return Err(BuildError::ShapeDigest { path: path.into(), pinned: pin.shape_sha256, found });
     }
     Ok(normal)
 }
@@ -77,6 +97,6 @@ fn parse<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T, BuildError
     serde_json::from_slice(bytes).map_err(|source| BuildError::Malformed { path: path.into(), source })
 }
 
-fn digest(bytes: &[u8]) -> String {
-    format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
+fn digest(bytes: &[u8]) -> Digest {
+    Digest(Sha256::digest(bytes).into())
 }
