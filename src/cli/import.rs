@@ -23,6 +23,13 @@ pub struct Args {
     /// Show what would be kept, and write nothing
     #[arg(long)]
     dry_run: bool,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(clap::Args)]
+#[group(id = "import_options")]
+pub struct Options {
     /// Skip the sessions of other projects
     #[arg(long, value_name = "KEY")]
     project: Option<String>,
@@ -34,19 +41,20 @@ pub struct Args {
     skip_unsupported: bool,
 }
 
+impl From<Options> for Import {
+    fn from(Options { project, record_resolutions, skip_unsupported }: Options) -> Self {
+        let import = Self::new().record_resolutions(record_resolutions).skip_unsupported(skip_unsupported);
+        project.as_deref().into_iter().fold(import, Self::project)
+    }
+}
+
 pub fn sources(paths: Vec<PathBuf>) -> impl Iterator<Item = Source> {
     paths.into_iter().map(|path| if path.as_os_str() == "-" { Source::Stdin } else { Source::Path(path) })
 }
 
 impl Args {
     pub fn run(self, ledger: &Ledger, console: &mut Console) -> Outcome {
-        let mut import = Import::new()
-            .dry_run(self.dry_run)
-            .record_resolutions(self.record_resolutions)
-            .skip_unsupported(self.skip_unsupported);
-        if let Some(project) = &self.project {
-            import = import.project(project);
-        }
+        let import = Import::from(self.options).dry_run(self.dry_run);
         let outcome = with_progress("Importing", |bar| {
             import.run_with_progress(ledger, sources(self.paths), |done, total| {
                 bar.set_length(total as u64);

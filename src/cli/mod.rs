@@ -6,6 +6,8 @@ mod evidence;
 mod import;
 mod layout;
 mod ledger;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod output;
 mod progress;
 mod report;
@@ -51,17 +53,7 @@ enum Command {
     /// Serve an agent over MCP on stdio: it can read and propose, and never admit
     #[cfg(feature = "mcp")]
     #[command(after_help = "Example:\n  proofpress mcp --proposer agent:planner --sessions ~/.trace/sessions")]
-    Mcp {
-        /// The handle under which every claim is proposed
-        #[arg(long, value_name = "HANDLE")]
-        proposer: String,
-        /// Let the agent import the sessions in this folder
-        #[arg(long, value_name = "DIR")]
-        sessions: Option<PathBuf>,
-        /// Let those imports append the resolutions of stored open decisions
-        #[arg(long, requires = "sessions")]
-        record_resolutions: bool,
-    },
+    Mcp(mcp::Args),
     /// Export, verify, sign and share the ledger
     #[command(subcommand, after_help = "Example:\n  proofpress ledger verify")]
     Ledger(ledger::Command),
@@ -102,11 +94,7 @@ fn dispatch(cli: Cli, console: &mut Console) -> Outcome {
         Command::Evidence(command) => command.run(&ledger, console),
         Command::Claims(command) => command.run(&ledger, console),
         #[cfg(feature = "mcp")]
-        Command::Mcp { proposer, sessions, record_resolutions } => {
-            // Stdout is the protocol's alone, even when the server fails.
-            console.format = Format::Text;
-            Ok(crate::mcp::serve(ledger, proposer, sessions, record_resolutions)?)
-        }
+        Command::Mcp(args) => args.run(ledger, console),
         Command::Report(args) => args.run(&ledger, console),
         Command::Ledger(command) => command.run(&ledger, console),
         Command::Schema(command) => command.run(console),

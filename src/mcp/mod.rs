@@ -5,7 +5,7 @@ mod requests;
 use std::path::{Path, PathBuf};
 
 use proofpress::{ClaimState, Import, Ledger, Problem};
-use requests::{ContextRequest, EvidenceRequest, IdRequest, ProposalRequest, page};
+use requests::{ContextRequest, EvidenceRequest, IdRequest, NoArguments, ProposalRequest, page};
 use rmcp::handler::server::router::tool::ToolRouter;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::CallToolResult;
@@ -17,17 +17,11 @@ use serde_json::{Value, json};
 const FILES_REPORTED: usize = 20;
 
 /// Serves one client until it closes standard input.
-pub fn serve(
-    ledger: Ledger,
-    proposer: String,
-    sessions: Option<PathBuf>,
-    record_resolutions: bool,
-) -> Result<(), Problem> {
+pub fn serve(ledger: Ledger, proposer: String, sessions: Option<PathBuf>, import: Import) -> Result<(), Problem> {
     let mut tools = Server::tool_router();
     if sessions.is_none() {
         tools.remove_route("proofpress_import_sessions");
     }
-    let import = Import::new().record_resolutions(record_resolutions);
     let server = Server { ledger, proposer, sessions, import, tools };
     let run = || {
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
@@ -100,7 +94,7 @@ impl Server {
             let status = self.ledger.claim(request.id.parse()?)?;
             let mut shown = json!(status);
             // Otherwise the ids under `blocked` would be a way round the review.
-            if status.state != ClaimState::Admitted && status.claim.proposer != self.proposer.trim() {
+            if status.state != ClaimState::Admitted && status.claim.proposer != self.proposer {
                 shown["claim"] = json!({"id": status.claim.id, "evidence_refs": status.claim.evidence_refs});
                 shown["history"] = json!([]);
             }
@@ -123,7 +117,7 @@ impl Server {
 
     /// Imports what is new in the folder of TRACE sessions that this server was started with, so that it can be cited.
     #[tool(annotations(destructive_hint = false, idempotent_hint = true))]
-    fn proofpress_import_sessions(&self) -> CallToolResult {
+    fn proofpress_import_sessions(&self, _: Parameters<NoArguments>) -> CallToolResult {
         answer(|| {
             let report = self.import.run(&self.ledger, &self.sessions).map_err(|stopped| stopped.cause)?;
             let mut counts = std::collections::BTreeMap::<_, usize>::new();

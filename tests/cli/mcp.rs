@@ -69,7 +69,11 @@ fn an_agent_imports_reads_and_proposes_as_itself() {
     let scratch = Scratch::new();
     scratch.write("sessions/kiln.json", kiln().to_string());
     assert_eq!(Client::start(&scratch, "").request("tools/list", &json!({}))["tools"].as_array().unwrap().len(), 5);
-    let mut client = Client::start(&scratch, "--sessions sessions");
+    scratch.write("sessions/orchard.json", orchard().to_string());
+    scratch.run("mcp --proposer ' '").exits(2);
+    scratch.run("mcp --proposer agent:planner --project kiln-firing").exits(2).says("--sessions");
+    let mut client = Client::start(&scratch, "--sessions sessions --project kiln-firing");
+    assert_eq!(client.call("import_sessions", &json!({"dry_run": true}))["isError"], true);
     assert_eq!(client.ask("import_sessions", &json!({}))["events_added"], 18);
     let pages = client.pages("list_evidence", "evidence", 3);
     assert_eq!((pages.len(), pages.concat()), (3, (0..9).map(|event| scratch.evidence(event)).collect()));
