@@ -1,8 +1,9 @@
 //! The `ledger` commands.
 
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use proofpress::{Crossed, Ledger, Problem, Proof};
+use proofpress::{Crossed, Ledger, Problem, Proof, printable};
 use serde_json::value::RawValue;
 
 use super::layout::count;
@@ -45,7 +46,7 @@ pub enum Command {
         after_help = "Example:\n  proofpress ledger verify-proof proof.json --public-key \"$(cat public-key.txt)\""
     )]
     VerifyProof {
-        /// What `ledger prove` printed
+        /// What `ledger prove` printed, or - for standard input
         file: PathBuf,
         /// The ledger's public key
         #[arg(long, value_name = "KEY")]
@@ -71,6 +72,18 @@ pub struct KeyFile {
     /// The signing key, made on first use [default: ledger.key beside the ledger]
     #[arg(long = "key", value_name = "FILE")]
     path: Option<PathBuf>,
+}
+
+impl KeyFile {
+    /// Runs `sign` with the key. A mistyped name makes a new key, whose signatures nobody can check, so that is told.
+    fn with<T>(&self, sign: impl FnOnce(Option<&Path>) -> Result<T, Problem>) -> Result<T, Problem> {
+        let absent = self.path.as_ref().filter(|path| !path.exists());
+        let signed = sign(self.path.as_deref())?;
+        if let Some(path) = absent {
+            tell("warning", &printable(&format!("there was no {}, so this made a new signing key", path.display())));
+        }
+        Ok(signed)
+    }
 }
 
 #[derive(serde::Serialize)]
@@ -102,11 +115,11 @@ impl Command {
                 })
             }
             Self::Checkpoint(key) => {
-                console.raw(with_progress("Verifying", |_| ledger.checkpoint(key.path.as_deref()))?.as_bytes())
+                console.raw(key.with(|key| with_progress("Verifying", |_| ledger.checkpoint(key)))?.as_bytes())
             }
-            Self::PublicKey(key) => console.raw(format!("{}\n", ledger.public_key(key.path.as_deref())?).as_bytes()),
+            Self::PublicKey(key) => console.raw(format!("{}\n", key.with(|key| ledger.public_key(key))?).as_bytes()),
             Self::Prove { id, key } => {
-                console.json(&with_progress("Verifying", |_| ledger.prove(&id, key.path.as_deref()))?)
+                console.json(&key.with(|key| with_progress("Verifying", |_| ledger.prove(&id, key)))?)
             }
             Self::ImportGit(git) => {
                 show_crossed(console, &with_progress("Importing", |_| ledger.import_git(git.repo))?, "the ledger")
@@ -143,5 +156,8 @@ fn show_crossed(console: &mut Console, crossed: &Crossed, destination: &str) -> 
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, Problem> {
-    std::fs::read(path).map_err(|error| Problem::io("read", path, &error))
+    let mut piped = Vec::new();
+    let bytes =
+        if path.as_os_str() == "-" { io::stdin().read_to_end(&mut piped).map(|_| piped) } else { std::fs::read(path) };
+    bytes.map_err(|error| Problem::io("read", path, &error))
 }

@@ -1,7 +1,8 @@
 //! `report`.
 
-use std::path::PathBuf;
-use std::{fs, io};
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 
 use proofpress::{Ledger, Problem};
 use serde_json::json;
@@ -12,7 +13,7 @@ use super::progress::with_progress;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The HTML file to write
+    /// The HTML file to write, or - for standard output
     #[arg(long, value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]
@@ -22,19 +23,28 @@ pub struct Args {
 impl Args {
     pub fn run(self, ledger: &Ledger, console: &mut Console) -> Outcome {
         let failed = |error| Problem::io("write", &self.output, &error);
-        let precious = [
-            ledger.path().into(),
-            ledger.path().with_file_name("ledger.key"),
-            ledger.path().with_file_name("policy.json"),
-        ];
-        if let Ok(output) = self.output.canonicalize()
-            && precious.iter().any(|path| path.canonicalize().is_ok_and(|path| path == output))
-        {
-            return Err(failed(io::Error::other("it is part of the ledger; name another file")).into());
+        if is_irreplaceable(&self.output).map_err(failed)? {
+            return Err(
+                failed(io::Error::other("it is a database, a signing key or a policy; name another file")).into()
+            );
         }
         let page = with_progress("Reporting", |_| ledger.report(&self.filters.into()))?;
+        if self.output.as_os_str() == "-" {
+            return console.raw(page.as_bytes());
+        }
         fs::write(&self.output, page).map_err(failed)?;
         let output = self.output.display().to_string();
         console.show(&json!({"ok": true, "output": output}), |page| page.line(format_args!("Wrote {output}.")))
     }
+}
+
+/// Ledgers and keys may have any name, so they are known by how they start.
+fn is_irreplaceable(path: &Path) -> io::Result<bool> {
+    if !path.is_file() {
+        return Ok(false);
+    }
+    let mut start = Vec::new();
+    File::open(path)?.take(16).read_to_end(&mut start)?;
+    let is_policy = path.ends_with("policy.json") || path.canonicalize()?.ends_with("policy.json");
+    Ok(is_policy || start.starts_with(b"SQLite format 3\0") || start.starts_with(b"PRIVATE+KEY+"))
 }

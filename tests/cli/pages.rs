@@ -97,10 +97,16 @@ fn every_text_in_the_report_is_escaped() {
 }
 
 #[test]
-fn a_report_never_replaces_the_ledger() {
+fn a_report_never_replaces_a_ledger_key_or_policy() {
     let scratch = Scratch::with_kiln();
-    scratch.run("report --output ./.proofpress/ledger.db").exits(1);
-    scratch.ask("ledger verify");
+    scratch.write(".proofpress/policy.json", "{}");
+    let checkpoint = scratch.run("ledger checkpoint --key own").exits(0).says("made a new signing key").stdout;
+    for output in ["./.proofpress/ledger.db", ".proofpress/policy.json", "own"] {
+        scratch.run(&format!("report --output {output}")).exits(1).says("name another file");
+    }
+    let again = scratch.run("ledger checkpoint --key own").exits(0);
+    assert_eq!((again.stdout, again.stderr), (checkpoint, String::new()));
+    assert!(scratch.run("report --output -").exits(0).stdout.contains("</html>"));
 }
 
 #[test]

@@ -80,7 +80,8 @@ fn a_proof_needs_only_the_public_key() {
     let (outsider, key) = (Scratch::new(), scratch.public_key());
     let verify = |proof: &Value| {
         outsider.write("proof.json", proof.to_string());
-        outsider.run(&format!("ledger verify-proof proof.json --public-key {key}"))
+        let mut command = outsider.command(&format!("ledger verify-proof - --public-key {key}"));
+        Run::from(command.stdin(fs::File::open(outsider.path("proof.json")).unwrap()).output().unwrap())
     };
     for (id, index) in [(scratch.evidence(2), 5), (claim, 21)] {
         let proof = scratch.ask(&format!("ledger prove {id}"));
