@@ -28,7 +28,8 @@ pub(super) struct Commit {
 impl<'a> Repository<'a> {
     pub(super) fn open(folder: &'a Path) -> Result<Self> {
         let mut repository = Self { folder, tip: None };
-        repository.ask(&["rev-parse", "--git-dir"], "no Git repository here; run this inside one, or give --repo")?;
+        repository
+            .ask(&["rev-parse", "--git-dir"], "no Git repository here; run this inside one, or name one with --repo")?;
         let tip =
             repository.ask(&["for-each-ref", "--format=%(refname) %(objectname)", REF], "cannot read its refs")?;
         repository.tip = tip.strip_prefix(REF).and_then(|rest| rest.strip_prefix(' ')).map(Into::into);

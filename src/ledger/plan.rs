@@ -114,6 +114,7 @@ impl<'a> Plan<'a> {
                 changed if changed.is_empty() => Verdict::Known(evidence),
                 changed => Verdict::Conflict(edited(&record, &changed)),
             },
+            Held::Nothing if is_resolution(&record, &first) => Verdict::Conflict(reopened(&record, &changed)),
             Held::Nothing if !is_resolution(&first, &record) => Verdict::Conflict(edited(&record, &changed)),
             Held::Nothing if resolutions == Resolutions::Record || sealed.resolves.is_some() => {
                 Verdict::New(Cow::Owned(Draft { is_resolution: true, ..record.draft() }.seal()))
@@ -177,6 +178,15 @@ fn resolved(record: &SourceRecord, changed: &[String]) -> Problem {
         changed.join(", ")
     );
     conflict(Code::DecisionResolved, record, &what)
+}
+
+fn reopened(record: &SourceRecord, changed: &[String]) -> Problem {
+    let what = format!(
+        "is an open decision, but was first recorded as resolved (changed: {}); \
+         this ledger cannot take the older form, so leave it out or import it first into a new ledger",
+        changed.join(", ")
+    );
+    conflict(Code::ImmutableConflict, record, &what)
 }
 
 fn clash(record: &SourceRecord) -> Problem {

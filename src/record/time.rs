@@ -27,7 +27,7 @@ impl Instant {
 
     /// The first and last instants of a UTC day.
     pub(crate) fn day(text: &str) -> Option<(Self, Self)> {
-        let day = Date::strptime("%Y-%m-%d", text).ok()?;
+        let day = text.parse::<Date>().ok().filter(|day| day.to_string() == text)?;
         Some((Self::from_utc(day.to_datetime(Time::MIN)), Self::from_utc(day.to_datetime(Time::MAX))))
     }
 }
@@ -80,6 +80,12 @@ mod tests {
         for text in ["2026-03-01T08:00:00.5", "2026-03-01T08:00:00.5000000001Z"] {
             assert_ne!(Moment::parse(text).unwrap(), moment, "{text}");
         }
+    }
+
+    #[test]
+    fn a_day_is_written_in_full() {
+        let days = ["2026-04-30", "26-04-30", "2026-04-30T08:00:00Z"];
+        assert_eq!(days.map(|text| Instant::day(text).is_some()), [true, false, false]);
     }
 
     #[test]

@@ -98,6 +98,17 @@ fn two_clones_that_have_both_appended_end_up_with_the_same_evidence() {
 }
 
 #[test]
+fn a_ledger_that_first_saw_a_decision_resolved_is_replaced_from_the_ref() {
+    let scratch = Scratch::with_kiln().with_repository();
+    scratch.import(&kiln_resolved(), "--record-resolutions").exits(0);
+    scratch.ask("ledger export-git");
+    scratch.import(&kiln_resolved(), "--ledger late.db").exits(0);
+    scratch.run("ledger import-git --ledger late.db").exits(4).says("into a new ledger");
+    scratch.ask("ledger import-git --ledger new.db");
+    assert_eq!(scratch.import(&kiln_resolved(), "--ledger new.db").exits(0).json()["events_added"], 0);
+}
+
+#[test]
 fn repeats_gaps_and_other_entries_on_the_ref_do_no_harm() {
     let ours = Scratch::with_kiln().with_repository();
     let source = ours.entries().swap_remove(0);
