@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use proofpress::{Proof, PublicKey};
 
-static KEY: LazyLock<PublicKey> = LazyLock::new(|| include_str!("../../tests/format-1/public-key.txt").parse().unwrap());
+static KEY: LazyLock<PublicKey> =
+    LazyLock::new(|| include_str!("../../tests/format-1/public-key.txt").parse().unwrap());
 static ENTRY: LazyLock<String> =
     LazyLock::new(|| Proof::verify(include_bytes!("../../tests/format-1/proof.json"), &KEY).unwrap().get().into());
 
