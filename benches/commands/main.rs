@@ -35,7 +35,7 @@ fn one_file(work: &Path) -> Result {
     println!("| 100,000 events in one file | time | peak memory |\n|---|---|---|");
     let load = ["-c", "import json; json.load(open('big.json', encoding='utf-8'))"];
     row("Python's `json.load`", &median(|_| run(Command::new("python3").args(load).current_dir(work)))?);
-    row("Import", &fresh_import(work, "evidence import big.json")?);
+    row("Import", &median(|_| fresh_import(work, "evidence import big.json"))?);
     row("The same import again", &repeated(work, "evidence import big.json")?);
     row("`ledger verify`", &repeated(work, "ledger verify")?);
     row("`ledger export`", &repeated(work, "ledger export")?);
@@ -46,13 +46,21 @@ fn one_file(work: &Path) -> Result {
 }
 
 fn folders(work: &Path) -> Result {
+    let mut stores = [1000, 100_000, 1_000_000].map(|events| (events, work.join(events.to_string()), Vec::new()));
+    for (events, work, _) in &stores {
+        fs::create_dir(work)?;
+        sessions::write_folder(&work.join("store"), *events)?;
+    }
+    // The sizes take turns, so that a slow minute of the machine does not fall on one alone.
+    for _ in 0..ROUNDS {
+        for (_, work, imports) in &mut stores {
+            imports.push(fresh_import(work, "evidence import store")?);
+        }
+    }
     println!("| events, 40 to a file | import | peak memory | 50 more events | `evidence show` | `context` |");
     println!("|---|---|---|---|---|---|");
-    for events in [1000, 100_000, 1_000_000] {
-        let work = &work.join(events.to_string());
-        fs::create_dir(work)?;
-        sessions::write_folder(&work.join("store"), events)?;
-        let import = fresh_import(work, "evidence import store")?;
+    for (events, work, imports) in stores {
+        let (work, import) = (&work, middle(imports));
         let more = median(|round| {
             sessions::write_file(&work.join("more.json"), u64::MAX - round, 50)?;
             run(&mut proofpress(work, "evidence import more.json"))
@@ -78,7 +86,7 @@ fn git(work: &Path) -> Result {
         run(&mut export)
     })?;
     row("`ledger export-git`", &export);
-    row("`ledger import-git`", &fresh_import(work, "ledger import-git --repo 0")?);
+    row("`ledger import-git`", &median(|_| fresh_import(work, "ledger import-git --repo 0"))?);
     Ok(())
 }
 
@@ -114,13 +122,11 @@ fn proofpress(work: &Path, arguments: &str) -> Command {
 }
 
 fn fresh_import(work: &Path, arguments: &str) -> Result<Cost> {
-    median(|_| {
-        let ledger = work.join("ledger.db");
-        if ledger.exists() {
-            fs::remove_file(ledger)?;
-        }
-        run(&mut proofpress(work, arguments))
-    })
+    let ledger = work.join("ledger.db");
+    if ledger.exists() {
+        fs::remove_file(ledger)?;
+    }
+    run(&mut proofpress(work, arguments))
 }
 
 fn repeated(work: &Path, arguments: &str) -> Result<Cost> {
@@ -128,9 +134,12 @@ fn repeated(work: &Path, arguments: &str) -> Result<Cost> {
 }
 
 fn median(round: impl FnMut(u64) -> Result<Cost>) -> Result<Cost> {
-    let mut costs = (0..ROUNDS).map(round).collect::<Result<Vec<_>>>()?;
+    (0..ROUNDS).map(round).collect::<Result<_>>().map(middle)
+}
+
+fn middle(mut costs: Vec<Cost>) -> Cost {
     costs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-    Ok(costs.swap_remove(costs.len() / 2))
+    costs.swap_remove(costs.len() / 2)
 }
 
 fn run(command: &mut Command) -> Result<Cost> {
