@@ -7,6 +7,9 @@ use crate::trace::types::{DecisionConfidence, MeasurementInterval, MeasurementMe
 use crate::trace::wire::MAX_TEXT_BYTES;
 use crate::{Code, Result};
 
+/// `serde_json` gives such keys a meaning of its own, so a record that held one could never be read back.
+const RESERVED_KEYS: &str = "$serde_json::private::";
+
 pub(super) fn project(place: &Place<'_>, measured: DecisionConfidence) -> Result<Confidence> {
     let DecisionConfidence {
         evidence_digests,
@@ -14,7 +17,7 @@ pub(super) fn project(place: &Place<'_>, measured: DecisionConfidence) -> Result
         method: MeasurementMethod { name, resamples },
         sample_size,
     } = measured;
-    let invalid = |field: &str, rule| place.invalid(&format!("/decision/confidence/{field}"), rule);
+    let invalid = |field: &str, rule: &str| place.invalid(&format!("/decision/confidence/{field}"), rule);
 
     let interval = Interval { level: level.map(|level| level.0), lower: lower.0, upper: upper.0 };
     if interval.lower > interval.upper {
@@ -35,6 +38,9 @@ pub(super) fn project(place: &Place<'_>, measured: DecisionConfidence) -> Result
     }
     if evidence_digests.0.is_empty() || evidence_digests.0.contains_key("") {
         return Err(invalid("evidence_digests", "hold at least one digest, each under a name that is not empty"));
+    }
+    if evidence_digests.0.keys().any(|name| name.starts_with(RESERVED_KEYS)) {
+        return Err(invalid("evidence_digests", &format!("have no name that starts with `{RESERVED_KEYS}`")));
     }
     let evidence_digests = (evidence_digests.0.into_iter())
         .map(|(name, digest)| match digest.parse() {

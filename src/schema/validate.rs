@@ -20,8 +20,10 @@ impl Schema {
             Err(error) => vec![Problem::new(
                 Code::NotValidatable,
                 format!(
-                    "the validator cannot read this file ({error}): it takes no nesting beyond 128 levels, \
-                     no half surrogate pair and no number beyond a double, even in dropped content"
+                    "the validator cannot read this file at line {}, column {}: it takes no nesting beyond 128 levels, \
+                     half surrogate pair, number beyond a double or `$serde_json::private::` key, even in dropped content",
+                    error.line(),
+                    error.column()
                 ),
             )],
         }

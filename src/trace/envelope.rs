@@ -1,13 +1,9 @@
 //! Splits a session into raw slices and gates its version, before any other field is looked at.
 
-use std::fmt;
-use std::marker::PhantomData;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 
-use serde::de::value::MapDeserializer;
-use serde::de::{IgnoredAny, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
-
+use super::cursor::Cursor;
 use super::explain::{duplicate, expected, explain, half_surrogate, mismatch, missing};
 use super::types::{Session, TraceEvent};
 use super::wire::{ObjectOnly, Text};
@@ -18,19 +14,13 @@ use crate::{Code, Problem, Result};
 /// Well-formed JSON of an accepted version, with nothing else checked yet.
 pub(crate) struct Envelope<'a> {
     pub(crate) pin: &'static Pin,
-    root: Root<'a, Vec<&'a RawValue>>,
-    events_are_an_array: bool,
+    root: Root<'a>,
 }
 
 impl<'a> Envelope<'a> {
     pub(crate) fn open(text: &'a str) -> Result<Self> {
-        // One pass serves every good file. The others tell apart the ways of being bad.
-        if let Ok(root) = serde_json::from_str::<Root<'_, _>>(text) {
-            return Ok(Self { pin: gate(&root.members)?, root, events_are_an_array: true });
-        }
-        if let Ok(Root::<IgnoredAny> { members, has_bad_key, .. }) = serde_json::from_str(text) {
-            let root = Root { members, events: Vec::new(), has_bad_key };
-            return Ok(Self { pin: gate(&root.members)?, root, events_are_an_array: false });
+        if let Some(root) = Root::split(text) {
+            return Ok(Self { pin: gate(&root.members)?, root });
         }
         Err(match serde_json::from_str::<IgnoredAny>(text) {
             Ok(IgnoredAny) => not_a_session(),
@@ -50,15 +40,16 @@ impl<'a> Envelope<'a> {
         if self.root.has_bad_key {
             return Err(half_surrogate(""));
         }
-        let members = self.root.members.iter().map(|(key, value)| (key.as_str(), *value));
-        serde_path_to_error::deserialize(MapDeserializer::new(members)).map_err(|error| explain(&error, None))
+        let members: Vec<_> = self.root.members.iter().map(|(key, value)| format!("{key:?}:{value}")).collect();
+        let object = format!("{{{}}}", members.join(","));
+        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&object))
+            .map_err(|error| explain(&error, None))
     }
 
-    pub(crate) fn events(&self) -> Result<&[&'a RawValue]> {
+    pub(crate) fn events(&self) -> Result<&[&'a str]> {
         match self.root.events.as_slice() {
-            _ if !self.events_are_an_array => Err(mismatch("/events", "/events")),
             [] => Err(missing("", "", "events")),
-            [events] => Ok(events),
+            [events] => events.as_deref().ok_or_else(|| mismatch("/events", "/events")),
             _ => Err(duplicate("", "events")),
         }
     }
@@ -72,8 +63,8 @@ pub(crate) struct RawEvent<'a> {
 }
 
 impl<'a> RawEvent<'a> {
-    pub(crate) fn numbered(first: usize, events: &[&'a RawValue]) -> impl Iterator<Item = Self> {
-        events.iter().zip(first..).map(|(json, index)| Self { index, json: json.get() })
+    pub(crate) fn numbered(first: usize, events: &[&'a str]) -> impl Iterator<Item = Self> {
+        events.iter().zip(first..).map(|(json, index)| Self { index, json })
     }
 
     pub(crate) fn parse(self) -> Result<TraceEvent> {
@@ -96,8 +87,8 @@ impl<'a> RawEvent<'a> {
     }
 }
 
-fn gate(members: &[(String, &RawValue)]) -> Result<&'static Pin> {
-    let mut given = members.iter().filter(|(key, _)| key == "trace_version").map(|(_, value)| value.get());
+fn gate(members: &[(String, &str)]) -> Result<&'static Pin> {
+    let mut given = members.iter().filter(|(key, _)| key == "trace_version").map(|(_, value)| *value);
     let json = given.next().ok_or_else(not_a_session)?;
     if given.next().is_some() {
         return Err(duplicate("", "trace_version"));
@@ -120,41 +111,33 @@ fn not_a_session() -> Problem {
     Problem::new(Code::NotASession, "not a TRACE session: expected a JSON object with a `trace_version`").at("")
 }
 
-/// The kept members of the top-level object, repeats included, with `events` read as `E`.
-struct Root<'a, E> {
-    members: Vec<(String, &'a RawValue)>,
-    events: Vec<E>,
+/// The kept members of the top-level object, repeats included.
+#[derive(Default)]
+struct Root<'a> {
+    members: Vec<(String, &'a str)>,
+    /// `None` for one that is not an array.
+    events: Vec<Option<Vec<&'a str>>>,
     has_bad_key: bool,
 }
 
-impl<'de, E: Deserialize<'de>> Deserialize<'de> for Root<'de, E> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(RootVisitor(PhantomData))
-    }
-}
-
-struct RootVisitor<E>(PhantomData<E>);
-
-impl<'de, E: Deserialize<'de>> Visitor<'de> for RootVisitor<E> {
-    type Value = Root<'de, E>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Self::Value, A::Error> {
-        let mut root = Root { members: Vec::new(), events: Vec::new(), has_bad_key: false };
-        // Keys are taken raw, so that a bad one cannot fail the pass ahead of the gate.
-        while let Some(key) = access.next_key::<&RawValue>()? {
-            match serde_json::from_str::<String>(key.get()) {
-                Ok(key) if key == "events" => root.events.push(access.next_value()?),
-                Ok(key) if expected(&format!("/{key}")).is_some() => root.members.push((key, access.next_value()?)),
+impl<'a> Root<'a> {
+    fn split(text: &'a str) -> Option<Self> {
+        let (mut root, mut cursor) = (Self::default(), Cursor::new(text));
+        cursor.members(|key, cursor| {
+            match serde_json::from_str::<String>(key) {
+                Ok(key) if key == "events" && cursor.rest().starts_with('[') => {
+                    root.events.push(Some(cursor.elements()?))
+                }
+                Ok(key) if key == "events" => root.events.push(cursor.value().map(|_| None)?),
+                Ok(key) if expected(&format!("/{key}")).is_some() => root.members.push((key, cursor.value()?)),
                 dropped => {
+                    // Only noted, so that a bad key cannot fail the file ahead of the gate.
                     root.has_bad_key |= dropped.is_err();
-                    access.next_value::<IgnoredAny>()?;
+                    cursor.value()?;
                 }
             }
-        }
-        Ok(root)
+            Some(())
+        })?;
+        cursor.rest().is_empty().then_some(root)
     }
 }

@@ -1,5 +1,6 @@
 //! From bytes to the generated types, behind the version gate.
 
+mod cursor;
 mod envelope;
 mod explain;
 pub(crate) mod wire;

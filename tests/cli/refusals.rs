@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 const CONFIDENCE: &str = "/events/2/decision/confidence";
+const RESERVED: &str = "$serde_json::private::RawValue";
 
 #[track_caller]
 fn refusal(text: impl AsRef<[u8]>) -> Value {
@@ -48,6 +49,7 @@ fn a_bad_value_is_located_with_what_was_expected() {
         (confidence("method/name"), json!("a\u{2028}b"), "matches"),
         (confidence("sample_size"), json!(12.0), "at least 1"),
         (confidence("evidence_digests"), json!({}), "at least one digest"),
+        (confidence("evidence_digests"), json!({RESERVED: format!("sha256:{:064}", 0)}), "no name that starts with"),
         (confidence("evidence_digests/spring-firings"), json!(DROPPED), "sha256:"),
     ] {
         for version in ["0.5.0", "0.5.1"] {
@@ -121,6 +123,16 @@ fn dropped_content_may_be_anything() {
         .replace(r#""DROPPED output""#, &deep)
         .replace(r#""status":"active""#, r#""status":1,"status":2"#);
     assert_eq!(Scratch::with_kiln().import_text(text, "").exits(0).json()["files"][0]["status"], "unchanged");
+}
+
+#[test]
+fn dropped_content_may_hold_the_key_that_the_json_library_reserves() {
+    for pointer in ["/summary", "/metadata/custom", "/events/0/tool_call/input"] {
+        let scratch = Scratch::with_kiln();
+        let report = scratch.import(&with(kiln(), pointer, json!({RESERVED: 4_812_397})), "").exits(0).json();
+        assert_eq!(report["files"][0]["status"], "unchanged");
+        assert!(!scratch.run("evidence validate in.json").exits(3).stdout.contains("4812397"));
+    }
 }
 
 #[test]

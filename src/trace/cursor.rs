@@ -1,0 +1,88 @@
+//! Cuts JSON text into the slices of its values, which `serde_json` checks and measures.
+//!
+//! Its `RawValue` would do this, but scans each value twice, and refuses one that holds a key that it reserves.
+
+use serde::de::IgnoredAny;
+
+const WHITE_SPACE: [char; 4] = [' ', '\t', '\r', '\n'];
+
+/// The text that is yet to be read. A step gives `None` where that is not the JSON it expects.
+pub(super) struct Cursor<'a>(&'a str);
+
+impl<'a> Cursor<'a> {
+    pub(super) fn new(text: &'a str) -> Self {
+        Self(text.trim_start_matches(WHITE_SPACE))
+    }
+
+    pub(super) fn rest(&self) -> &'a str {
+        self.0
+    }
+
+    pub(super) fn value(&mut self) -> Option<&'a str> {
+        let mut values = serde_json::Deserializer::from_str(self.0).into_iter::<IgnoredAny>();
+        values.next()?.ok()?;
+        let (value, rest) = self.0.split_at_checked(values.byte_offset())?;
+        *self = Self::new(rest);
+        Some(value)
+    }
+
+    pub(super) fn elements(&mut self) -> Option<Vec<&'a str>> {
+        let mut elements = Vec::new();
+        self.list(['[', ']'], |cursor| cursor.value().map(|element| elements.push(element)))?;
+        Some(elements)
+    }
+
+    /// Calls `read_value` with each key of an object, as it is written, and the cursor at that key's value.
+    pub(super) fn members(&mut self, mut read_value: impl FnMut(&'a str, &mut Self) -> Option<()>) -> Option<()> {
+        self.list(['{', '}'], |cursor| {
+            let key = cursor.value().filter(|key| key.starts_with('"'))?;
+            cursor.pass(':')?;
+            read_value(key, cursor)
+        })
+    }
+
+    fn list(&mut self, [open, close]: [char; 2], mut read_item: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
+        self.pass(open)?;
+        if !self.0.starts_with(close) {
+            read_item(self)?;
+            while self.pass(',').is_some() {
+                read_item(self)?;
+            }
+        }
+        self.pass(close)
+    }
+
+    fn pass(&mut self, mark: char) -> Option<()> {
+        self.0.strip_prefix(mark).map(|rest| *self = Self::new(rest))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::seeded;
+
+    const TOKENS: &[&str] =
+        &["{", "}", "[", "]", ",", ":", "\"é\"", "\"é\":", "1", "-", "null", "[1,2]", " ", "\n", "\u{a0}", "\u{c}"];
+
+    proptest! {
+        #![proptest_config(seeded(20_000))]
+
+        #[test]
+        fn it_accepts_just_what_serde_json_does(tokens in prop::collection::vec(prop::sample::select(TOKENS), 0..5)) {
+            let (array, object) = (format!("[{}]", tokens.concat()), format!("{{{}}}", tokens.concat()));
+
+            let mut cursor = Cursor::new(&array);
+            let count = cursor.elements().filter(|_| cursor.rest().is_empty()).map(|elements| elements.len());
+            assert_eq!(count, serde_json::from_str::<Vec<IgnoredAny>>(&array).ok().map(|elements| elements.len()));
+
+            let mut cursor = Cursor::new(&object);
+            let is_read = cursor.members(|_, cursor| cursor.value().map(drop)).is_some() && cursor.rest().is_empty();
+            assert_eq!(is_read, serde_json::from_str::<HashMap<String, IgnoredAny>>(&object).is_ok());
+        }
+    }
+}
