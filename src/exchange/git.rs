@@ -52,6 +52,7 @@ impl<'a> Repository<'a> {
             ));
         }
         let commits = || history.lines().filter_map(|line| line.split(' ').next());
+        self.require_root(commits().next().unwrap_or(tip))?;
         let mut git = self.spawn(&["cat-file", "--batch", "--buffer"])?;
         let (mut requests, mut replies) =
             (BufWriter::new(git.stdin.take().expect("piped")), BufReader::new(git.stdout.take().expect("piped")));
@@ -69,6 +70,16 @@ impl<'a> Repository<'a> {
         });
         let finished = self.finish(git, "cannot read the ref");
         outcome.and(finished.map(drop))
+    }
+
+    /// A shallow fetch makes a commit pass for the first, and only its raw header still names a parent.
+    fn require_root(&self, commit: &str) -> Result<()> {
+        let raw = self.ask(&["cat-file", "commit", commit], "cannot read the ref")?;
+        if raw.lines().take_while(|line| !line.is_empty()).any(|line| line.starts_with("parent ")) {
+            let advice = format!("it has only part of {REF}; get the rest with `git fetch --unshallow origin {REF}`");
+            return Err(self.problem(&advice));
+        }
+        Ok(())
     }
 
     /// Adds the commits, then moves the ref if it is still where it was.

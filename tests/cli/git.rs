@@ -172,6 +172,20 @@ fn what_git_lacks_is_named() {
     scratch.run("ledger export-git").exits(1).says("no Git identity");
 }
 
+#[test]
+fn a_shallow_ref_is_refused_until_the_rest_is_fetched() {
+    let (theirs, ours) = (Scratch::with_kiln().with_repository(), Scratch::new().with_repository());
+    theirs.ask("ledger export-git");
+    ours.git(&format!("remote add origin 'file://{}'", theirs.path(".git").display()));
+    ours.git(&format!("fetch -q --depth 4 origin {REF}:{REF}"));
+    for command in ["ledger import-git", "ledger export-git"] {
+        ours.run(command).exits(1).says(&format!("git fetch --unshallow origin {REF}"));
+    }
+    ours.git(&format!("fetch -q --unshallow origin {REF}"));
+    ours.ask("ledger import-git");
+    assert_eq!(ours.evidence_ids(), theirs.evidence_ids());
+}
+
 #[cfg(unix)]
 #[test]
 fn a_ref_that_moves_meanwhile_is_left_where_it_went() {
