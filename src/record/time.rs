@@ -1,10 +1,11 @@
 //! Timestamps, which are stored as written and compared as instants.
 
-use jiff::civil::{Date, DateTime, Time, date};
+use jiff::civil::{Date, DateTime, Time, date, time};
 use jiff::fmt::temporal::Pieces;
 use jiff::{SignedDuration, Timestamp};
 
 const EPOCH: DateTime = date(1970, 1, 1).at(0, 0, 0, 0);
+const DAY_SECONDS: i64 = 86_400;
 
 /// A point in time. Unlike jiff's `Timestamp`, it reaches the last day of 9999.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,6 +39,8 @@ pub(crate) struct Moment<'a> {
     /// In UTC, if there is no zone.
     pub(crate) instant: Instant,
     pub(crate) has_zone: bool,
+    /// The instant is then that of the second before.
+    is_leap_second: bool,
     below_nanosecond: &'a str,
 }
 
@@ -53,10 +56,19 @@ impl<'a> Moment<'a> {
         let readable = [&text[..excess.start], &text[excess.end..]].concat();
         let pieces = Pieces::parse(&readable).ok()?;
         let Instant(local) = Instant::from_utc(pieces.date().to_datetime(pieces.time()?));
-        let offset = pieces.to_numeric_offset();
+        let offset = pieces.to_numeric_offset().map(|offset| i64::from(offset.seconds()));
+        let utc = local - SignedDuration::from_secs(offset.unwrap_or(0));
+        // jiff reads second 60 as 59 in any minute, and offsets of more than a day.
+        let clock = text.split_once(['T', 't'])?.1.split(['+', '-']).next()?;
+        let is_leap_second = clock.bytes().filter(|byte| *byte != b':').skip(4).take(2).eq(*b"60");
+        let ends_a_day = EPOCH.time().wrapping_add(utc) >= time(23, 59, 59, 0);
+        if (is_leap_second && !ends_a_day) || offset.is_some_and(|seconds| seconds.abs() >= DAY_SECONDS) {
+            return None;
+        }
         Some(Self {
-            instant: Instant(local - SignedDuration::from_secs(offset.map_or(0, |offset| offset.seconds().into()))),
+            instant: Instant(utc),
             has_zone: offset.is_some(),
+            is_leap_second,
             below_nanosecond: text[excess].trim_end_matches('0'),
         })
     }
@@ -80,6 +92,20 @@ mod tests {
         for text in ["2026-03-01T08:00:00.5", "2026-03-01T08:00:00.5000000001Z"] {
             assert_ne!(Moment::parse(text).unwrap(), moment, "{text}");
         }
+    }
+
+    #[test]
+    fn a_leap_second_ends_a_utc_day_and_is_not_the_second_before() {
+        let leap = Moment::parse("2016-12-31T23:59:60Z").unwrap();
+        assert_eq!(Moment::parse("20170101T085960+0900"), Some(leap));
+        assert_ne!(Moment::parse("2016-12-31T23:59:59Z").unwrap(), leap);
+        assert_eq!(Moment::parse("2016-12-31T10:10:60Z"), None);
+    }
+
+    #[test]
+    fn an_offset_is_less_than_a_day() {
+        let times = ["2026-03-01T08:00:00-23:59", "2026-03-01T08:00:00-24:00", "2026-03-01T08:00:00+25:00"];
+        assert_eq!(times.map(|text| Moment::parse(text).is_some()), [true, false, false]);
     }
 
     #[test]
