@@ -77,7 +77,7 @@ pub fn run() -> ExitCode {
     };
     let mut console = Console::new(cli.format);
     if !console.format.serves(&name) {
-        let message = format!("`{name}` has no such --format; it prints text or json");
+        let message = format!("`{name}` has no such --format; it has {}", Format::names_for(&name).join(", "));
         return output::usage(&grammar().error(clap::error::ErrorKind::InvalidValue, message));
     }
     let outcome = dispatch(cli, &mut console);

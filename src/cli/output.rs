@@ -28,6 +28,11 @@ impl Format {
             Self::Markdown => command == "context" || command == "schema diff",
         }
     }
+
+    pub fn names_for(command: &str) -> Vec<String> {
+        let served = Self::value_variants().iter().filter(|format| format.serves(command));
+        served.filter_map(Self::to_possible_value).map(|value| value.get_name().into()).collect()
+    }
 }
 
 /// Why a command did not succeed.

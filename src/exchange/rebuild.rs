@@ -15,7 +15,9 @@ pub(super) fn rebuild(json: &str) -> Result<Sealed> {
     };
     let given: Value = serde_json::from_str(json).map_err(|_| foreign())?;
     let session = as_session(&given).to_string();
-    let projection = Session::open(&session)?.project().map_err(|mut problems| problems.swap_remove(0))?;
+    let projection = Session::open(&session)
+        .and_then(|session| session.project().map_err(|mut problems| problems.swap_remove(0)))
+        .map_err(|problem| problem.within("its record, read as a TRACE session of one event"))?;
     let mut sealed = projection.records.into_iter().next().ok_or_else(foreign)?;
     if given.get("resolves").is_some() {
         let record = sealed.record();

@@ -15,6 +15,7 @@ const MAX_RECORD_BYTES: usize = 256 << 20;
 
 /// The event's record, and the code of a warning if its time is in doubt.
 pub(super) fn project(session: &Session<'_>, raw: RawEvent<'_>) -> Result<(Sealed, Option<Code>)> {
+    let place = Place { session: &session.id, index: raw.index };
     let TraceEvent {
         actor,
         annotation,
@@ -26,8 +27,7 @@ pub(super) fn project(session: &Session<'_>, raw: RawEvent<'_>) -> Result<(Seale
         timestamp,
         tool_call,
         type_,
-    } = raw.parse()?;
-    let place = Place { session: &session.id, index: raw.index };
+    } = raw.parse().map_err(|problem| place.in_second_payload(&problem, raw).unwrap_or(problem))?;
     if id.0.is_empty() {
         return Err(place.invalid("/id", "not be empty"));
     }
@@ -63,9 +63,7 @@ pub(super) fn project(session: &Session<'_>, raw: RawEvent<'_>) -> Result<(Seale
         return Err(place.problem(Code::MissingField, "", &format!("have the `{type_}` object that its `type` names")));
     };
     if let Some((other, _)) = given.iter().find(|(kind, is_given)| *is_given && *kind != type_) {
-        return Err(
-            place.invalid(&format!("/{other}"), &format!("be absent or null, as the event's `type` is {type_}"))
-        );
+        return Err(place.second_payload(*other, type_));
     }
 
     let attributes = Attributes {
@@ -101,6 +99,16 @@ impl Place<'_> {
 
     pub(super) fn invalid(&self, field: &str, rule: &str) -> Problem {
         self.problem(Code::InvalidValue, field, rule)
+    }
+
+    fn second_payload(&self, other: TraceEventType, kind: TraceEventType) -> Problem {
+        self.invalid(&format!("/{other}"), &format!("be absent or null, as the event's `type` is {kind}"))
+    }
+
+    /// What to say instead, if the fault is inside a payload that should not be there at all.
+    fn in_second_payload(&self, fault: &Problem, event: RawEvent<'_>) -> Option<Problem> {
+        let (payload, kind) = (fault.pointer.as_ref()?.split('/').nth(3)?.parse().ok()?, event.kind()?);
+        (payload != kind).then(|| self.second_payload(payload, kind))
     }
 
     fn within_record_limit(&self, bytes: usize) -> Result<()> {

@@ -59,9 +59,8 @@ impl<'a> Cursor<'a> {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::HashMap;
-
     use proptest::prelude::*;
+    use serde_json::Value;
 
     use super::*;
     use crate::testing::seeded;
@@ -82,7 +81,7 @@ mod tests {
 
             let mut cursor = Cursor::new(&object);
             let is_read = cursor.members(|_, cursor| cursor.value().map(drop)).is_some() && cursor.rest().is_empty();
-            assert_eq!(is_read, serde_json::from_str::<HashMap<String, IgnoredAny>>(&object).is_ok());
+            assert_eq!(is_read, serde_json::from_str::<Value>(&object).is_ok());
         }
     }
 }

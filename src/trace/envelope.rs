@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 
 use super::cursor::Cursor;
 use super::explain::{duplicate, expected, explain, half_surrogate, mismatch, missing};
-use super::types::{Session, TraceEvent};
+use super::types::{Session, TraceEvent, TraceEventType};
 use super::wire::{ObjectOnly, Text};
 use crate::schema::{Pin, pins};
 use crate::text::excerpt;
@@ -85,6 +85,15 @@ impl<'a> RawEvent<'a> {
             Named::deserialize(ObjectOnly(&mut serde_json::Deserializer::from_str(self.json))).ok()?;
         Some(id).filter(|id| !id.is_empty())
     }
+
+    /// The event's type, if that much of it can be read.
+    pub(crate) fn kind(self) -> Option<TraceEventType> {
+        #[derive(Deserialize)]
+        struct Typed {
+            r#type: TraceEventType,
+        }
+        Some(Typed::deserialize(ObjectOnly(&mut serde_json::Deserializer::from_str(self.json))).ok()?.r#type)
+    }
 }
 
 fn gate(members: &[(String, &str)]) -> Result<&'static Pin> {
@@ -126,7 +135,7 @@ impl<'a> Root<'a> {
         cursor.members(|key, cursor| {
             match serde_json::from_str::<String>(key) {
                 Ok(key) if key == "events" && cursor.rest().starts_with('[') => {
-                    root.events.push(Some(cursor.elements()?))
+                    root.events.push(Some(cursor.elements()?));
                 }
                 Ok(key) if key == "events" => root.events.push(cursor.value().map(|_| None)?),
                 Ok(key) if expected(&format!("/{key}")).is_some() => root.members.push((key, cursor.value()?)),

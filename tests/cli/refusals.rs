@@ -39,6 +39,7 @@ fn a_bad_value_is_located_with_what_was_expected() {
         ("/events/0/timestamp".into(), json!("2026-04-12"), "ISO 8601"),
         ("/events/0/tool_call/duration_ms".into(), json!("12"), "an integer"),
         ("/events/0/state_change".into(), json!({"description": DROPPED}), "be absent or null"),
+        ("/events/0/decision".into(), json!({"description": 1}), "be absent or null"),
         ("/events/2/decision/disposition".into(), json!("Accepted"), r#"one of "accepted""#),
         ("/events/2/decision/tags/0".into(), json!([DROPPED]), "be text"),
         ("/events/4/annotation/content".into(), json!("x".repeat((1 << 20) + 1)), "1 MiB"),
@@ -157,4 +158,5 @@ fn usage_errors() {
     {
         assert!(Scratch::new().run(arguments).exits(2).stdout.is_empty());
     }
+    Scratch::new().run("evidence list --format markdown").exits(2).says("text, json, csv");
 }
