@@ -15,6 +15,8 @@ use crate::text::{count_values, decode, excerpt};
 
 /// Keywords whose schemas apply to the same value as the schema that holds them.
 const IN_PLACE: &[&str] = &["allOf", "anyOf", "dependentSchemas", "else", "if", "not", "oneOf", "then"];
+/// Older drafts let a validator assert these, and the comparison takes them as annotations.
+const ASSERTED_BY_OLD_DRAFTS: &[&str] = &["contentEncoding", "contentMediaType", "format"];
 const MAX_BYTES: u64 = 16 << 20;
 const MAX_VALUES: usize = 500_000;
 const MAX_IN_PLACE_DEPTH: usize = 32;
@@ -112,15 +114,41 @@ fn read(root: &mut Value) -> Result<(Plain, Validator)> {
 fn read_as(root: &Value, (draft, name): (Draft, &str)) -> Result<(Plain, Validator)> {
     let plain = Plain::of(root, draft)?;
     check_references(&plain)?;
-    let options = jsonschema::options().with_draft(draft).should_validate_formats(false).offline();
-    // Older drafts let a validator assert these, and the comparison takes them as annotations.
-    let options =
-        options.without_content_media_type_support("application/json").without_content_encoding_support("base64");
-    let validator = options.build(root).map_err(|error| {
+    let mut assertions = root.clone();
+    remove_annotations(&mut assertions);
+    // The builder with options is generic, so all of its code would be compiled, and optimized, as part of this crate.
+    let build = match draft {
+        Draft::Draft4 => jsonschema::draft4::new,
+        Draft::Draft6 => jsonschema::draft6::new,
+        Draft::Draft7 => jsonschema::draft7::new,
+        Draft::Draft201909 => jsonschema::draft201909::new,
+        _ => jsonschema::draft202012::new,
+    };
+    let validator = build(&assertions).map_err(|error| {
         let place = excerpt(error.instance_path().as_str());
         refuse(format!("not a JSON Schema of draft {name}, at #{place}: {}", error.masked()))
     })?;
     Ok((plain, validator))
+}
+
+/// It looks under unknown keywords too, since a `$ref` can lead there. A value that is not text stays, to be refused.
+fn remove_annotations(schema: &mut Value) {
+    match schema {
+        Value::Array(schemas) => schemas.iter_mut().for_each(remove_annotations),
+        Value::Object(members) => {
+            members.retain(|keyword, value| !(ASSERTED_BY_OLD_DRAFTS.contains(&keyword.as_str()) && value.is_string()));
+            for (keyword, value) in members {
+                match value {
+                    _ if keyword == "const" || keyword == "enum" => {}
+                    Value::Object(named) if HOLDS_MAP.contains(&keyword.as_str()) || keyword == "dependencies" => {
+                        named.values_mut().for_each(remove_annotations);
+                    }
+                    _ => remove_annotations(value),
+                }
+            }
+        }
+        _ => {}
+    }
 }
 
 /// The schemas that one keyword holds.
@@ -152,4 +180,28 @@ fn expand(plain: &Plain, schema: &Value, depth: usize, budget: &mut usize) -> Re
     applied
         .chain(schema["$ref"].as_str().map(|reference| plain.target(reference)))
         .try_for_each(|inner| expand(plain, inner, depth + 1, budget))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_old_draft_asserts_no_format_wherever_it_stands_and_keeps_data_that_looks_like_one() {
+        let schema = json!({
+            "$schema": "http://json-schema.org/draft-07/schema#",
+            "components": {"day": {"format": "date", "contentEncoding": "base64"}},
+            "properties": {
+                "day": {"$ref": "#/components/day"},
+                "enum": {"items": [{"format": "email", "contentMediaType": "application/json"}]},
+                "format": {"const": {"format": "date"}},
+            },
+        });
+        let validator = Schema::from_bytes(schema.to_string().as_bytes()).unwrap().validator;
+        assert!(validator.is_valid(&json!({"day": "?", "enum": ["?"], "format": {"format": "date"}})));
+        assert!(!validator.is_valid(&json!({"format": {}})));
+        assert!(Schema::from_bytes(br#"{"format": 5}"#).is_err());
+    }
 }
