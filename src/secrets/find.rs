@@ -1,10 +1,11 @@
 //! Finds credentials in a text by the rules of `rules.json`, in time that is linear in the text.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, MatchKind};
 use regex_automata::Input;
 use regex_automata::meta::Regex;
 use serde::Deserialize;
@@ -21,7 +22,8 @@ const OVERLAP: usize = 24;
 #[serde(deny_unknown_fields)]
 struct Rule {
     name: &'static str,
-    /// Every match holds one of these, in some case. They are ASCII, and must still be there once JSON has escaped the text.
+    /// Every match holds one of these, in some case. One must still be there once JSON has escaped the text.
+    /// They are ASCII, and one of under three characters would halve the speed of the quick look.
     keywords: Vec<String>,
     /// The secret is its first group, or without one the whole match.
     pattern: String,
@@ -32,20 +34,16 @@ struct Rule {
 }
 
 /// Compiling every pattern would take longer than a small import, so a rule is compiled only once a keyword calls for it.
-struct Table {
-    rules: Vec<Rule>,
-    keywords: AhoCorasick,
-    rule_of_keyword: Vec<usize>,
-}
+static RULES: LazyLock<Vec<Rule>> =
+    LazyLock::new(|| serde_json::from_str(include_str!("rules.json")).expect("a test reads the rules"));
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    let rules: Vec<Rule> = serde_json::from_str(include_str!("rules.json")).expect("a test reads the rules");
-    let numbered =
-        rules.iter().zip(0..).flat_map(|(rule, number)| rule.keywords.iter().map(move |word| (word, number)));
-    let (keywords, rule_of_keyword): (Vec<_>, _) = numbered.unzip();
-    let keywords = AhoCorasick::builder().ascii_case_insensitive(true).build(keywords).expect("there are few keywords");
-    Table { rules, keywords, rule_of_keyword }
-});
+/// Each keyword in lower case, with the index of its rule.
+fn keywords() -> impl Iterator<Item = (String, usize)> {
+    RULES
+        .iter()
+        .zip(0..)
+        .flat_map(|(rule, index)| rule.keywords.iter().map(move |word| (word.to_ascii_lowercase(), index)))
+}
 
 /// One credential in a text.
 #[derive(Debug)]
@@ -80,16 +78,31 @@ impl Rule {
 
 /// A quick look that most text passes. It may be given JSON, to look at all of its strings at once.
 pub(crate) fn may_hold_secret(bytes: &[u8]) -> bool {
-    TABLE.keywords.is_match(bytes)
+    // The vector search is for leftmost matches in one case only. It is four times as fast, which pays for the copy.
+    static ANY_KEYWORD: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        let words: BTreeSet<_> = keywords().map(|(word, _)| word).collect();
+        AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(words).expect("there are few keywords")
+    });
+    ANY_KEYWORD.is_match(&bytes.to_ascii_lowercase())
+}
+
+/// The rules that have a keyword in the text, in the table's order.
+fn rules_called_for(text: &str) -> impl Iterator<Item = &'static Rule> {
+    static EACH_KEYWORD: LazyLock<(AhoCorasick, Vec<usize>)> = LazyLock::new(|| {
+        let (words, rules): (Vec<_>, _) = keywords().unzip();
+        (AhoCorasick::builder().ascii_case_insensitive(true).build(words).expect("there are few keywords"), rules)
+    });
+    let mut is_called_for = vec![false; RULES.len()];
+    if may_hold_secret(text.as_bytes()) {
+        let (words, rule_of_word) = &*EACH_KEYWORD;
+        words.find_overlapping_iter(text).for_each(|word| is_called_for[rule_of_word[word.pattern()]] = true);
+    }
+    RULES.iter().zip(is_called_for).filter_map(|(rule, is_called_for)| is_called_for.then_some(rule))
 }
 
 /// The credentials in a text, in order and apart. Of rules that match the same span, the first in the table names it.
 pub(crate) fn secrets_in(text: &str, not_secrets: &[String]) -> Vec<Secret> {
-    let Table { rules, keywords, rule_of_keyword } = &*TABLE;
-    let mut is_called_for = vec![false; rules.len()];
-    keywords.find_overlapping_iter(text).for_each(|keyword| is_called_for[rule_of_keyword[keyword.pattern()]] = true);
-    let called_for = rules.iter().zip(is_called_for).filter_map(|(rule, is_called_for)| is_called_for.then_some(rule));
-    let mut found: Vec<_> = called_for
+    let mut found: Vec<_> = rules_called_for(text)
         .flat_map(|rule| rule.spans(text).into_iter().map(|span| Secret { rule: rule.name, span }))
         .filter(|secret| not_secrets.iter().all(|listed| *listed != text[secret.span.clone()]))
         .collect();

@@ -35,7 +35,7 @@ fn samples() -> Vec<(&'static str, &'static str, String, &'static str)> {
 #[test]
 fn each_rule_masks_the_secret_alone_wherever_it_stands() {
     let samples = samples();
-    assert!(TABLE.rules.iter().all(|rule| samples.iter().any(|(name, ..)| *name == rule.name)));
+    assert!(RULES.iter().all(|rule| samples.iter().any(|(name, ..)| *name == rule.name)));
     for (rule, before, secret, after) in samples {
         for (left, right) in
             [("", ""), ("Used ", "."), ("{\"a\":\"", "\"}"), ("/x?key%3D", "&y"), ("鍵は", "です"), ("\\n", "),")]
