@@ -1,6 +1,7 @@
 //! The `evidence` commands that read.
 
 use std::fmt::Display;
+use std::io::Write;
 use std::path::PathBuf;
 
 use proofpress::{
@@ -9,7 +10,7 @@ use proofpress::{
 };
 
 use super::layout::{Page, clip, count};
-use super::output::{Console, Format, Outcome};
+use super::output::{Console, Format, Outcome, spool_failure};
 use super::{csv, import, validate};
 
 #[derive(clap::Subcommand)]
@@ -108,10 +109,7 @@ impl Command {
                         csv::print(console, CSV_HEADER, rows.map(|row| row.map(|row| csv_row(row.summary))))
                     }
                     Format::Json => console.json_list("evidence", rows),
-                    _ => {
-                        let rows = rows.collect::<proofpress::Result<Vec<_>>>()?;
-                        console.show(&(), |page| describe_list(page, &rows))
-                    }
+                    _ => console.spooled(|out| write_list(out, rows)),
                 }
             }
             Self::Validate { paths } => validate::run(paths, console),
@@ -135,29 +133,50 @@ fn csv_row(row: EvidenceSummary) -> [String; 7] {
     [id.to_string(), reference, event_type.to_string(), timestamp.unwrap_or_default(), project, actor, summary]
 }
 
-fn describe_list(page: &mut Page, rows: &[EvidenceRow]) {
-    for session in rows.chunk_by(|a, b| a.summary.session == b.summary.session) {
-        page.heading(format_args!(
-            "{} (project {})",
-            clip(&session[0].summary.session, 60),
-            clip(&session[0].summary.project, 40)
-        ));
-        let width = page.width;
-        page.clipped(session.iter().map(|EvidenceRow { summary: row, later, .. }| {
-            let mut cells = vec![row.id.to_string(), clip(&row.event, 16), format!("{:12}", row.event_type)];
-            cells.extend(
-                (width >= 110).then(|| row.timestamp.as_deref().map_or_else(|| "-".into(), |time| clip(time, 32))),
-            );
-            cells.extend((width >= 140).then(|| clip(&row.actor, 20)));
-            cells.push(later.iter().map(|relation| format!("[{relation}] ")).chain([row.summary.clone()]).collect());
-            cells
-        }));
+/// The columns of a long session are set anew after this many rows, so that memory does not follow its length.
+const ROWS_PER_TABLE: usize = 2000;
+
+fn write_list(
+    out: &mut dyn Write,
+    rows: impl Iterator<Item = proofpress::Result<EvidenceRow>>,
+) -> proofpress::Result<()> {
+    let (mut page, mut table, mut total) = (Page::default(), Vec::<EvidenceRow>::new(), 0);
+    for row in rows {
+        let row = row?;
+        let starts_session = table.last().is_none_or(|last| last.summary.session != row.summary.session);
+        if starts_session || table.len() == ROWS_PER_TABLE {
+            describe_rows(&mut page, &std::mem::take(&mut table));
+            out.write_all(&page.take()).map_err(spool_failure)?;
+        }
+        if starts_session {
+            page.heading(format_args!(
+                "{} (project {})",
+                clip(&row.summary.session, 60),
+                clip(&row.summary.project, 40)
+            ));
+        }
+        table.push(row);
+        total += 1;
     }
+    describe_rows(&mut page, &table);
     page.gap();
-    page.line(match rows {
-        [] => "No evidence matches. `proofpress evidence import PATH` adds some.".into(),
-        _ => format!("{}. See one with `proofpress evidence show ID`.", count(rows.len(), "record")),
+    page.line(match total {
+        0 => "No evidence matches. `proofpress evidence import PATH` adds some.".into(),
+        _ => format!("{}. See one with `proofpress evidence show ID`.", count(total, "record")),
     });
+    out.write_all(&page.take()).map_err(spool_failure)
+}
+
+fn describe_rows(page: &mut Page, rows: &[EvidenceRow]) {
+    let width = page.width;
+    page.clipped(rows.iter().map(|EvidenceRow { summary: row, later, .. }| {
+        let mut cells = vec![row.id.to_string(), clip(&row.event, 16), format!("{:12}", row.event_type)];
+        cells
+            .extend((width >= 110).then(|| row.timestamp.as_deref().map_or_else(|| "-".into(), |time| clip(time, 32))));
+        cells.extend((width >= 140).then(|| clip(&row.actor, 20)));
+        cells.push(later.iter().map(|relation| format!("[{relation}] ")).chain([row.summary.clone()]).collect());
+        cells
+    }));
 }
 
 /// Every kept field of a record, in full.

@@ -13,18 +13,34 @@ const DEFAULT_WIDTH: u16 = 120;
 
 pub struct Page {
     text: String,
+    /// Whether some of it has been taken out already.
+    is_continued: bool,
     pub width: u16,
 }
 
 impl Default for Page {
     fn default() -> Self {
-        Self { text: String::new(), width: Table::new().width().filter(|width| *width > 0).unwrap_or(DEFAULT_WIDTH) }
+        Self {
+            text: String::new(),
+            is_continued: false,
+            width: Table::new().width().filter(|width| *width > 0).unwrap_or(DEFAULT_WIDTH),
+        }
     }
 }
 
 impl Page {
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// Takes out what has been set so far, as it is to go to standard output.
+    pub fn take(&mut self) -> Vec<u8> {
+        let text = std::mem::take(&mut self.text);
+        self.is_continued |= !text.is_empty();
+        match anstream::AutoStream::choice(&std::io::stdout()) {
+            anstream::ColorChoice::Never => anstream::adapter::strip_str(&text).to_string().into(),
+            _ => text.into(),
+        }
     }
 
     /// A bold line, set off from what came before.
@@ -38,7 +54,7 @@ impl Page {
     }
 
     pub fn gap(&mut self) {
-        if !self.text.is_empty() {
+        if self.is_continued || !self.text.is_empty() {
             self.text.push('\n');
         }
     }

@@ -97,10 +97,7 @@ impl Console {
         }
         let mut page = Page::default();
         describe(&mut page);
-        match anstream::AutoStream::choice(&io::stdout()) {
-            anstream::ColorChoice::Never => anstream::adapter::strip_str(page.text()).to_string().into(),
-            _ => page.text().into(),
-        }
+        page.take()
     }
 
     /// Prints what `fill` writes. That waits in a temporary file, so that memory does not follow its size and a failure
@@ -197,7 +194,7 @@ impl Console {
     }
 }
 
-fn spool_failure(error: impl Into<io::Error>) -> Problem {
+pub fn spool_failure(error: impl Into<io::Error>) -> Problem {
     Problem::io("write to", &std::env::temp_dir(), &error.into())
 }
 

@@ -44,3 +44,13 @@ fn a_preview_hands_over_and_prints_what_a_dry_run_lists() {
     assert_eq!(printed, serde_json::to_string_pretty(&listed).unwrap() + "\n");
     assert!(!scratch.ledger().exists());
 }
+
+#[test]
+fn a_list_as_text_has_one_heading_for_a_session_however_long() {
+    let scratch = Scratch::with_kiln();
+    scratch.import(&long_session("long", 2100), "").exits(0);
+    let listed = scratch.run("evidence list --session long --format text").exits(0).stdout;
+    let (rows, others): (Vec<_>, Vec<_>) = listed.lines().partition(|line| line.starts_with("  evd_"));
+    assert_eq!((rows.len(), others.len()), (2100, 3));
+    assert!(others[0].starts_with("long (project") && others[2].starts_with("2100 records."));
+}
