@@ -1,6 +1,7 @@
-//! The import pipeline: one thread reads and projects files while another writes them.
+//! The import pipeline: files are read and projected while earlier ones are written.
 
 mod input;
+mod reader;
 mod refresh;
 mod report;
 mod sink;
@@ -11,24 +12,19 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 
 use input::Input;
 pub use input::Source;
+use reader::{BATCHES_AHEAD, Prepared, Reader};
 pub(crate) use refresh::Refreshed;
 pub use report::{FileReport, FileStatus, ImportReport, Interrupted};
 use sink::{PATIENCE, Sink, Viewer};
 pub use validate::{Validation, Verdict, validate};
 
-use crate::ahead::ahead;
-use crate::ledger::{Edits, Incoming, Ledger};
+use crate::ahead::ahead_by;
+use crate::ledger::{Edits, Ledger};
 use crate::problem::{Code, Problem, Result};
-use crate::profile::{Projection, Session, project_in_one_pass};
-use crate::record::{Evidence, ProjectFilter, Sealed};
-use crate::secrets::{Guard, SecretsMode, mask_secrets};
+use crate::record::{Evidence, ProjectFilter};
+use crate::secrets::SecretsMode;
 use crate::settings::Settings;
-use crate::text::{decode, excerpt};
-
-/// Small files cross between the threads together, up to about this many bytes of records.
-const BATCH_BYTES: usize = 1 << 20;
-/// What a file weighs in a batch besides its records.
-const FILE_WEIGHT: usize = 1 << 10;
+use crate::text::excerpt;
 
 /// Imports TRACE sessions as evidence. Each file is all or nothing, and a bad one does not stop the rest.
 ///
@@ -54,12 +50,6 @@ pub struct Import {
     edits: Edits,
     skip_unsupported: bool,
     secrets: Option<SecretsMode>,
-}
-
-/// A file that has been read and checked, but not compared with the ledger.
-struct Prepared {
-    report: FileReport,
-    incoming: Incoming,
 }
 
 impl Import {
@@ -141,9 +131,11 @@ impl Import {
             sink.viewer = viewer.map(|viewer| viewer as Viewer<'_>);
             let project = self.project.as_deref().map(ProjectFilter::new).transpose()?;
             let guard = Settings::of(ledger)?.guard(self.secrets);
-            let reader = Reader { import: self, ledger, project, guard };
+            let reader = Reader { skips_unsupported: self.skip_unsupported, ledger, project, guard };
             progress(0, inputs.len());
-            ahead(reader.batches(inputs), |batches| drain(&batches, sink, |done| progress(done, inputs.len())))
+            ahead_by(BATCHES_AHEAD, reader.batches(inputs), |batches| {
+                drain(&batches, sink, |done| progress(done, inputs.len()))
+            })
         });
         report.warnings = self.skipping_warnings(&report.files);
         report.evidence.sort_unstable();
@@ -178,87 +170,11 @@ impl Import {
     }
 }
 
-/// The half of an import that reads and projects files.
-struct Reader<'a> {
-    import: &'a Import,
-    ledger: &'a Ledger,
-    project: Option<ProjectFilter>,
-    guard: Guard,
-}
-
-impl Reader<'_> {
-    fn batches(&self, inputs: &[Input]) -> impl Iterator<Item = Vec<Prepared>> + Send {
-        let mut files = inputs.iter().map(|input| self.prepare(input));
-        std::iter::from_fn(move || {
-            let (mut batch, mut weight) = (Vec::new(), 0);
-            while weight < BATCH_BYTES
-                && let Some(file) = files.next()
-            {
-                weight += FILE_WEIGHT + file.incoming.records.iter().map(|record| record.json.len()).sum::<usize>();
-                batch.push(file);
-            }
-            Some(batch).filter(|batch| !batch.is_empty())
-        })
-    }
-
-    fn prepare(&self, input: &Input) -> Prepared {
-        let mut report = FileReport {
-            path: input.name.clone(),
-            session: None,
-            status: FileStatus::Unchanged,
-            events_added: 0,
-            problems: Vec::new(),
-            warnings: Vec::new(),
-        };
-        let records = self.project_file(input, &mut report).unwrap_or_else(|problems| {
-            match problems.as_slice() {
-                [reason] if self.skips(input, reason) => {
-                    report.status = FileStatus::Skipped;
-                    report.warnings.push(Problem { code: Code::Skipped, ..reason.clone().within(&input.name) });
-                }
-                _ => report.fail(problems),
-            }
-            Vec::new()
-        });
-        Prepared { report, incoming: Incoming::screen(records, &self.guard) }
-    }
-
-    fn project_file(&self, input: &Input, report: &mut FileReport) -> Result<Vec<Sealed>, Vec<Problem>> {
-        let only = |problem| vec![problem];
-        input.path().map_or(Ok(()), |path| self.ledger.check_input(path)).map_err(only)?;
-        let bytes = input.read().map_err(only)?;
-        let text = decode(&bytes).map_err(only)?;
-        let projection = self.project_text(&text, report)?;
-        report.warnings = projection.warnings.into_iter().map(|warning| warning.within(&input.name)).collect();
-        Ok(projection.records)
-    }
-
-    fn project_text(&self, text: &str, report: &mut FileReport) -> Result<Projection, Vec<Problem>> {
-        if let Some((id, projection)) = project_in_one_pass(text, self.project.as_ref()) {
-            report.session = Some(mask_secrets(&id).into());
-            return Ok(projection);
-        }
-        let session = Session::open(text).map_err(|problem| vec![problem])?;
-        report.session = Some(mask_secrets(&session.id).into());
-        if self.project.as_ref().is_some_and(|project| !session.belongs_to(project)) {
-            return Err(vec![Problem::new(Code::Skipped, "a session of another project")]);
-        }
-        session.project()
-    }
-
-    fn skips(&self, input: &Input, reason: &Problem) -> bool {
-        match reason.code {
-            Code::NotASession => input.found_in_folder,
-            Code::UnsupportedVersion => self.import.skip_unsupported,
-            code => code == Code::Skipped,
-        }
-    }
-}
-
 fn drain(batches: &Receiver<Vec<Prepared>>, mut sink: Sink<'_>, mut progress: impl FnMut(usize)) -> Result<()> {
     let mut done = 0;
     loop {
         match batches.recv_timeout(PATIENCE) {
+            Ok(batch) if batch.is_empty() => {}
             Ok(batch) => {
                 done += batch.len();
                 sink.take_batch(batch)?;

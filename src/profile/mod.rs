@@ -1,11 +1,13 @@
 //! The hand-written profile: the rules that span fields, and the projection of an event to a record. No I/O.
 
 mod confidence;
+mod doubts;
 mod event;
 mod one_pass;
 
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
+use doubts::Doubts;
 pub(crate) use one_pass::project_in_one_pass;
 use rayon::prelude::*;
 
@@ -40,18 +42,40 @@ pub(crate) struct Projection {
 
 /// What one run of events came to.
 #[derive(Default)]
-struct Part<'a> {
+struct Part {
     records: Vec<Sealed>,
-    doubtful_times: Vec<(Code, RawEvent<'a>)>,
+    doubts: Doubts,
     problems: Vec<Problem>,
+}
+
+impl Part {
+    fn push(&mut self, record: Sealed, doubt: Option<Code>, event: RawEvent<'_>) {
+        if let Some(code) = doubt {
+            self.doubts.note(code, self.records.len(), event);
+        }
+        self.records.push(record);
+    }
+}
+
+impl Projection {
+    /// Joins parts that have no problems, and that are all of a session's events in order.
+    fn of(parts: Vec<Part>) -> Self {
+        let mut records = Vec::with_capacity(parts.iter().map(|part| part.records.len()).sum());
+        let mut doubts = Doubts::default();
+        for part in parts {
+            doubts.append(part.doubts, records.len());
+            records.extend(part.records);
+        }
+        Self { records, warnings: doubts.warnings() }
+    }
 }
 
 impl<'a> Session<'a> {
     pub(crate) fn open(text: &'a str) -> Result<Self> {
-        Self::within(Envelope::open(text)?, text)
+        Self::within(Envelope::open(text)?, text.len() as u64)
     }
 
-    fn within(envelope: Envelope<'a>, text: &str) -> Result<Self> {
+    fn within(envelope: Envelope<'a>, text_bytes: u64) -> Result<Self> {
         let types::Session { id, metadata: types::SessionMetadata { project, project_key }, trace_version } =
             envelope.session()?;
         debug_assert_eq!(trace_version.0, envelope.pin.version);
@@ -59,7 +83,7 @@ impl<'a> Session<'a> {
             return Err(invalid(Code::InvalidValue, "/id", "not be empty"));
         }
         let (project, project_key) = (project.0, project_key.map(|key| key.0));
-        let budget = (BASE_RECORD_BYTES + RECORD_BYTES_PER_BYTE * text.len() as u64).min(MAX_PROJECTED_BYTES);
+        let budget = (BASE_RECORD_BYTES + RECORD_BYTES_PER_BYTE * text_bytes).min(MAX_PROJECTED_BYTES);
         Ok(Self { envelope, id: id.0, project, project_key, budget })
     }
 
@@ -100,13 +124,10 @@ impl<'a> Session<'a> {
         if !problems.is_empty() {
             return Err(problems);
         }
-        let warnings = time_warnings(&parts);
-        let mut records = Vec::with_capacity(events.len());
-        records.extend(parts.into_iter().flat_map(|part| part.records));
-        Ok(Projection { records, warnings })
+        Ok(Projection::of(parts))
     }
 
-    fn project_part(&self, events: impl Iterator<Item = RawEvent<'a>>, bytes: &AtomicU64) -> Part<'a> {
+    fn project_part(&self, events: impl Iterator<Item = RawEvent<'a>>, bytes: &AtomicU64) -> Part {
         let mut part = Part::default();
         for raw in events {
             match event::project(self, raw) {
@@ -114,10 +135,9 @@ impl<'a> Session<'a> {
                     if bytes.fetch_add(record.json.len() as u64, Relaxed) > self.budget {
                         break;
                     }
-                    part.records.push(record);
-                    part.doubtful_times.extend(doubt.map(|code| (code, raw)));
+                    part.push(record, doubt, raw);
                 }
-                Err(problem) => part.problems.push(about(raw, problem)),
+                Err(problem) => part.problems.push(about(raw.id().as_deref(), problem)),
             }
             if part.problems.len() == MAX_PROBLEMS {
                 break;
@@ -133,29 +153,9 @@ fn over_budget() -> Problem {
     invalid(Code::FileTooLarge, "/events", rule)
 }
 
-/// One warning of each kind, on the first event that earns it.
-fn time_warnings(parts: &[Part<'_>]) -> Vec<Problem> {
-    [
-        (Code::TimestampMissing, "", "has no timestamp, so no time filter will find it"),
-        (Code::TimestampWithoutZone, "/timestamp", "has no zone, and is taken as UTC"),
-    ]
-    .into_iter()
-    .filter_map(|(code, field, what)| {
-        let mut events = parts.iter().flat_map(|part| &part.doubtful_times).filter(|(doubt, _)| *doubt == code);
-        let (_, first) = *events.next()?;
-        let others = match events.count() {
-            0 => String::new(),
-            count => format!(" (likewise {count} more)"),
-        };
-        let pointer = format!("/events/{}{field}", first.index);
-        Some(about(first, Problem::new(code, format!("{pointer} {what}{others}")).at(pointer)))
-    })
-    .collect()
-}
-
-fn about(event: RawEvent<'_>, problem: Problem) -> Problem {
-    match event.id() {
-        Some(id) => problem.within(format_args!("event {}", excerpt(&id))).about_event(&id),
+fn about(event: Option<&str>, problem: Problem) -> Problem {
+    match event {
+        Some(id) => problem.within(format_args!("event {}", excerpt(id))).about_event(id),
         None => problem,
     }
 }

@@ -1,11 +1,12 @@
 //! Splits a session into raw slices and gates its version, before any other field is looked at.
 
+mod pieces;
 mod streaming;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-pub(crate) use streaming::likely_starts;
+pub(crate) use pieces::Pieces;
 
 use super::cursor::Cursor;
 use super::explain::{duplicate, explain, half_surrogate, mismatch, missing};
@@ -56,7 +57,7 @@ impl<'a> Envelope<'a> {
     pub(crate) fn events(&self) -> Result<&[&'a str]> {
         match self.root.events.as_slice() {
             [] => Err(missing(self.reader, "", "", "events")),
-            [Some(events)] if (self.reader.allows_events)(events) => Ok(events),
+            [Some(events)] if (self.reader.allows_events)(0..events.len()) => Ok(events),
             [_] => Err(mismatch(self.reader, "/events", "/events")),
             _ => Err(duplicate("", "events")),
         }

@@ -1,5 +1,7 @@
 //! Reads by the rules of one version, into the types that all versions share.
 
+use std::ops::Range;
+
 use serde::de::DeserializeOwned;
 
 use super::types::{Session, TraceEvent};
@@ -13,13 +15,14 @@ pub(crate) struct Reader {
     pub(super) event: fn(&str) -> Result<TraceEvent, Fault>,
     /// The event that a text starts with, and how many bytes it takes up.
     pub(super) leading_event: fn(&str) -> Option<(TraceEvent, usize)>,
-    pub(super) allows_events: fn(&[&str]) -> bool,
+    /// Whether the list may have events at just these indexes.
+    pub(super) allows_events: fn(Range<usize>) -> bool,
     expected: &'static [(&'static str, &'static str)],
 }
 
 impl Reader {
     pub(super) const fn of<S, E>(
-        allows_events: fn(&[&str]) -> bool,
+        allows_events: fn(Range<usize>) -> bool,
         expected: &'static [(&'static str, &'static str)],
     ) -> Self
     where

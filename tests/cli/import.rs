@@ -132,3 +132,37 @@ fn doubtful_times_warn_once_for_each_kind() {
     let report = run.says("proofpress: warning: ").says("1 more").json();
     assert_eq!(column(&report["files"][0]["warnings"], "pointer"), ["/events/1", "/events/4/timestamp"]);
 }
+
+#[test]
+fn a_large_session_gives_the_same_evidence_however_it_is_laid_out_and_handed_over() {
+    let mut session = long_session("long", 1500);
+    for event in session["events"].as_array_mut().unwrap() {
+        // In compact JSON this list looks just like the session's own.
+        event["context"] = json!({"copies": [{"actor": "é".repeat(400)}, {"actor": null}]});
+    }
+    let in_order = |events: String| {
+        format!(
+            r#"{{"trace_version": "0.5.1", "id": "long", "metadata": {}, "events": {events}}}"#,
+            session["metadata"]
+        )
+    };
+    let indented = in_order(format!("{:#}", session["events"]));
+    assert!(indented.len() > 3 << 19);
+    let sorted = with(session.clone(), "/trace_version", "0.5.1").to_string();
+    let scratch = Scratch::new();
+    scratch.write("in.json", sorted);
+    let expected = scratch.ask("evidence import in.json")["evidence"].take();
+    assert_eq!(expected.as_array().unwrap().len(), 1500);
+
+    let compact = in_order(session["events"].to_string());
+    for text in [&indented, &format!("\u{feff}{}", indented.replace('\n', "\r\n")), &compact] {
+        scratch.write("in.json", text);
+        scratch.write("offset.json", format!("a line to skip\n{text}"));
+        for script in ["\"$0\" $1 in.json", "cat in.json | \"$0\" $1 -", "{ read -r line; \"$0\" $1 -; } < offset.json"]
+        {
+            let arguments = ["-c", script, env!("CARGO_BIN_EXE_proofpress"), "evidence import"];
+            let answer = Run::from(scratch.program("sh").args(arguments).output().unwrap()).exits(0).json();
+            assert_eq!((&answer["evidence"], &answer["events_added"]), (&expected, &json!(0)));
+        }
+    }
+}

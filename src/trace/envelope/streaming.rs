@@ -5,9 +5,6 @@ use super::{Envelope, RawEvent, Root, gate, is_kept};
 use crate::trace::cursor::Cursor;
 use crate::trace::types::TraceEvent;
 
-/// A longer text between two events is not searched for.
-const MAX_SEAM_BYTES: usize = 256;
-
 /// An event, and what follows it.
 pub(crate) struct Leading<'a> {
     pub(crate) raw: RawEvent<'a>,
@@ -37,17 +34,17 @@ impl<'a> Envelope<'a> {
         Some((Self { pin, reader, root }, list?))
     }
 
-    /// The event that `text` starts with.
-    pub(crate) fn leading_event(&self, index: usize, text: &'a str) -> Option<Leading<'a>> {
+    /// The event that `text` starts with. Its place in the session is not known, so its index is 0.
+    pub(crate) fn leading_event<'t>(&self, text: &'t str) -> Option<Leading<'t>> {
         let (event, length) = (self.reader.leading_event)(text)?;
         let (json, rest) = text.split_at_checked(length)?;
         let mut cursor = Cursor::new(rest);
         let is_last = cursor.pass(',').is_none();
-        Some(Leading { raw: RawEvent { index, json, reader: self.reader }, event, is_last, rest: cursor.rest() })
+        Some(Leading { raw: RawEvent { index: 0, json, reader: self.reader }, event, is_last, rest: cursor.rest() })
     }
 
-    /// Passes if the version allows these events, and the text after them ends the session with no kept member.
-    pub(crate) fn check_tail(&self, events: &[&str], tail: &str) -> Option<()> {
+    /// Passes if the version allows that many events, and the text after them ends the session with no kept member.
+    pub(crate) fn check_tail(&self, count: usize, tail: &str) -> Option<()> {
         let mut cursor = Cursor::new(tail);
         cursor.pass(']')?;
         while cursor.pass(',').is_some() {
@@ -56,41 +53,6 @@ impl<'a> Envelope<'a> {
             cursor.value()?;
         }
         cursor.pass('}')?;
-        (cursor.rest().is_empty() && (self.reader.allows_events)(events)).then_some(())
+        (cursor.rest().is_empty() && (self.reader.allows_events)(0..count)).then_some(())
     }
-}
-
-impl<'a> RawEvent<'a> {
-    pub(crate) fn json(self) -> &'a str {
-        self.json
-    }
-}
-
-/// Offsets about `spacing` apart at which an event probably starts, as the text there looks like the seam between the
-/// first two events of `list`. The same text can stand inside an event, so each is only a guess.
-pub(crate) fn likely_starts(list: &str, spacing: usize) -> Vec<usize> {
-    let (mut starts, mut latest) = (Vec::new(), 0);
-    if list.len() > spacing
-        && let Some((seam, gap)) = first_seam(list)
-    {
-        loop {
-            let from = list.ceil_char_boundary(latest + spacing);
-            let Some(found) = list[from..].find(seam) else { break };
-            latest = from + found + gap;
-            starts.push(latest);
-        }
-    }
-    starts
-}
-
-/// The text from the end of the first event to the second one's first key, and where in it the second one starts.
-fn first_seam(list: &str) -> Option<(&str, usize)> {
-    let mut cursor = Cursor::new(list);
-    let after = &list[cursor.value()?.len()..];
-    cursor.pass(',')?;
-    let gap = after.len() - cursor.rest().len();
-    cursor.pass('{')?;
-    cursor.value()?;
-    let seam = &after[..after.len() - cursor.rest().len()];
-    (seam.len() <= MAX_SEAM_BYTES).then_some((seam, gap))
 }
