@@ -10,7 +10,15 @@ use super::Digest;
 
 /// A value whose text is a prefix and hex digits, and so needs no escaping in JSON.
 pub(crate) trait HexText {
-    fn append_to(&self, text: &mut Vec<u8>);
+    const LENGTH: usize;
+
+    /// `text` has just that length.
+    fn write_to(&self, text: &mut [u8]);
+}
+
+/// The decoder alone would also take capitals, and `0x` in front. It looks at every digit, as stopping early is slower.
+pub(super) fn is_lower_hex(digits: &str) -> bool {
+    digits.bytes().fold(true, |so_far, digit| so_far & matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
 }
 
 /// Parses a JSON string without copying it, since one claim may cite thousands of ids.
@@ -34,19 +42,19 @@ macro_rules! hex_text {
         impl $name {
             fn with_text<T>(&self, use_text: impl FnOnce(&str) -> T) -> T {
                 let mut text = [0; $prefix.len() + 2 * $bytes];
-                let (prefix, digits) = text.split_at_mut($prefix.len());
-                prefix.copy_from_slice($prefix.as_bytes());
-                hex::encode_to_slice(self.0, digits).expect("there are two digits for each byte");
+                crate::canonical::ids::HexText::write_to(self, &mut text);
                 use_text(str::from_utf8(&text).expect("hex is ASCII"))
             }
         }
 
         impl crate::canonical::ids::HexText for $name {
-            fn append_to(&self, text: &mut Vec<u8>) {
-                let mut digits = [0; 2 * $bytes];
-                hex::encode_to_slice(self.0, &mut digits).expect("there are two digits for each byte");
-                text.extend_from_slice($prefix.as_bytes());
-                text.extend_from_slice(&digits);
+            const LENGTH: usize = $prefix.len() + 2 * $bytes;
+
+            #[inline]
+            fn write_to(&self, text: &mut [u8]) {
+                let (prefix, digits) = text.split_at_mut($prefix.len());
+                prefix.copy_from_slice($prefix.as_bytes());
+                hex::encode_to_slice(self.0, digits).expect("there are two digits for each byte");
             }
         }
 
@@ -68,7 +76,7 @@ macro_rules! hex_text {
             fn from_str(text: &str) -> Result<Self, Self::Err> {
                 let mut bytes = [0; $bytes];
                 text.strip_prefix($prefix)
-                    .filter(|digits| !digits.bytes().any(|digit| digit.is_ascii_uppercase()))
+                    .filter(|digits| crate::canonical::ids::is_lower_hex(digits))
                     .and_then(|digits| hex::decode_to_slice(digits, &mut bytes).ok())
                     .map(|()| Self(bytes))
                     .ok_or_else(|| {

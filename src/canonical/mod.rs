@@ -3,6 +3,7 @@
 mod digest;
 mod ids;
 mod json;
+mod lanes;
 mod number;
 mod object;
 mod respell;
@@ -12,8 +13,9 @@ pub(crate) use digest::Leaf;
 pub(crate) use ids::TextKey;
 pub use ids::{ClaimId, EntryId, EvidenceId, SourceId};
 pub(crate) use json::{compact, indented};
+pub(crate) use lanes::sha256_of_each;
 pub use number::Number;
-pub(crate) use object::Object;
+pub(crate) use object::{Object, Span, seal_each};
 pub(crate) use respell::respell;
 
 #[cfg(test)]

@@ -5,16 +5,19 @@ use std::borrow::Borrow;
 use rusqlite::types::ValueRef;
 use rusqlite::{CachedStatement, params};
 
+use super::checkpoint::Milestone;
 use super::links::Link;
 use super::rows::Columns;
 use super::store::Store;
-use super::tree::{Frontier, Hash, Node, leaf_hash};
+use super::tree::{Frontier, Hash, Node, leaf_hash, leaf_hashes};
 use crate::ahead::ahead;
-use crate::canonical::{Digest, compact};
+use crate::canonical::{Digest, Leaf, compact};
 use crate::problem::Result;
-use crate::record::{ClaimEntry, LedgerEntry, Sealed, now_text};
+use crate::record::{ClaimEntry, Entries, LedgerEntry, Sealed, now_text};
 
 const RECORDS_PER_BATCH: usize = 1024;
+/// About how much of the records is hashed together: enough to fill the lanes, and little enough to stay in the cache.
+const BYTES_PER_RUN: usize = 64 << 10;
 
 /// A write transaction. Dropping it closes the connection, which undoes everything.
 pub(crate) struct Writer {
@@ -26,7 +29,8 @@ pub(crate) struct Writer {
 /// A run of records with the hashes that go with them.
 struct Batch<'a, R> {
     records: &'a [R],
-    leaves: Vec<[Hash; 2]>,
+    /// Two for each record.
+    leaves: Vec<Hash>,
     nodes: Vec<Node>,
 }
 
@@ -40,28 +44,41 @@ pub(crate) struct Stamp {
 /// Leaves that were worked out ahead, in the hope that their records are new.
 pub(crate) struct Hashed<'a> {
     stamp: &'a Stamp,
-    /// Each with the hash of its record.
-    leaves: Vec<(Digest, [Hash; 2])>,
+    /// The hashes of the records, each of which has two of the leaves.
+    records: Vec<Digest>,
+    leaves: Vec<Hash>,
 }
 
 impl Stamp {
     /// Hashes no more than the first batch, since a longer run is hashed while it is inserted.
     pub(crate) fn hash(&self, records: &[Sealed]) -> Hashed<'_> {
-        let leaves = records.iter().take(RECORDS_PER_BATCH).map(|record| (record.hash, self.leaves_of(record)));
-        Hashed { stamp: self, leaves: leaves.collect() }
+        let records = &records[..records.len().min(RECORDS_PER_BATCH)];
+        Hashed {
+            stamp: self,
+            records: records.iter().map(|record| record.hash).collect(),
+            leaves: self.leaves_of(records),
+        }
     }
 
-    fn leaves_of(&self, record: &Sealed) -> [Hash; 2] {
-        record.entries(&self.created_at).map(|entry| leaf_hash(&entry))
+    fn leaves_of(&self, records: &[impl Borrow<Sealed>]) -> Vec<Hash> {
+        let (mut leaves, mut run, mut bytes) = (Vec::with_capacity(2 * records.len()), Vec::new(), 0);
+        for (record, number) in records.iter().map(Borrow::borrow).zip(1..) {
+            run.push((record, &*self.created_at));
+            bytes += record.json.len();
+            if bytes >= BYTES_PER_RUN || number == records.len() {
+                leaves.extend(leaf_hashes(Entries::of(&run).iter()));
+                run.clear();
+                bytes = 0;
+            }
+        }
+        leaves
     }
 }
 
 impl Hashed<'_> {
-    fn leaves_of(&self, index: usize, record: &Sealed) -> [Hash; 2] {
-        match self.leaves.get(index) {
-            Some((hash, leaves)) if *hash == record.hash => *leaves,
-            _ => self.stamp.leaves_of(record),
-        }
+    fn leaves_of(&self, records: &[impl Borrow<Sealed>]) -> Vec<Hash> {
+        let is_as_hoped = records.iter().map(|record| &record.borrow().hash).eq(&self.records);
+        if is_as_hoped { self.leaves.clone() } else { self.stamp.leaves_of(records) }
     }
 }
 
@@ -95,6 +112,11 @@ impl Writer {
         self.tree.size() - self.size_at_start
     }
 
+    /// The state that the commit will leave.
+    pub(crate) fn milestone(&self) -> Milestone {
+        Milestone { size: self.tree.size(), root: Leaf(self.tree.root()) }
+    }
+
     /// The time for entries that are about to be appended in this transaction.
     pub(crate) fn stamp(&self) -> Result<Stamp> {
         Ok(Stamp { created_at: now_text()?, transaction: self.size_at_start })
@@ -104,7 +126,7 @@ impl Writer {
         self.append_hashed(records, &self.stamp()?.hash(&[]))
     }
 
-    /// Like [`Self::append_evidence`], but a record that `hashed` has in the same place is not hashed again.
+    /// Like [`Self::append_evidence`], but a batch of just the records that `hashed` has is not hashed again.
     pub(crate) fn append_hashed<R: Borrow<Sealed> + Sync>(&mut self, records: &[R], hashed: &Hashed<'_>) -> Result<()> {
         // Another writer may have appended since, at a later time than the stamp's.
         if hashed.stamp.transaction != self.size_at_start {
@@ -113,15 +135,15 @@ impl Writer {
         let Self { store, tree, .. } = self;
         let mut position = tree.size();
         let mut batches = records.chunks(RECORDS_PER_BATCH).map(|records| {
-            let leaves: Vec<_> =
-                records.iter().enumerate().map(|(index, record)| hashed.leaves_of(index, record.borrow())).collect();
-            let mut nodes = Vec::new();
-            leaves.as_flattened().iter().for_each(|leaf| tree.push(*leaf, &mut nodes));
+            let (leaves, mut nodes) = (hashed.leaves_of(records), Vec::new());
+            for leaf in &leaves {
+                tree.push(*leaf, &mut nodes);
+            }
             Batch { records, leaves, nodes }
         });
         let insert = |batch: Batch<'_, R>| {
             let mut rows = store.row_inserter()?;
-            for (record, leaves) in batch.records.iter().map(R::borrow).zip(&batch.leaves) {
+            for (record, leaves) in batch.records.iter().map(R::borrow).zip(batch.leaves.chunks(2)) {
                 rows.insert(position, leaves, &hashed.stamp.created_at, &Columns::of(record), &record.json)?;
                 store.insert_links(&Link::of_record(record, position, leaves.as_flattened()))?;
                 position += 2;
@@ -216,10 +238,10 @@ mod tests {
         let records: Vec<_> = kiln().iter().map(|evidence| Sealed::clone(&evidence.sealed)).collect();
         let mut writer = Writer::begin(Store::in_memory().unwrap()).unwrap();
         let stamp = Stamp { created_at: "2020-01-31T09:30:00Z".into(), transaction: 0 };
-        let hashed = stamp.hash(&records);
+        let hashed = stamp.hash(&records[..2]);
         writer.append_hashed(&[&records[0], &records[2]], &hashed).unwrap();
         let mut writer = Writer::begin(writer.commit().unwrap()).unwrap();
-        writer.append_hashed(&[&records[1]], &hashed).unwrap();
+        writer.append_hashed(&records[1..2], &stamp.hash(&records[1..2])).unwrap();
 
         let store = writer.commit().unwrap();
         store.audit(&store.head().unwrap(), 3, |_| Ok(())).unwrap();

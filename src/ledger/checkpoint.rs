@@ -53,8 +53,8 @@ impl Head {
 /// A state of a ledger, by which one can tell later that it has only grown since.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Milestone {
-    size: u64,
-    root: Leaf,
+    pub(super) size: u64,
+    pub(super) root: Leaf,
 }
 
 impl Store {

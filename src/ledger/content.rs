@@ -5,29 +5,41 @@ use serde_json::Value;
 use super::links::Link;
 use super::rows::{Columns, Row};
 use super::store::Store;
-use super::tree::leaf_hash;
+use super::tree::{leaf_hash, leaf_hashes};
 use crate::canonical::{Digest, EntryId, compact};
 use crate::problem::{Problem, Result};
-use crate::record::{ClaimEntry, Evidence, LedgerEntry, PROFILE_VERSION, SourceRecord};
+use crate::record::{ClaimEntry, Entries, Evidence, LedgerEntry, PROFILE_VERSION, Sealed, SourceRecord};
+use crate::text::utf8;
 
 impl Row {
     pub(super) fn record(&self) -> Option<SourceRecord> {
-        serde_json::from_slice(&self.body).ok()
+        // As text it is checked once, and not string by string.
+        serde_json::from_str(utf8(&self.body)?).ok()
     }
 
     /// `None` unless the record hashes to what it states, and to the ids that it is indexed by.
     pub(super) fn check(&self, record: SourceRecord) -> Option<Evidence> {
+        let sealed =
+            Some(record.draft().seal()).filter(|sealed| *sealed.json == *self.body && self.is_indexed_as(sealed))?;
+        Some(Evidence { record: record.into(), sealed: sealed.into() })
+    }
+
+    /// Like [`Self::check`], for a caller that needs only the record's bytes and ids.
+    fn sealed(&self) -> Option<Sealed> {
+        Sealed::check(utf8(&self.body)?).filter(|sealed| self.is_indexed_as(sealed))
+    }
+
+    fn is_indexed_as(&self, record: &Sealed) -> bool {
         // A record keeps the profile that it was written under.
-        let profile = Some(self.columns.profile.filter(|profile| (1..=PROFILE_VERSION).contains(profile))?);
-        Evidence::check(record, &self.body)
-            .filter(|evidence| Columns { profile, ..Columns::of(&evidence.sealed) } == self.columns)
+        let profile = self.columns.profile.filter(|profile| (1..=PROFILE_VERSION).contains(profile));
+        profile.is_some() && Columns { profile, ..Columns::of(record) } == self.columns
     }
 
     /// The evidence with its two entries, or `None` unless those hash to the row's leaves.
-    pub(super) fn evidence(&self) -> Option<(Evidence, [Vec<u8>; 2])> {
+    pub(super) fn evidence(&self) -> Option<(Evidence, Entries)> {
         let evidence = self.check(self.record()?)?;
-        let entries = evidence.sealed.entries(&self.created_at);
-        self.leaves().map(|leaf| leaf.0).eq(entries.iter().map(|entry| leaf_hash(entry))).then_some((evidence, entries))
+        let entries = Entries::of(&[(&evidence.sealed, &self.created_at)]);
+        self.leaves().map(|leaf| leaf.0).eq(entries.iter().map(leaf_hash)).then_some((evidence, entries))
     }
 
     pub(super) fn claim_entry(&self) -> Option<ClaimEntry> {
@@ -53,10 +65,27 @@ impl Row {
         if self.is_erased() {
             Some(self.blanks()?.iter().map(|blank| compact(blank).into()).collect())
         } else if self.is_evidence() {
-            Some(self.evidence()?.1.into())
+            Some(self.evidence()?.1.iter().map(Vec::from).collect())
         } else {
             self.is_its_own_leaf().then(|| vec![self.body.clone()])
         }
+    }
+
+    /// [`Self::links`] of each row. The entries of their evidence are hashed together, which is faster.
+    pub(super) fn links_of_each(rows: &[Self]) -> Vec<Option<Vec<Link>>> {
+        let sealed = |row: &Self| (row.is_evidence() && !row.is_erased()).then(|| row.sealed())?;
+        let records: Vec<_> = rows.iter().map(sealed).collect();
+        let dated: Vec<_> =
+            rows.iter().zip(&records).filter_map(|(row, record)| Some((record.as_ref()?, &*row.created_at))).collect();
+        let leaves = leaf_hashes(Entries::of(&dated).iter());
+        let mut pairs = leaves.chunks(2);
+        let links = |(row, record): (&Self, &Option<Sealed>)| match record {
+            Some(record) => {
+                (pairs.next()?.as_flattened() == row.leaves).then(|| Link::of_record(record, row.position, &row.leaves))
+            }
+            None => row.links(),
+        };
+        rows.iter().zip(&records).map(links).collect()
     }
 
     /// The links that the row must be indexed under, or `None` if any id, digest or column is not what its content gives.

@@ -157,9 +157,10 @@ impl Store {
     }
 
     /// The two entries of a piece of evidence, and the position of the first.
-    pub(crate) fn entries_of(&self, id: EvidenceId) -> Result<(u64, [Vec<u8>; 2])> {
+    pub(crate) fn entries_of(&self, id: EvidenceId) -> Result<(u64, Vec<Vec<u8>>)> {
         let row = self.row_of_evidence(id)?.ok_or_else(|| unknown(&id.to_string()))?;
-        row.evidence().map(|(_, entries)| (row.position, entries)).ok_or_else(|| self.unreadable(&row))
+        let entries = row.evidence().map(|(_, entries)| entries.iter().map(Vec::from).collect());
+        entries.map(|entries| (row.position, entries)).ok_or_else(|| self.unreadable(&row))
     }
 
     /// The records that have this source id, oldest first.

@@ -1,7 +1,8 @@
 //! Decides, before anything is written, whether each record is new, already there, or a conflict.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::incoming::Incoming;
 use super::store::Store;

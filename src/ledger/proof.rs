@@ -78,8 +78,8 @@ impl Ledger {
 
 impl Store {
     fn receipt_entry(&self, id: &str) -> Result<(u64, Vec<u8>)> {
-        let (position, [_, receipt]) = self.entries_of(self.find(id)?.id())?;
-        Ok((position + 1, receipt))
+        let (position, mut entries) = self.entries_of(self.find(id)?.id())?;
+        Ok((position + 1, entries.swap_remove(1)))
     }
 
     fn admission_entry(&self, claim: ClaimId) -> Result<(u64, Vec<u8>)> {

@@ -13,6 +13,9 @@ use super::tree::Frontier;
 use crate::problem::{Code, Problem, Result};
 use crate::record::{EntryKind, LedgerEntry};
 
+/// Enough to fill the lanes that hash them, and few enough to stay in the processor's cache.
+const ROWS_PER_TASK: usize = 64;
+
 /// A ledger in which everything was found as it was written.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -56,7 +59,6 @@ impl Store {
 
     /// The head that was verified, and how many entries are erased.
     fn verify_entries(&self) -> Result<(Head, u64)> {
-        self.shrink_cache()?;
         let (head, rows, nodes, links) = self.transaction(|| {
             let head = self.stored_head()?;
             // Nothing reads the links of an earlier format: the migration makes them anew.
@@ -91,9 +93,15 @@ impl Store {
     ) -> Result<Census> {
         let (mut tree, mut nodes, mut rows_found, mut nodes_found) = (Frontier::default(), Vec::new(), 0, 0);
         let (mut unaccounted, mut erased) = (HashMap::new(), 0);
-        for rows in Self::pages(self, 0..head.size, None) {
+        let mut pages = Self::pages(self, 0..head.size, None);
+        let mut next_page = pages.next();
+        while let Some(rows) = next_page.take() {
             let rows = rows.map_err(|problem| problem.entry.map_or(problem, |gap| bad_entry(gap, "is missing")))?;
-            let checked: Vec<_> = rows.par_iter().map(Row::links).collect();
+            let mut checked = Vec::new();
+            rayon::in_place_scope(|scope| {
+                scope.spawn(|_| checked = rows.par_chunks(ROWS_PER_TASK).flat_map_iter(Row::links_of_each).collect());
+                next_page = pages.next();
+            });
             self.transaction(|| {
                 for (row, links) in rows.iter().zip(checked) {
                     let links = links.ok_or_else(|| match self.unreadable(row) {

@@ -45,12 +45,6 @@ pub struct EvidenceSummary {
 }
 
 impl Evidence {
-    /// `None` unless `json` is exactly what sealing the record's own fields gives, ids and hash included.
-    pub(crate) fn check(record: SourceRecord, json: &[u8]) -> Option<Self> {
-        let sealed = record.draft().seal();
-        (*sealed.json == *json).then(|| Self { record: record.into(), sealed: sealed.into() })
-    }
-
     /// The receipt's id, which is what a claim cites.
     #[must_use]
     pub fn id(&self) -> EvidenceId {

@@ -218,7 +218,7 @@ mod tests {
         let json = String::from_utf8(call.sealed.json.to_vec()).unwrap();
         let json = json.replace("\"timeout\"", "\"cancelled\"").replace(&call.record.source_schema, "0.0.1");
         let sealed = serde_json::from_str::<SourceRecord>(&json).unwrap().draft().seal();
-        let read = Evidence::check(sealed.record(), &sealed.json).unwrap();
+        let read = Evidence::from(crate::record::Sealed::check(str::from_utf8(&sealed.json).unwrap()).unwrap());
         assert!(read.summary().summary.ends_with("(cancelled)"));
         assert_eq!(changed_fields(&read.record, &read.record), [""; 0]);
     }

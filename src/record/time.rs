@@ -1,5 +1,6 @@
 //! Timestamps, which are stored as written and compared as instants.
 
+use std::borrow::Cow;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use jiff::civil::{Date, DateTime, Time, date, time};
@@ -66,8 +67,9 @@ impl<'a> Moment<'a> {
         let fraction = text.find(['.', ',']).map_or(text.len(), |point| point + 1);
         let digits = text[fraction..].bytes().take_while(u8::is_ascii_digit).count();
         let excess = fraction + digits.min(9)..fraction + digits;
-        let readable = [&text[..excess.start], &text[excess.end..]].concat();
-        let pieces = Pieces::parse(&readable).ok()?;
+        let readable: Cow<'_, str> =
+            if excess.is_empty() { text.into() } else { [&text[..excess.start], &text[excess.end..]].concat().into() };
+        let pieces = Pieces::parse(&*readable).ok()?;
         let Instant(local) = Instant::from_utc(pieces.date().to_datetime(pieces.time()?));
         let offset = pieces.to_numeric_offset().map(|offset| i64::from(offset.seconds()));
         let utc = local - SignedDuration::from_secs(offset.unwrap_or(0));
