@@ -1,16 +1,20 @@
 //! Where prepared files go: into the ledger, or in a dry run into a copy that is thrown away.
 
+use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
-use super::Prepared;
+use super::reader::Prepared;
 use super::report::{FileStatus, ImportReport};
 use crate::ahead::ahead_by;
 use crate::ledger::{Edits, Hashed, Incoming, Ledger, Plan, Store, Writer};
 use crate::problem::Result;
 use crate::record::Evidence;
 
-/// A commit rewrites most index pages, so it has to be shared widely; but other writers wait for it.
-const ENTRIES_PER_COMMIT: u64 = 400_000;
+/// A commit rewrites most index pages, so the larger the ledger, the more entries have to share one. But other writers
+/// wait for it, and only the last keeps the reading thread idle.
+const ENTRIES_PER_COMMIT: RangeInclusive<u64> = 40_000..=400_000;
+/// Freeing more records than this is left to another thread, so that the commit need not wait for it.
+const MANY_RECORDS: usize = 10_000;
 /// How long the write lock is kept, while there is nothing to write, in the hope of sharing a commit.
 pub(super) const PATIENCE: Duration = Duration::from_millis(250);
 
@@ -92,6 +96,9 @@ impl<'a> Sink<'a> {
             report.fail(plan.located_conflicts());
         }
         self.uncommitted.files.push(report);
+        if incoming.records.len() > MANY_RECORDS {
+            rayon::spawn(|| drop(incoming));
+        }
         match &self.destination {
             Destination::Ledger(appender) if !appender.is_due() => Ok(()),
             _ => self.commit(),
@@ -163,7 +170,10 @@ impl Appender<'_> {
     }
 
     fn is_due(&self) -> bool {
-        let is_due = |writer: &Writer| writer.pending() >= ENTRIES_PER_COMMIT || self.last_append.elapsed() > PATIENCE;
+        let is_due = |writer: &Writer| {
+            let enough = (writer.size_at_start() / 3).clamp(*ENTRIES_PER_COMMIT.start(), *ENTRIES_PER_COMMIT.end());
+            writer.pending() >= enough || self.last_append.elapsed() > PATIENCE
+        };
         self.writer.as_ref().is_none_or(is_due)
     }
 

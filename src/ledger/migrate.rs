@@ -50,6 +50,7 @@ impl Store {
     }
 
     fn migrate(&self, has_key: bool) -> Result<()> {
+        self.widen_cache()?;
         self.execute("BEGIN IMMEDIATE")?;
         // Another process may have been first.
         if self.stored_format()? < FORMAT {

@@ -5,6 +5,7 @@ mod backup;
 mod checkpoint;
 mod claim_rows;
 mod content;
+mod copy;
 mod erase;
 mod filter;
 mod find;
@@ -251,6 +252,7 @@ impl Ledger {
 
     /// Takes the write lock. A folder that was restored by hand may lack its ignore rules, so they are seen to as well.
     pub(crate) fn begin(&self, store: Store) -> Result<Writer> {
+        store.widen_cache()?;
         let writer = Writer::begin(store)?;
         if self.path.exists() {
             // If the folder cannot be written, the ledger's own write says so more clearly.

@@ -63,7 +63,6 @@ impl Store {
         size: u64,
         filter: &Filter,
     ) -> Result<impl Iterator<Item = Result<Evidence>> + use<>> {
-        store.shrink_cache()?;
         let start = match filter.after {
             Some(id) => store.row_of_evidence(id)?.ok_or_else(|| unknown(&id.to_string()))?.end(),
             None => 0,

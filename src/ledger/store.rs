@@ -17,7 +17,9 @@ const APPLICATION_ID: i32 = i32::from_be_bytes(*b"PRFP");
 pub(super) const FORMAT: u8 = 2;
 const PAGE_BYTES: u32 = 8 << 10;
 /// `EXTRA` is `FULL` and a sync of the folder, without which a power cut can bring back the journal and undo a commit.
-const SETTINGS: &str = "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA cache_size = -65536";
+const SETTINGS: &str = "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON";
+/// Most reading meets each page once, so a large cache would only cost the time to get its memory.
+const SMALL_CACHE: &str = "PRAGMA cache_size = -8192";
 
 /// One connection to the ledger's database. All SQL goes through it.
 pub(crate) struct Store {
@@ -55,6 +57,7 @@ impl Store {
         store.check_owner()?;
         let format = store.stored_format()?;
         store.execute(SETTINGS)?;
+        store.execute(SMALL_CACHE)?;
         // Our triggers are there to stop other programs. One that somebody added could swallow a write in silence.
         store.sql(|db| db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false))?;
         Ok(Self { wait, format, ..store })
@@ -98,7 +101,7 @@ impl Store {
     pub(super) fn temporary_database() -> Result<Self> {
         let store = Self::over(Connection::open(""), Path::new("(a temporary file)"))?;
         store.execute("PRAGMA journal_mode = OFF")?;
-        store.shrink_cache().map(|()| store)
+        store.execute(SMALL_CACHE).map(|()| store)
     }
 
     /// A connection to the same file that takes no lock. What it reads during a write may be torn.
@@ -106,9 +109,9 @@ impl Store {
         Self::connect(&self.path, "?immutable=1", OpenFlags::SQLITE_OPEN_READ_ONLY)
     }
 
-    /// For a scan, which reads each page once, so that a large cache would only cost memory.
-    pub(crate) fn shrink_cache(&self) -> Result<()> {
-        self.execute("PRAGMA cache_size = -8192")
+    /// For work that comes back to the indexes in no order.
+    pub(super) fn widen_cache(&self) -> Result<()> {
+        self.execute("PRAGMA cache_size = -65536")
     }
 
     pub(super) fn connection_mut(&mut self) -> &mut Connection {
@@ -117,22 +120,16 @@ impl Store {
 
     /// Makes an empty file into an empty ledger. The caller syncs it.
     pub(super) fn initialize(draft: &Path) -> Result<()> {
-        let store = Self::connect(draft, "", OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-        store.execute(&format!(
-            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA page_size = {PAGE_BYTES};
-             BEGIN; PRAGMA application_id = {APPLICATION_ID}"
-        ))?;
+        let store = Self::draft(draft)?;
+        store.execute(&format!("PRAGMA page_size = {PAGE_BYTES}; BEGIN; PRAGMA application_id = {APPLICATION_ID}"))?;
         store.create_tables(FORMAT)?;
         store.execute("COMMIT")
     }
 
-    /// Writes one state of the database to an empty file. The caller syncs it.
-    pub(super) fn copy_to(&self, draft: &Path) -> Result<()> {
-        let target = uri(draft)?;
-        self.connection.execute("VACUUM INTO ?1", [target]).map(drop).map_err(|error| match explain(draft, &error) {
-            problem if problem.code == Code::Io => problem,
-            _ => explain(&self.path, &error),
-        })
+    /// A file that is thrown away unless it is finished, and so needs no journal.
+    pub(super) fn draft(path: &Path) -> Result<Self> {
+        let store = Self::connect(path, "", OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        store.execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF").map(|()| store)
     }
 
     fn connect(path: &Path, query: &str, access: OpenFlags) -> Result<Self> {

@@ -6,15 +6,10 @@
 use std::collections::BTreeMap;
 use std::thread;
 
-use rusqlite::backup::{Backup, StepResult};
-
 use super::store::Store;
 use super::verify::failed;
 use crate::problem::Result;
 use crate::text::excerpt;
-
-/// How many pages are copied under one lock, at first: 8 MiB.
-const PAGES_PER_STEP: i32 = 1024;
 
 impl Store {
     /// Checks the file's structure on another thread while `work` runs. A failure of `work` comes first.
@@ -31,8 +26,7 @@ impl Store {
         let passed = if self.data_version()? == version && !has_log {
             glance.is_ok()
         } else {
-            self.copy_in_steps(PAGES_PER_STEP, || ())
-                .is_ok_and(|copy| copy.is_some_and(|copy| copy.verify_pages().is_ok()))
+            self.verify_pages_of_a_copy().is_ok()
         };
         // A write that was undone, or a lack of room for the copy, must not pass for damage.
         if !passed {
@@ -46,32 +40,14 @@ impl Store {
         self.sql(|db| db.pragma_query_value(None, "data_version", |row| row.get(0)))
     }
 
-    /// One state of the file, page for page, in a temporary file with no name. It holds no lock `between_steps`. A commit
-    /// makes SQLite start again, so the steps then grow, until the copy fits between two commits. It is `None`
-    /// if a writer outlasts the wait.
-    fn copy_in_steps(&self, mut pages: i32, mut between_steps: impl FnMut()) -> Result<Option<Self>> {
+    fn verify_pages_of_a_copy(&self) -> Result<()> {
         let mut copy = Self::temporary_database()?;
-        let is_whole = self.sql(|from| {
-            let (backup, mut copied) = (Backup::new(from, copy.connection_mut())?, 0);
-            loop {
-                match backup.step(pages)? {
-                    StepResult::More => between_steps(),
-                    outcome => return Ok(outcome == StepResult::Done),
-                }
-                let progress = backup.progress();
-                let before = std::mem::replace(&mut copied, progress.pagecount - progress.remaining);
-                if copied != before.saturating_add(pages) {
-                    pages = pages.saturating_mul(2);
-                }
-            }
-        })?;
-        Ok(is_whole.then_some(copy))
+        self.copy_into(&mut copy).and_then(|()| copy.verify_pages())
     }
 
     /// Sets each index against the rows, and accounts for every page.
     fn verify_pages(&self) -> Result<()> {
-        // The indexes are visited in no order, and should stay in memory.
-        self.execute("PRAGMA cache_size = -65536")?;
+        self.widen_cache()?;
         let verdict: String = self.sql(|db| db.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0)))?;
         if verdict == "ok" { Ok(()) } else { Err(failed(&format!("SQLite reports: {verdict}"))) }
     }
@@ -146,23 +122,5 @@ mod tests {
             });
             assert_eq!(outcome.err().map(|problem| problem.message.contains("never used")), is_damaged.then_some(true));
         }
-    }
-
-    #[test]
-    fn the_copy_lets_writers_in_and_ends_however_often_they_come() {
-        let folder = TempDir::new().unwrap();
-        let (ledger, claim) = impatient(&folder);
-        let (store, mut steps) = (ledger.open().unwrap(), 0);
-        let write = || {
-            steps += 1;
-            if steps == 1 {
-                review(&ledger, claim);
-            }
-            ledger.open().unwrap().execute(&format!("REPLACE INTO memos VALUES ('step', '{steps}')")).unwrap();
-        };
-        let copy = store.copy_in_steps(1, write).unwrap().unwrap();
-        assert!(steps > 2);
-        copy.verify_pages().unwrap();
-        assert_eq!(copy.milestone().unwrap(), store.milestone().unwrap());
     }
 }

@@ -90,6 +90,18 @@ fn a_lost_key_is_replaced_only_on_request() {
 }
 
 #[test]
+fn a_backup_holds_no_text_that_an_unfinished_erasure_has_left_in_the_file() {
+    let scratch = Scratch::with_kiln();
+    scratch.tamper(
+        "PRAGMA secure_delete = OFF; CREATE TABLE spare AS SELECT 'a leftover' || hex(zeroblob(9000)) || 'a leftover';
+         DROP TABLE spare; INSERT INTO memos VALUES ('unfinished_erasure', '1')",
+    );
+    assert!(scratch.stores("a leftover"));
+    scratch.run("ledger backup copy").exits(0);
+    assert!(!String::from_utf8_lossy(&fs::read(scratch.path("copy/ledger.db")).unwrap()).contains("a leftover"));
+}
+
+#[test]
 fn a_backup_takes_the_place_of_the_original() {
     let scratch = Scratch::with_kiln();
     scratch.write(".proofpress/policy.json", r#"{"version": 2}"#);

@@ -1,0 +1,67 @@
+//! Copies one state of the database, page for page, without keeping writers waiting.
+
+use rusqlite::backup::{Backup, StepResult};
+use rusqlite::ffi::{Error, SQLITE_BUSY};
+
+use super::store::Store;
+use crate::problem::Result;
+
+/// How many pages are copied under one lock, at first: 8 MiB.
+const PAGES_PER_STEP: i32 = 1024;
+
+impl Store {
+    /// `copy` is an empty database.
+    pub(super) fn copy_into(&self, copy: &mut Self) -> Result<()> {
+        self.copy_in_steps(copy, PAGES_PER_STEP, || ())
+    }
+
+    /// It holds no lock `between_steps`. A commit makes SQLite start again, so the steps then grow, until the copy fits
+    /// between two commits.
+    fn copy_in_steps(&self, copy: &mut Self, mut pages: i32, mut between_steps: impl FnMut()) -> Result<()> {
+        self.sql(|from| {
+            let (backup, mut copied) = (Backup::new(from, copy.connection_mut())?, 0);
+            loop {
+                match backup.step(pages)? {
+                    StepResult::More => between_steps(),
+                    StepResult::Done => return Ok(()),
+                    _ => return Err(rusqlite::Error::SqliteFailure(Error::new(SQLITE_BUSY), None)),
+                }
+                let progress = backup.progress();
+                let before = std::mem::replace(&mut copied, progress.pagecount - progress.remaining);
+                if copied != before.saturating_add(pages) {
+                    pages = pages.saturating_mul(2);
+                }
+            }
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::import::Import;
+    use crate::ledger::Ledger;
+
+    #[test]
+    fn the_copy_lets_writers_in_and_ends_however_often_they_come() {
+        let folder = tempfile::TempDir::new().unwrap();
+        let ledger = Ledger::at(folder.path().join("ledger.db")).with_wait(Duration::ZERO);
+        let import = |session| Import::new().run(&ledger, [session]).unwrap().events_added;
+        import("fixtures/kiln.trace.json");
+        let (store, mut steps) = (ledger.open().unwrap(), 0);
+        let write = || {
+            steps += 1;
+            if steps == 1 {
+                assert!(import("fixtures/orchard.trace.json") > 0);
+            }
+            ledger.open().unwrap().execute(&format!("REPLACE INTO memos VALUES ('step', '{steps}')")).unwrap();
+        };
+        let mut copy = Store::temporary_database().unwrap();
+        store.copy_in_steps(&mut copy, 1, write).unwrap();
+        assert!(steps > 2);
+        copy.audit(&copy.head().unwrap(), copy.count("entries").unwrap(), |_| Ok(())).unwrap();
+        assert_eq!(copy.milestone().unwrap(), store.milestone().unwrap());
+    }
+}
