@@ -57,7 +57,7 @@ impl Topic<'_> {
 /// A row of `links`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Link {
-    topic: i64,
+    pub(super) topic: i64,
     pub(super) position: u64,
     kind: u8,
     mark: i64,

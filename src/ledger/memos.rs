@@ -15,6 +15,8 @@ pub(crate) enum Memo {
     GitImport,
     /// How far it has been exported to that ref.
     GitExport,
+    /// When the team's ref last had all that this ledger could share.
+    Sync,
 }
 
 impl Memo {
@@ -25,6 +27,7 @@ impl Memo {
             Self::Remote => "remote",
             Self::GitImport => "git_import",
             Self::GitExport => "git_export",
+            Self::Sync => "sync",
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod append;
 mod backup;
+mod bookmark;
 mod checkpoint;
 mod claim_rows;
 mod content;
@@ -22,6 +23,7 @@ mod plan;
 mod private_file;
 mod proof;
 mod rank;
+mod recent;
 mod rows;
 mod scan;
 mod store;
@@ -38,6 +40,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use append::{Hashed, Writer};
+pub(crate) use bookmark::Bookmark;
 pub(crate) use checkpoint::Milestone;
 pub use filter::{Filter, TimeBound};
 pub(crate) use find::Named;

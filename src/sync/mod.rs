@@ -3,6 +3,7 @@
 //! `parcel` says what leaves a ledger, and `receive` checks what enters one. `remote` and `bundle` are the two ways between.
 
 mod bundle;
+mod holdings;
 mod item;
 mod lineage;
 mod parcel;
@@ -16,10 +17,11 @@ use std::time::{Duration, Instant};
 use std::{iter, thread};
 
 pub use bundle::{Audit, AuditedClaim, Bundle};
+use holdings::Holdings;
 use rand_core::RngCore;
 use remote::Remote;
 pub use result_files::{ResultFile, find_result_files};
-use round::{Holdings, Round};
+use round::Round;
 use serde::Serialize;
 
 use crate::ahead::ahead;
@@ -149,8 +151,7 @@ impl TeamSync {
             Remote::open(self.repository.as_deref(), self.remote.as_deref().unwrap_or("origin"), team, deadline)?;
 
         // The ledger is read while Git waits for the remote. If that fails, the round reads it again and says why.
-        let at_head = |store: &Store| Ok(Some(store.head()?).zip(Holdings::of(store)?));
-        let read = || ledger.open_untouched().ok()??.snapshot(at_head).ok()?;
+        let read = || ledger.open_untouched().ok()??.snapshot(|store| Holdings::recent(store, &settings)).ok()?;
         let (listing, mut earlier) = ahead(iter::once_with(read), |read| (remote.fetch(), read.recv().ok().flatten()));
         let (mut listing, mut refusals) = (listing?, 0);
         for attempt in 1.. {
@@ -178,11 +179,13 @@ impl TeamSync {
 
 /// Whether the ledger holds something for the team that the remote lacked when it was last seen. It uses no network.
 pub(crate) fn has_unsent(ledger: &Ledger, store: &Store) -> Result<bool> {
-    let Some(holdings) = store.snapshot(Holdings::of)? else { return Ok(false) };
+    let Some(chain) = store.snapshot(stored_chain)? else { return Ok(false) };
     if store.recall(Memo::Remote)?.is_none() {
         return Ok(true);
     }
     // Outside a repository nothing is kept of what was seen.
-    let Ok(remote) = Remote::open(Some(ledger.folder()), "origin", holdings.chain.id(), None) else { return Ok(false) };
-    Ok(holdings.has_news_for(&remote.last_seen()?, &Settings::of(ledger)?.not_secrets))
+    let Ok(remote) = Remote::open(Some(ledger.folder()), "origin", chain.id(), None) else { return Ok(false) };
+    let (listing, settings) = (remote.last_seen()?, Settings::of(ledger)?);
+    let holdings = store.snapshot(|store| Holdings::against(&listing, store, Holdings::recent(store, &settings)?))?;
+    Ok(holdings.is_some_and(|holdings| holdings.has_news_for(&listing, &settings.not_secrets)))
 }

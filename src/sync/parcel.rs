@@ -43,6 +43,8 @@ pub(super) struct Dispatch {
     pub(super) items: Vec<Packed>,
     /// Why the claim itself stays here, if it does.
     pub(super) kept_back: Option<Problem>,
+    /// Whether one of the items is the masked form of a record.
+    pub(super) has_masked: bool,
 }
 
 impl TeamPapers {
@@ -128,7 +130,7 @@ impl Parcel {
             None => (!packed.is_within_limits())
                 .then(|| "it or its evidence is over the limit of 16 MiB for one item".into()),
         };
-        let (mut items, mut kept_back) = (Vec::new(), None);
+        let (mut items, mut kept_back, mut has_masked) = (Vec::new(), None, false);
         for packed in self.forms.iter().chain(&self.cited).filter(|packed| !is_there(packed)) {
             match objection(packed) {
                 Some(why) => kept_back = Some(Problem::new(Code::ClaimWithheld, format!("{id} was not sent: {why}"))),
@@ -155,6 +157,7 @@ impl Parcel {
                     (items, kept_back) = (Vec::new(), Some(Problem::new(Code::ClaimWithheld, why)));
                     break;
                 }
+                has_masked |= has_secret && !is_there(&packed);
                 items.push(packed);
             }
         }
@@ -170,7 +173,7 @@ impl Parcel {
                 .map(|(_, packed)| packed.clone()),
         );
         items.retain(|packed| !is_there(packed));
-        Dispatch { items, kept_back }
+        Dispatch { items, kept_back, has_masked }
     }
 
     /// Something that keeps the claim out of context here, and that no other ledger would believe.

@@ -100,10 +100,11 @@ impl Remote {
         Ok(offers)
     }
 
-    /// Pushes one commit, provided that the ref is still as it was listed.
-    pub(super) fn push(&self, listing: &Listing, edit: &TreeEdit<'_>) -> Result<()> {
+    /// Pushes one commit, provided that the ref is still as it was listed, and returns its id.
+    pub(super) fn push(&self, listing: &Listing, edit: &TreeEdit<'_>) -> Result<String> {
         let commit = self.repository.commit_edit(listing.tip.as_ref(), edit)?;
-        self.repository.push_ref(&self.address, &self.name, &self.copy, &commit, listing.tip.as_ref())
+        self.repository.push_ref(&self.address, &self.name, &self.copy, &commit, listing.tip.as_ref())?;
+        Ok(commit)
     }
 
     /// The address without the password that a URL may hold, which must not be stored.

@@ -1,6 +1,7 @@
 //! Claims that travel through a Git remote, and to an auditor.
 
 mod audit;
+mod bookmark;
 mod distrust;
 mod simulation;
 mod transports;
