@@ -4,7 +4,6 @@ use std::path::{Path, absolute};
 use std::{fs, io};
 
 use super::own_files::{KEY_FILE, POLICY_FILE, SETTINGS_FILE};
-use super::store::{FORMAT, Store};
 use super::verify::Verified;
 use super::{Ledger, private_file};
 use crate::file::sync_folder;
@@ -37,16 +36,10 @@ impl Ledger {
         }
         private_file::keep_out_of_git(draft.path())?;
         let copy = Self::at(draft.path().join("ledger.db"));
-        private_file::create(copy.path(), |file| {
-            store
-                .copy_into(&mut Store::draft(file)?)
-                .map_err(|problem| problem.within(format_args!("cannot back up to {}", folder.display())))
-        })?;
+        // Rewriting is one long read, so it starts from a copy that no writer waits for, if there is room for one.
+        let source = store.temporary_copy().unwrap_or(store);
+        private_file::create(copy.path(), |file| source.rewrite_to(file))?;
         let verified = copy.verify()?;
-        // The pages of an erasure that was cut short still hold its text.
-        Some(copy.open_as_it_is()?)
-            .filter(|store| store.format == FORMAT)
-            .map_or(Ok(()), |store| store.finish_erasing())?;
         [POLICY_FILE, SETTINGS_FILE, KEY_FILE].into_iter().try_for_each(copy_file)?;
 
         fs::rename(draft.path(), &target).map_err(failed)?;

@@ -10,14 +10,15 @@ use crate::problem::Result;
 const PAGES_PER_STEP: i32 = 1024;
 
 impl Store {
-    /// `copy` is an empty database.
-    pub(super) fn copy_into(&self, copy: &mut Self) -> Result<()> {
-        self.copy_in_steps(copy, PAGES_PER_STEP, || ())
+    /// The copy is in a temporary file with no name.
+    pub(super) fn temporary_copy(&self) -> Result<Self> {
+        self.copy_in_steps(PAGES_PER_STEP, || ())
     }
 
     /// It holds no lock `between_steps`. A commit makes SQLite start again, so the steps then grow, until the copy fits
     /// between two commits.
-    fn copy_in_steps(&self, copy: &mut Self, mut pages: i32, mut between_steps: impl FnMut()) -> Result<()> {
+    fn copy_in_steps(&self, mut pages: i32, mut between_steps: impl FnMut()) -> Result<Self> {
+        let mut copy = Self::temporary_database()?;
         self.sql(|from| {
             let (backup, mut copied) = (Backup::new(from, copy.connection_mut())?, 0);
             loop {
@@ -32,7 +33,8 @@ impl Store {
                     pages = pages.saturating_mul(2);
                 }
             }
-        })
+        })?;
+        Ok(copy.named_after(self))
     }
 }
 
@@ -40,7 +42,6 @@ impl Store {
 mod tests {
     use std::time::Duration;
 
-    use super::*;
     use crate::import::Import;
     use crate::ledger::Ledger;
 
@@ -58,8 +59,7 @@ mod tests {
             }
             ledger.open().unwrap().execute(&format!("REPLACE INTO memos VALUES ('step', '{steps}')")).unwrap();
         };
-        let mut copy = Store::temporary_database().unwrap();
-        store.copy_in_steps(&mut copy, 1, write).unwrap();
+        let copy = store.copy_in_steps(1, write).unwrap();
         assert!(steps > 2);
         copy.audit(&copy.head().unwrap(), copy.count("entries").unwrap(), |_| Ok(())).unwrap();
         assert_eq!(copy.milestone().unwrap(), store.milestone().unwrap());

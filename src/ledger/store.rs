@@ -120,16 +120,27 @@ impl Store {
 
     /// Makes an empty file into an empty ledger. The caller syncs it.
     pub(super) fn initialize(draft: &Path) -> Result<()> {
-        let store = Self::draft(draft)?;
-        store.execute(&format!("PRAGMA page_size = {PAGE_BYTES}; BEGIN; PRAGMA application_id = {APPLICATION_ID}"))?;
+        let store = Self::connect(draft, "", OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        store.execute(&format!(
+            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA page_size = {PAGE_BYTES};
+             BEGIN; PRAGMA application_id = {APPLICATION_ID}"
+        ))?;
         store.create_tables(FORMAT)?;
         store.execute("COMMIT")
     }
 
-    /// A file that is thrown away unless it is finished, and so needs no journal.
-    pub(super) fn draft(path: &Path) -> Result<Self> {
-        let store = Self::connect(path, "", OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-        store.execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF").map(|()| store)
+    /// Writes the content to an empty file, without the free pages and whatever text they hold. The caller syncs it.
+    pub(super) fn rewrite_to(&self, draft: &Path) -> Result<()> {
+        let target = uri(draft)?;
+        self.connection.execute("VACUUM INTO ?1", [target]).map(drop).map_err(|error| match explain(draft, &error) {
+            problem if problem.code == Code::Io => problem,
+            _ => explain(&self.path, &error),
+        })
+    }
+
+    /// For a copy, so that damage which it has inherited is told of the original.
+    pub(super) fn named_after(self, original: &Self) -> Self {
+        Self { path: original.path.clone(), ..self }
     }
 
     fn connect(path: &Path, query: &str, access: OpenFlags) -> Result<Self> {

@@ -26,7 +26,7 @@ impl Store {
         let passed = if self.data_version()? == version && !has_log {
             glance.is_ok()
         } else {
-            self.verify_pages_of_a_copy().is_ok()
+            self.temporary_copy().and_then(|copy| copy.verify_pages()).is_ok()
         };
         // A write that was undone, or a lack of room for the copy, must not pass for damage.
         if !passed {
@@ -38,11 +38,6 @@ impl Store {
     /// A number that changes whenever another connection commits.
     fn data_version(&self) -> Result<i64> {
         self.sql(|db| db.pragma_query_value(None, "data_version", |row| row.get(0)))
-    }
-
-    fn verify_pages_of_a_copy(&self) -> Result<()> {
-        let mut copy = Self::temporary_database()?;
-        self.copy_into(&mut copy).and_then(|()| copy.verify_pages())
     }
 
     /// Sets each index against the rows, and accounts for every page.

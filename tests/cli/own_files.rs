@@ -90,13 +90,15 @@ fn a_lost_key_is_replaced_only_on_request() {
 }
 
 #[test]
-fn a_backup_holds_no_text_that_an_unfinished_erasure_has_left_in_the_file() {
+fn a_backup_holds_neither_the_text_of_free_pages_nor_a_page_that_has_no_owner() {
     let scratch = Scratch::with_kiln();
     scratch.tamper(
         "PRAGMA secure_delete = OFF; CREATE TABLE spare AS SELECT 'a leftover' || hex(zeroblob(9000)) || 'a leftover';
-         DROP TABLE spare; INSERT INTO memos VALUES ('unfinished_erasure', '1')",
+         CREATE INDEX lost ON head (size); DROP TABLE spare;
+         PRAGMA writable_schema = ON; DELETE FROM sqlite_schema WHERE name = 'lost'",
     );
     assert!(scratch.stores("a leftover"));
+    scratch.run("ledger verify").exits(5).says("never used");
     scratch.run("ledger backup copy").exits(0);
     assert!(!String::from_utf8_lossy(&fs::read(scratch.path("copy/ledger.db")).unwrap()).contains("a leftover"));
 }
