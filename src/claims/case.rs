@@ -99,6 +99,14 @@ impl Case {
         self.citations.iter().filter_map(|citation| citation.detail.as_ref())
     }
 
+    /// Fails if cited evidence is missing, and no erasure accounts for that.
+    pub(crate) fn check_evidence(&self, store: &Store) -> Result<()> {
+        match self.citations.iter().find(|citation| citation.detail.is_none() && citation.erased.is_none()) {
+            Some(lost) => Err(store.damaged(format_args!("the records of {} are missing or altered", lost.id))),
+            None => Ok(()),
+        }
+    }
+
     pub(super) fn evidence_digests(&self) -> BTreeMap<EvidenceId, Digest> {
         self.evidence().map(|detail| (detail.evidence.id(), detail.evidence.digest())).collect()
     }

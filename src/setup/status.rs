@@ -86,6 +86,7 @@ impl Status {
                 ["admitted claim has", "admitted claims have"],
                 "left context; run `proofpress claims list --state unresolved`",
             );
+            all.iter().try_for_each(|judged| judged.case.check_evidence(store))?;
             let Some(chain) = &rules.team else { return Ok(()) };
             self.attention.extend(rules.policy_difference(ledger));
             self.look_at_team(chain, &all, store)

@@ -72,11 +72,7 @@ impl TeamPapers {
 
 impl Contents {
     pub(super) fn of(store: &Store, case: Case) -> Result<Self> {
-        if let Some(lost) =
-            case.citations.iter().find(|citation| citation.detail.is_none() && citation.erased.is_none())
-        {
-            return Err(store.damaged(format_args!("the records of {} are missing or altered", lost.id)));
-        }
+        case.check_evidence(store)?;
         let (mut cited, mut bearing) = (Vec::new(), Vec::new());
         for detail in case.evidence() {
             cited.extend(with_open_form(store, &detail.evidence)?);

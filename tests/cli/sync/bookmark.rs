@@ -75,3 +75,10 @@ fn a_withheld_claim_is_reported_each_time_and_goes_once_its_text_is_no_secret() 
     lead.write(".proofpress/settings.json", json!({"team": team, "not_secrets": [token()]}).to_string());
     assert_eq!(lead.ask("sync")["sent"], 1);
 }
+
+#[test]
+fn status_reports_altered_evidence_of_a_claim_that_a_sync_would_skip() {
+    let Shared { lead, .. } = &level();
+    lead.tamper("UPDATE entries SET body = replace(body, 'glaze', 'GLAZE') WHERE source IS NOT NULL");
+    assert!(column(&lead.ask("status")["attention"], "code").contains(&"ledger_damaged"));
+}
