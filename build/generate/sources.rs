@@ -31,7 +31,9 @@ impl TryFrom<String> for Digest {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let bytes = text.strip_prefix("sha256:").and_then(|digits| FromHex::from_hex(digits).ok());
+        // The decoder would also take `0x` in front.
+        let digits = text.strip_prefix("sha256:").filter(|digits| digits.len() == 64);
+        let bytes = digits.and_then(|digits| FromHex::from_hex(digits).ok());
         bytes.map(Self).ok_or("expected sha256: and 64 hex digits")
     }
 }

@@ -139,7 +139,7 @@ fn remove_annotations(schema: &mut Value) {
             members.retain(|keyword, value| !(ASSERTED_BY_OLD_DRAFTS.contains(&keyword.as_str()) && value.is_string()));
             for (keyword, value) in members {
                 match value {
-                    _ if keyword == "const" || keyword == "enum" => {}
+                    _ if keyword == "const" || keyword == "enum" && value.is_array() => {}
                     Value::Object(named) if HOLDS_MAP.contains(&keyword.as_str()) || keyword == "dependencies" => {
                         named.values_mut().for_each(remove_annotations);
                     }
@@ -192,9 +192,9 @@ mod tests {
     fn an_old_draft_asserts_no_format_wherever_it_stands_and_keeps_data_that_looks_like_one() {
         let schema = json!({
             "$schema": "http://json-schema.org/draft-07/schema#",
-            "components": {"day": {"format": "date", "contentEncoding": "base64"}},
+            "components": {"enum": {"format": "date", "contentEncoding": "base64"}},
             "properties": {
-                "day": {"$ref": "#/components/day"},
+                "day": {"$ref": "#/components/enum"},
                 "enum": {"items": [{"format": "email", "contentMediaType": "application/json"}]},
                 "format": {"const": {"format": "date"}},
             },
