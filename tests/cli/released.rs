@@ -162,10 +162,21 @@ fn a_format_2_ledger_opens_whole_verifies_and_gives_the_same_states() {
     let verify = format!("ledger verify --checkpoint checkpoint.txt --public-key {key}");
 
     assert!(scratch.run("ledger export").exits(0).stdout.as_bytes() == format_2("export.jsonl"));
-    assert_eq!(scratch.ask(&verify)["erased"], 2);
+    assert_eq!(scratch.ask(&verify)["erased"], 3);
     let proved = scratch.ask(&format!("ledger verify-proof proof.json --public-key {key}"));
     assert_eq!(proved["entry"]["type"], "claim_admitted");
-    let states = ["admitted", "withdrawn", "rejected", "unresolved", "needs_review"];
+    let states = [
+        "admitted",
+        "withdrawn",
+        "rejected",
+        "unresolved",
+        "needs_revision",
+        "needs_review",
+        "superseded",
+        "withdrawn",
+        "needs_review",
+        "erased",
+    ];
     assert_eq!(column(&scratch.ask(&format!("claims list --team {team}"))["claims"], "state"), states);
     let members = scratch.ask("team show")["members"].take();
     assert!(members.as_object().unwrap().keys().eq(["human:lead", "human:second"]));
