@@ -19,19 +19,12 @@ macro_rules! display_as_serialized {
 }
 pub(crate) use display_as_serialized;
 
-pub(crate) const UTF8_MARK: &[u8] = "\u{feff}".as_bytes();
-
 /// The text of a file in UTF-8, or in UTF-16 with a byte order mark.
 pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     match encoding_rs::UTF_8.decode(bytes) {
         (text, _, false) => Ok(text),
         _ => Err(Problem::new(Code::BadEncoding, "not UTF-8 (nor UTF-16 with a byte order mark); save it as UTF-8")),
     }
-}
-
-/// A part of a file as text. It gives what `str::from_utf8` does, several times faster on text that is not ASCII.
-pub(crate) fn utf8(bytes: &[u8]) -> Option<&str> {
-    simdutf8::basic::from_utf8(bytes).ok()
 }
 
 /// About how many values a JSON text holds, which is what its tree would cost.

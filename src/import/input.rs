@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
@@ -82,63 +82,20 @@ impl Input {
         }
     }
 
-    pub(crate) fn open(&self) -> Result<Document<'_>> {
-        let document = match self.source.as_ref().map_err(Problem::clone)? {
-            Source::Path(path) => File::open(path).and_then(Document::of),
-            Source::Stdin => stdin_as_file().and_then(Document::of),
-            Source::Bytes { bytes, .. } => {
-                Ok((bytes.len() as u64 <= MAX_FILE_BYTES).then(|| Document::Bytes(bytes.into())))
-            }
+    pub(crate) fn read(&self) -> Result<Cow<'_, [u8]>> {
+        let file = match self.source.as_ref().map_err(Problem::clone)? {
+            Source::Path(path) => File::open(path),
+            Source::Stdin => stdin_as_file(),
+            Source::Bytes { bytes, .. } if bytes.len() as u64 > MAX_FILE_BYTES => return Err(over_limit()),
+            Source::Bytes { bytes, .. } => return Ok(bytes.into()),
         };
-        within_limit(document)
+        let bytes = file.and_then(|file| read_within(file, MAX_FILE_BYTES)).map_err(|error| unreadable(&error))?;
+        bytes.map(Cow::Owned).ok_or_else(over_limit)
     }
 }
 
-/// A document within the size limit, which can be read more than once.
-pub(crate) enum Document<'a> {
-    /// A regular file. Standard input may stand anywhere in one.
-    File {
-        file: File,
-        start: u64,
-        size: u64,
-    },
-    Bytes(Cow<'a, [u8]>),
-}
-
-impl<'a> Document<'a> {
-    fn of(mut file: File) -> io::Result<Option<Self>> {
-        let metadata = file.metadata()?;
-        if !metadata.is_file() {
-            return Ok(read_within(file, MAX_FILE_BYTES)?.map(|bytes| Self::Bytes(bytes.into())));
-        }
-        let start = file.stream_position()?;
-        let size = metadata.len().saturating_sub(start);
-        Ok((metadata.len() <= MAX_FILE_BYTES).then_some(Self::File { file, start, size }))
-    }
-
-    /// Its bytes and their number, for a first reading.
-    pub(crate) fn stream(&self) -> (Box<dyn Read + Send + '_>, u64) {
-        match self {
-            Self::File { file, size, .. } => (Box::new(file), *size),
-            Self::Bytes(bytes) => (Box::new(&**bytes), bytes.len() as u64),
-        }
-    }
-
-    /// All of it, however much has been streamed.
-    pub(crate) fn into_bytes(self) -> Result<Cow<'a, [u8]>> {
-        match self {
-            Self::File { mut file, start, .. } => {
-                let bytes = file.seek(SeekFrom::Start(start)).and_then(|_| read_within(file, MAX_FILE_BYTES));
-                within_limit(bytes).map(Cow::Owned)
-            }
-            Self::Bytes(bytes) => Ok(bytes),
-        }
-    }
-}
-
-fn within_limit<T>(read: io::Result<Option<T>>) -> Result<T> {
-    let over_limit = || Problem::new(Code::FileTooLarge, format!("{}; split the session", too_large(MAX_FILE_BYTES)));
-    read.map_err(|error| unreadable(&error))?.ok_or_else(over_limit)
+fn over_limit() -> Problem {
+    Problem::new(Code::FileTooLarge, format!("{}; split the session", too_large(MAX_FILE_BYTES)))
 }
 
 /// A pipe or a device would hang the import. A broken link is let through, to be reported.

@@ -2,11 +2,11 @@
 
 use std::iter;
 
-use super::input::{Document, Input};
+use super::input::Input;
 use super::report::{FileReport, FileStatus};
 use crate::ledger::{Incoming, Ledger};
 use crate::problem::{Code, Problem};
-use crate::profile::{Projection, Session, project_in_one_pass};
+use crate::profile::Session;
 use crate::record::{ProjectFilter, Sealed};
 use crate::secrets::{Guard, mask_secrets};
 use crate::text::decode;
@@ -77,26 +77,16 @@ impl Reader<'_> {
     fn project_file(&self, input: &Input, report: &mut FileReport) -> Result<Vec<Sealed>, Vec<Problem>> {
         let only = |problem| vec![problem];
         input.path().map_or(Ok(()), |path| self.ledger.check_input(path)).map_err(only)?;
-        let projection = self.project_document(input.open().map_err(only)?, report)?;
-        report.warnings = projection.warnings.into_iter().map(|warning| warning.within(&input.name)).collect();
-        Ok(projection.records)
-    }
-
-    fn project_document(&self, document: Document<'_>, report: &mut FileReport) -> Result<Projection, Vec<Problem>> {
-        let (stream, size) = document.stream();
-        if let Some((id, projection)) = project_in_one_pass(stream, size, self.project.as_ref()) {
-            report.session = Some(mask_secrets(&id).into());
-            return Ok(projection);
-        }
-        let only = |problem| vec![problem];
-        let bytes = document.into_bytes().map_err(only)?;
+        let bytes = input.read().map_err(only)?;
         let text = decode(&bytes).map_err(only)?;
         let session = Session::open(&text).map_err(only)?;
         report.session = Some(mask_secrets(&session.id).into());
         if self.project.as_ref().is_some_and(|project| !session.belongs_to(project)) {
             return Err(vec![Problem::new(Code::Skipped, "a session of another project")]);
         }
-        session.project()
+        let projection = session.project()?;
+        report.warnings = projection.warnings.into_iter().map(|warning| warning.within(&input.name)).collect();
+        Ok(projection.records)
     }
 
     fn skips(&self, input: &Input, reason: &Problem) -> bool {

@@ -112,7 +112,7 @@ impl Import {
         let project = ProjectFilter::new(project)?;
         let belongs = |input: &Input| {
             ledger.check_input(input.path()?).ok()?;
-            Some(Session::open(&decode(&input.open().ok()?.into_bytes().ok()?).ok()?).ok()?.belongs_to(&project))
+            Some(Session::open(&decode(&input.read().ok()?).ok()?).ok()?.belongs_to(&project))
         };
         Ok(Input::find(folder.is_dir().then_some(folder)).iter().filter(|input| belongs(input) == Some(true)).count())
     }

@@ -56,7 +56,7 @@ pub fn validate(sources: impl IntoIterator<Item = impl Into<Source>>) -> Vec<Val
 
 /// The schema's problems and the profile's, or the one problem that stops both.
 fn both_verdicts(input: &Input, schemas: &mut HashMap<&str, Schema>) -> Result<[Vec<Problem>; 2]> {
-    let bytes = input.open()?.into_bytes()?;
+    let bytes = input.read()?;
     let text = decode(&bytes)?;
     let envelope = Envelope::open(&text)?;
     let pin = envelope.pin;

@@ -9,12 +9,11 @@ use super::tree::{leaf_hash, leaf_hashes};
 use crate::canonical::{Digest, EntryId, compact};
 use crate::problem::{Problem, Result};
 use crate::record::{ClaimEntry, Entries, Evidence, LedgerEntry, PROFILE_VERSION, Sealed, SourceRecord};
-use crate::text::utf8;
 
 impl Row {
     pub(super) fn record(&self) -> Option<SourceRecord> {
         // As text it is checked once, and not string by string.
-        serde_json::from_str(utf8(&self.body)?).ok()
+        serde_json::from_str(str::from_utf8(&self.body).ok()?).ok()
     }
 
     /// `None` unless the record hashes to what it states, and to the ids that it is indexed by.
@@ -26,7 +25,7 @@ impl Row {
 
     /// Like [`Self::check`], for a caller that needs only the record's bytes and ids.
     fn sealed(&self) -> Option<Sealed> {
-        Sealed::check(utf8(&self.body)?).filter(|sealed| self.is_indexed_as(sealed))
+        Sealed::check(str::from_utf8(&self.body).ok()?).filter(|sealed| self.is_indexed_as(sealed))
     }
 
     fn is_indexed_as(&self, record: &Sealed) -> bool {

@@ -16,26 +16,26 @@ pub(super) struct Doubts(Vec<Doubt>);
 
 struct Doubt {
     code: Code,
-    /// Of the first such event, counted from the start of the run.
+    /// Of the first such event.
     index: usize,
     id: Option<String>,
     count: usize,
 }
 
 impl Doubts {
-    pub(super) fn note(&mut self, code: Code, index: usize, event: RawEvent<'_>) {
+    pub(super) fn note(&mut self, code: Code, event: RawEvent<'_>) {
         match self.0.iter_mut().find(|doubt| doubt.code == code) {
             Some(doubt) => doubt.count += 1,
-            None => self.0.push(Doubt { code, index, id: event.id(), count: 1 }),
+            None => self.0.push(Doubt { code, index: event.index, id: event.id(), count: 1 }),
         }
     }
 
-    /// Adds those of a later run, which starts at the index `first`.
-    pub(super) fn append(&mut self, later: Self, first: usize) {
+    /// Adds those of a later run.
+    pub(super) fn append(&mut self, later: Self) {
         for later in later.0 {
             match self.0.iter_mut().find(|doubt| doubt.code == later.code) {
                 Some(doubt) => doubt.count += later.count,
-                None => self.0.push(Doubt { index: first + later.index, ..later }),
+                None => self.0.push(later),
             }
         }
     }

@@ -16,12 +16,7 @@ const MAX_RECORD_BYTES: usize = 256 << 20;
 
 /// The event's record, and the code of a warning if its time is in doubt.
 pub(super) fn project(session: &Session<'_>, raw: RawEvent<'_>) -> Result<(Sealed, Option<Code>)> {
-    let explained = |problem| Place::new(session, raw.index).in_second_payload(&problem, raw).unwrap_or(problem);
-    project_parsed(session, raw.index, raw.parse().map_err(explained)?)
-}
-
-pub(super) fn project_parsed(session: &Session<'_>, index: usize, event: TraceEvent) -> Result<(Sealed, Option<Code>)> {
-    let place = Place::new(session, index);
+    let place = Place { session: &session.id, index: raw.index, budget: session.budget };
     let TraceEvent {
         actor,
         annotation,
@@ -33,7 +28,7 @@ pub(super) fn project_parsed(session: &Session<'_>, index: usize, event: TraceEv
         timestamp,
         tool_call,
         type_,
-    } = event;
+    } = raw.parse().map_err(|problem| place.in_second_payload(&problem, raw).unwrap_or(problem))?;
     if id.0.is_empty() {
         return Err(place.invalid("/id", "not be empty"));
     }
@@ -100,11 +95,7 @@ pub(super) struct Place<'a> {
     budget: u64,
 }
 
-impl<'a> Place<'a> {
-    fn new(session: &'a Session<'_>, index: usize) -> Self {
-        Self { session: &session.id, index, budget: session.budget }
-    }
-
+impl Place<'_> {
     pub(super) fn problem(&self, code: Code, field: &str, rule: &str) -> Problem {
         invalid(code, &format!("/events/{}{field}", self.index), rule)
     }

@@ -3,12 +3,10 @@
 mod confidence;
 mod doubts;
 mod event;
-mod one_pass;
 
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use doubts::Doubts;
-pub(crate) use one_pass::project_in_one_pass;
 use rayon::prelude::*;
 
 use crate::problem::{Code, MAX_PROBLEMS, Problem, Result};
@@ -48,22 +46,13 @@ struct Part {
     problems: Vec<Problem>,
 }
 
-impl Part {
-    fn push(&mut self, record: Sealed, doubt: Option<Code>, event: RawEvent<'_>) {
-        if let Some(code) = doubt {
-            self.doubts.note(code, self.records.len(), event);
-        }
-        self.records.push(record);
-    }
-}
-
 impl Projection {
     /// Joins parts that have no problems, and that are all of a session's events in order.
     fn of(parts: Vec<Part>) -> Self {
         let mut records = Vec::with_capacity(parts.iter().map(|part| part.records.len()).sum());
         let mut doubts = Doubts::default();
         for part in parts {
-            doubts.append(part.doubts, records.len());
+            doubts.append(part.doubts);
             records.extend(part.records);
         }
         Self { records, warnings: doubts.warnings() }
@@ -72,10 +61,7 @@ impl Projection {
 
 impl<'a> Session<'a> {
     pub(crate) fn open(text: &'a str) -> Result<Self> {
-        Self::within(Envelope::open(text)?, text.len() as u64)
-    }
-
-    fn within(envelope: Envelope<'a>, text_bytes: u64) -> Result<Self> {
+        let envelope = Envelope::open(text)?;
         let types::Session { id, metadata: types::SessionMetadata { project, project_key }, trace_version } =
             envelope.session()?;
         debug_assert_eq!(trace_version.0, envelope.pin.version);
@@ -83,7 +69,7 @@ impl<'a> Session<'a> {
             return Err(invalid(Code::InvalidValue, "/id", "not be empty"));
         }
         let (project, project_key) = (project.0, project_key.map(|key| key.0));
-        let budget = (BASE_RECORD_BYTES + RECORD_BYTES_PER_BYTE * text_bytes).min(MAX_PROJECTED_BYTES);
+        let budget = (BASE_RECORD_BYTES + RECORD_BYTES_PER_BYTE * text.len() as u64).min(MAX_PROJECTED_BYTES);
         Ok(Self { envelope, id: id.0, project, project_key, budget })
     }
 
@@ -135,7 +121,10 @@ impl<'a> Session<'a> {
                     if bytes.fetch_add(record.json.len() as u64, Relaxed) > self.budget {
                         break;
                     }
-                    part.push(record, doubt, raw);
+                    if let Some(code) = doubt {
+                        part.doubts.note(code, raw);
+                    }
+                    part.records.push(record);
                 }
                 Err(problem) => part.problems.push(about(raw.id().as_deref(), problem)),
             }

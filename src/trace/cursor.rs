@@ -52,7 +52,7 @@ impl<'a> Cursor<'a> {
         self.pass(close)
     }
 
-    pub(super) fn pass(&mut self, mark: char) -> Option<()> {
+    fn pass(&mut self, mark: char) -> Option<()> {
         self.0.strip_prefix(mark).map(|rest| *self = Self::new(rest))
     }
 }

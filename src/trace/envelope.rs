@@ -1,12 +1,7 @@
 //! Splits a session into raw slices and gates its version, before any other field is looked at.
 
-mod pieces;
-mod streaming;
-
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-
-pub(crate) use pieces::Pieces;
 
 use super::cursor::Cursor;
 use super::explain::{duplicate, explain, half_surrogate, mismatch, missing};

@@ -16,5 +16,5 @@ pub(crate) mod types {
     include!(concat!(env!("OUT_DIR"), "/trace.rs"));
 }
 
-pub(crate) use envelope::{Envelope, Pieces, RawEvent};
+pub(crate) use envelope::{Envelope, RawEvent};
 pub(crate) use explain::invalid;

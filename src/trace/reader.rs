@@ -13,8 +13,6 @@ pub(super) type Fault = serde_path_to_error::Error<serde_json::Error>;
 pub(crate) struct Reader {
     pub(super) session: fn(&str) -> Result<Session, Fault>,
     pub(super) event: fn(&str) -> Result<TraceEvent, Fault>,
-    /// The event that a text starts with, and how many bytes it takes up.
-    pub(super) leading_event: fn(&str) -> Option<(TraceEvent, usize)>,
     /// Whether the list may have events at just these indexes.
     pub(super) allows_events: fn(Range<usize>) -> bool,
     expected: &'static [(&'static str, &'static str)],
@@ -29,18 +27,13 @@ impl Reader {
         S: DeserializeOwned + Unify<Unified = Session>,
         E: DeserializeOwned + Unify<Unified = TraceEvent>,
     {
-        Self { session: read::<S>, event: read::<E>, leading_event: read_leading::<E>, allows_events, expected }
+        Self { session: read::<S>, event: read::<E>, allows_events, expected }
     }
 
     /// What the value at a kept path, such as `/events/*/type`, must be.
     pub(super) fn expected(&self, path: &str) -> Option<&'static str> {
         self.expected.iter().find(|(kept, _)| *kept == path).map(|(_, words)| *words)
     }
-}
-
-fn read_leading<T: DeserializeOwned + Unify>(text: &str) -> Option<(T::Unified, usize)> {
-    let mut values = serde_json::Deserializer::from_str(text).into_iter::<T>();
-    Some((values.next()?.ok()?.unify(), values.byte_offset()))
 }
 
 fn read<T: DeserializeOwned + Unify>(json: &str) -> Result<T::Unified, Fault> {

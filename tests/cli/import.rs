@@ -137,7 +137,6 @@ fn doubtful_times_warn_once_for_each_kind() {
 fn a_large_session_gives_the_same_evidence_however_it_is_laid_out_and_handed_over() {
     let mut session = long_session("long", 1500);
     for event in session["events"].as_array_mut().unwrap() {
-        // In compact JSON this list looks just like the session's own.
         event["context"] = json!({"copies": [{"actor": "é".repeat(400)}, {"actor": null}]});
     }
     let in_order = |events: String| {
