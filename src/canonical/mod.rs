@@ -3,7 +3,6 @@
 mod digest;
 mod ids;
 mod json;
-mod lanes;
 mod number;
 mod object;
 mod respell;
@@ -13,9 +12,8 @@ pub(crate) use digest::Leaf;
 pub(crate) use ids::TextKey;
 pub use ids::{ClaimId, EntryId, EvidenceId, SourceId};
 pub(crate) use json::{compact, indented};
-pub(crate) use lanes::sha256_of_each;
 pub use number::Number;
-pub(crate) use object::{Object, Span, seal_each};
+pub(crate) use object::Object;
 pub(crate) use respell::respell;
 
 #[cfg(test)]

@@ -5,19 +5,13 @@ use std::ops::Range;
 use serde::Serialize;
 use sha2::{Digest as _, Sha256};
 
+use super::Digest;
 use super::ids::HexText;
-use super::{Digest, sha256_of_each};
 
 /// A JSON object under construction at the end of a buffer. The caller gives the keys in sorted order.
 pub(crate) struct Object<'a> {
     text: &'a mut Vec<u8>,
     start: usize,
-    gap: Range<usize>,
-}
-
-/// Where a finished object stands in its buffer.
-pub(crate) struct Span {
-    pub(crate) whole: Range<usize>,
     /// The member that is made from the digest of the others, with its comma.
     gap: Range<usize>,
 }
@@ -86,33 +80,18 @@ impl<'a> Object<'a> {
         start..end
     }
 
-    pub(crate) fn finish(self) -> Span {
+    pub(crate) fn finish(&mut self) {
         self.text.pop();
         self.text.push(b'}');
-        Span { whole: self.start..self.text.len(), gap: self.gap }
-    }
-}
-
-impl Span {
-    /// The digest of the object without its gap.
-    pub(crate) fn digest(&self, text: &[u8]) -> Digest {
-        let [before, after] = self.around_gap(text);
-        Digest(Sha256::new_with_prefix(before).chain_update(after).finalize().into())
     }
 
-    /// Fills the gap, which was left for a value of this type.
-    pub(crate) fn fill<T: HexText>(&self, text: &mut [u8], value: &T) {
+    /// Finishes the object, and fills its gap with a value made from the digest of the other members.
+    pub(crate) fn seal<T: HexText>(mut self, from_digest: impl FnOnce(Digest) -> T) -> T {
+        self.finish();
+        let (before, after) = (&self.text[self.start..self.gap.start], &self.text[self.gap.end..]);
+        let value = from_digest(Digest(Sha256::new_with_prefix(before).chain_update(after).finalize().into()));
         let end = self.gap.end - b"\",".len();
-        value.write_to(&mut text[end - T::LENGTH..end]);
+        value.write_to(&mut self.text[end - T::LENGTH..end]);
+        value
     }
-
-    fn around_gap<'t>(&self, text: &'t [u8]) -> [&'t [u8]; 2] {
-        [&text[self.whole.start..self.gap.start], &text[self.gap.end..self.whole.end]]
-    }
-}
-
-/// Fills the gap of each object with a value made from its digest. Many objects are hashed faster together.
-pub(crate) fn seal_each<T: HexText>(text: &mut [u8], objects: &[Span], from_digest: impl Fn(Digest) -> T) {
-    let hashes = sha256_of_each(&objects.iter().map(|object| object.around_gap(text)).collect::<Vec<_>>());
-    objects.iter().zip(hashes).for_each(|(object, hash)| object.fill(text, &from_digest(Digest(hash))));
 }

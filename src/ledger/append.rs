@@ -9,15 +9,13 @@ use super::checkpoint::Milestone;
 use super::links::Link;
 use super::rows::Columns;
 use super::store::Store;
-use super::tree::{Frontier, Hash, Node, leaf_hash, leaf_hashes};
+use super::tree::{Frontier, Hash, Node, leaf_hash};
 use crate::ahead::ahead;
 use crate::canonical::{Digest, Leaf, compact};
 use crate::problem::Result;
-use crate::record::{ClaimEntry, Entries, LedgerEntry, Sealed, now_text};
+use crate::record::{ClaimEntry, LedgerEntry, Sealed, now_text};
 
 const RECORDS_PER_BATCH: usize = 1024;
-/// About how much of the records is hashed together: enough to fill the lanes, and little enough to stay in the cache.
-const BYTES_PER_RUN: usize = 64 << 10;
 
 /// A write transaction. Dropping it closes the connection, which undoes everything.
 pub(crate) struct Writer {
@@ -61,17 +59,8 @@ impl Stamp {
     }
 
     fn leaves_of(&self, records: &[impl Borrow<Sealed>]) -> Vec<Hash> {
-        let (mut leaves, mut run, mut bytes) = (Vec::with_capacity(2 * records.len()), Vec::new(), 0);
-        for (record, number) in records.iter().map(Borrow::borrow).zip(1..) {
-            run.push((record, &*self.created_at));
-            bytes += record.json.len();
-            if bytes >= BYTES_PER_RUN || number == records.len() {
-                leaves.extend(leaf_hashes(Entries::of(&run).iter()));
-                run.clear();
-                bytes = 0;
-            }
-        }
-        leaves
+        let entries = records.iter().flat_map(|record| record.borrow().entries(&self.created_at));
+        entries.map(|entry| leaf_hash(&entry)).collect()
     }
 }
 

@@ -5,10 +5,10 @@ use serde_json::Value;
 use super::links::Link;
 use super::rows::{Columns, Row};
 use super::store::Store;
-use super::tree::{leaf_hash, leaf_hashes};
+use super::tree::leaf_hash;
 use crate::canonical::{Digest, EntryId, compact};
 use crate::problem::{Problem, Result};
-use crate::record::{ClaimEntry, Entries, Evidence, LedgerEntry, PROFILE_VERSION, Sealed, SourceRecord};
+use crate::record::{ClaimEntry, Evidence, LedgerEntry, PROFILE_VERSION, Sealed, SourceRecord};
 
 impl Row {
     pub(super) fn record(&self) -> Option<SourceRecord> {
@@ -35,10 +35,14 @@ impl Row {
     }
 
     /// The evidence with its two entries, or `None` unless those hash to the row's leaves.
-    pub(super) fn evidence(&self) -> Option<(Evidence, Entries)> {
+    pub(super) fn evidence(&self) -> Option<(Evidence, [Vec<u8>; 2])> {
         let evidence = self.check(self.record()?)?;
-        let entries = Entries::of(&[(&evidence.sealed, &self.created_at)]);
-        self.leaves().map(|leaf| leaf.0).eq(entries.iter().map(leaf_hash)).then_some((evidence, entries))
+        self.entries_of(&evidence.sealed).map(|entries| (evidence, entries))
+    }
+
+    fn entries_of(&self, record: &Sealed) -> Option<[Vec<u8>; 2]> {
+        let entries = record.entries(&self.created_at);
+        (entries.each_ref().map(|entry| leaf_hash(entry)).as_flattened() == self.leaves).then_some(entries)
     }
 
     pub(super) fn claim_entry(&self) -> Option<ClaimEntry> {
@@ -64,27 +68,10 @@ impl Row {
         if self.is_erased() {
             Some(self.blanks()?.iter().map(|blank| compact(blank).into()).collect())
         } else if self.is_evidence() {
-            Some(self.evidence()?.1.iter().map(Vec::from).collect())
+            Some(self.evidence()?.1.into())
         } else {
             self.is_its_own_leaf().then(|| vec![self.body.clone()])
         }
-    }
-
-    /// [`Self::links`] of each row. The entries of their evidence are hashed together, which is faster.
-    pub(super) fn links_of_each(rows: &[Self]) -> Vec<Option<Vec<Link>>> {
-        let sealed = |row: &Self| (row.is_evidence() && !row.is_erased()).then(|| row.sealed())?;
-        let records: Vec<_> = rows.iter().map(sealed).collect();
-        let dated: Vec<_> =
-            rows.iter().zip(&records).filter_map(|(row, record)| Some((record.as_ref()?, &*row.created_at))).collect();
-        let leaves = leaf_hashes(Entries::of(&dated).iter());
-        let mut pairs = leaves.chunks(2);
-        let links = |(row, record): (&Self, &Option<Sealed>)| match record {
-            Some(record) => {
-                (pairs.next()?.as_flattened() == row.leaves).then(|| Link::of_record(record, row.position, &row.leaves))
-            }
-            None => row.links(),
-        };
-        rows.iter().zip(&records).map(links).collect()
     }
 
     /// The links that the row must be indexed under, or `None` if any id, digest or column is not what its content gives.
@@ -93,7 +80,8 @@ impl Row {
         if self.is_erased() {
             self.blanks().map(|_| Vec::new())
         } else if self.is_evidence() {
-            Some(Link::of_record(&self.evidence()?.0.sealed, *position, leaves))
+            let record = self.sealed()?;
+            self.entries_of(&record).map(|_| Link::of_record(&record, *position, leaves))
         } else if self.columns.claim.is_some() {
             Some(Link::of_claim_entry(&self.claim_entry().filter(|entry| entry.is_sealed_as(body))?, *position, leaves))
         } else {

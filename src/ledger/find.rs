@@ -159,7 +159,7 @@ impl Store {
     /// The two entries of a piece of evidence, and the position of the first.
     pub(crate) fn entries_of(&self, id: EvidenceId) -> Result<(u64, Vec<Vec<u8>>)> {
         let row = self.row_of_evidence(id)?.ok_or_else(|| unknown(&id.to_string()))?;
-        let entries = row.evidence().map(|(_, entries)| entries.iter().map(Vec::from).collect());
+        let entries = row.evidence().map(|(_, entries)| entries.into());
         entries.map(|entries| (row.position, entries)).ok_or_else(|| self.unreadable(&row))
     }
 

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use super::checkpoint::Milestone;
-use super::rows::Row;
 use super::store::Store;
 use crate::canonical::ClaimId;
 use crate::problem::Result;
@@ -21,9 +20,8 @@ impl Store {
         }
         let (mut claims, mut new_events, mut linked_events) = (Vec::new(), HashSet::new(), HashSet::new());
         for rows in Self::pages(self, earlier.size..size, None) {
-            let rows = rows?;
-            for (row, links) in rows.iter().zip(Row::links_of_each(&rows)) {
-                match (links, row.columns.claim) {
+            for row in rows? {
+                match (row.links(), row.columns.claim) {
                     _ if row.is_erased() => return Ok(None),
                     (Some(_), Some(claim)) => claims.push(ClaimId::from_key(claim)),
                     (Some(links), None) if row.is_evidence() => {

@@ -7,7 +7,7 @@ use tlog_tiles::{Hash, HashReader};
 use super::tree::{leaf_hash, root_from_proof, siblings};
 use super::{Store, Writer};
 use crate::canonical::{ClaimId, Digest, compact};
-use crate::record::{ClaimAction, ClaimEntry, Draft, Entries, IdentityBasis};
+use crate::record::{ClaimAction, ClaimEntry, Draft, IdentityBasis};
 use crate::testing::kiln;
 
 #[derive(Default)]
@@ -50,7 +50,7 @@ fn grow() -> (Store, Reference, Vec<Vec<u8>>) {
         writer.append_evidence(&[&sealed]).unwrap();
         store = writer.commit().unwrap();
         let created_at = &store.rows_of_source(sealed.id).unwrap()[0].created_at;
-        entries.extend(Entries::of(&[(&sealed, created_at)]).iter().map(Vec::from));
+        entries.extend(sealed.entries(created_at));
     }
     let mut reference = Reference::default();
     for entry in &entries {

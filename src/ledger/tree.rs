@@ -4,8 +4,6 @@ use std::ops::Range;
 
 use sha2::{Digest, Sha256};
 
-use crate::canonical::sha256_of_each;
-
 pub(super) type Hash = [u8; 32];
 
 /// Subtrees below this level are rehashed from their leaves, which costs less than storing them.
@@ -13,11 +11,6 @@ pub(super) const STORED_LEVEL: u32 = 8;
 
 pub(super) fn leaf_hash(entry: &[u8]) -> Hash {
     Sha256::new_with_prefix([0]).chain_update(entry).finalize().into()
-}
-
-/// [`leaf_hash`] of each, which for many entries is faster.
-pub(super) fn leaf_hashes<'a>(entries: impl Iterator<Item = &'a [u8]>) -> Vec<Hash> {
-    sha256_of_each(&entries.map(|entry| [&[0], entry]).collect::<Vec<_>>())
 }
 
 fn node_hash(left: &Hash, right: &Hash) -> Hash {

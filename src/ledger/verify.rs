@@ -13,9 +13,6 @@ use super::tree::Frontier;
 use crate::problem::{Code, Problem, Result};
 use crate::record::{EntryKind, LedgerEntry};
 
-/// Enough to fill the lanes that hash them, and few enough to stay in the processor's cache.
-const ROWS_PER_TASK: usize = 64;
-
 /// A ledger in which everything was found as it was written.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -99,7 +96,7 @@ impl Store {
             let rows = rows.map_err(|problem| problem.entry.map_or(problem, |gap| bad_entry(gap, "is missing")))?;
             let mut checked = Vec::new();
             rayon::in_place_scope(|scope| {
-                scope.spawn(|_| checked = rows.par_chunks(ROWS_PER_TASK).flat_map_iter(Row::links_of_each).collect());
+                scope.spawn(|_| checked = rows.par_iter().map(Row::links).collect());
                 next_page = pages.next();
             });
             self.transaction(|| {

@@ -31,7 +31,6 @@ pub(crate) use seal::{Draft, Sealed, source_id};
 #[cfg(test)]
 pub(crate) use source::Receipt;
 pub(crate) use source::{Attributes, SourceRecord};
-pub(crate) use splice::Entries;
 pub(crate) use statement::{Act, Admission, Roster, Statement};
 pub use statement::{SignedStatement, SshKey};
 pub(crate) use terms::EventKind;

@@ -58,9 +58,7 @@ impl Draft<'_> {
         let status = record.put("status", &kept.event.tool_call().and_then(|call| call.status));
         let timestamp = record.put("timestamp", &timestamp);
         record.put("trace_id", session);
-        let record = record.finish();
-        let hash = record.digest(&text);
-        record.fill(&mut text, &hash);
+        let hash = record.seal(|digest| digest);
         // A copy of the exact size: an import holds every record of a file at once.
         let json = text.as_slice().into();
 

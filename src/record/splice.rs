@@ -1,52 +1,10 @@
 //! Splices the receipt and the two entries of a record from its canonical bytes.
 
 use super::{ENTRY_VERSION, Sealed};
-use crate::canonical::{Digest, EntryId, Object, Span, seal_each};
+use crate::canonical::{Digest, EntryId, Object};
 
 /// Room for the keys that surround a record or a receipt.
 const OVERHEAD: usize = 320;
-
-/// The `source_recorded` and `evidence_bound` entries of a run of records, as canonical JSON.
-pub(crate) struct Entries {
-    text: Vec<u8>,
-    spans: Vec<Span>,
-}
-
-impl Entries {
-    /// Takes each record with the time of its entries.
-    pub(crate) fn of(records: &[(&Sealed, &str)]) -> Self {
-        let room = records.iter().map(|(record, _)| record.json.len() + OVERHEAD).sum();
-        let mut receipts = Vec::with_capacity(room);
-        let receipt_spans: Vec<_> = records.iter().map(|(record, _)| record.write_receipt(&mut receipts)).collect();
-        seal_each(&mut receipts, &receipt_spans, |digest| digest);
-
-        let (mut text, mut spans) = (Vec::with_capacity(2 * room), Vec::with_capacity(2 * records.len()));
-        let version = format!("\"{ENTRY_VERSION}\"");
-        for ((record, created_at), receipt) in records.iter().zip(receipt_spans) {
-            let mut recorded = start_entry(&mut text, created_at);
-            recorded.splice("record", &record.json);
-            recorded.splice("schema_version", version.as_bytes());
-            recorded.put_hex("subject_ref", &record.id);
-            recorded.splice("type", br#""source_recorded""#);
-            spans.push(recorded.finish());
-
-            let mut bound = start_entry(&mut text, created_at);
-            bound.splice("evidence", &receipts[receipt.whole]);
-            bound.splice("schema_version", version.as_bytes());
-            bound.put_hex("source_ref", &record.id);
-            bound.put_hex("subject_ref", &record.evidence_id);
-            bound.splice("type", br#""evidence_bound""#);
-            spans.push(bound.finish());
-        }
-        seal_each(&mut text, &spans, EntryId::from_digest);
-        Self { text, spans }
-    }
-
-    /// Two for each record, in the ledger's order.
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &[u8]> {
-        self.spans.iter().map(|span| &self.text[span.whole.clone()])
-    }
-}
 
 fn start_entry<'a>(text: &'a mut Vec<u8>, created_at: &str) -> Object<'a> {
     let mut entry = Object::after(text);
@@ -56,18 +14,32 @@ fn start_entry<'a>(text: &'a mut Vec<u8>, created_at: &str) -> Object<'a> {
 }
 
 impl Sealed {
+    /// The record's `source_recorded` and `evidence_bound` entries, as canonical JSON.
+    pub(crate) fn entries(&self, created_at: &str) -> [Vec<u8>; 2] {
+        let [mut first, mut second] = [1, 2].map(|wrappers| Vec::with_capacity(self.json.len() + wrappers * OVERHEAD));
+
+        let mut recorded = start_entry(&mut first, created_at);
+        recorded.splice("record", &self.json);
+        recorded.put("schema_version", ENTRY_VERSION);
+        recorded.put_hex("subject_ref", &self.id);
+        recorded.splice("type", br#""source_recorded""#);
+        recorded.seal(EntryId::from_digest);
+
+        let mut bound = start_entry(&mut second, created_at);
+        bound.splice("evidence", &self.receipt().0);
+        bound.put("schema_version", ENTRY_VERSION);
+        bound.put_hex("source_ref", &self.id);
+        bound.put_hex("subject_ref", &self.evidence_id);
+        bound.splice("type", br#""evidence_bound""#);
+        bound.seal(EntryId::from_digest);
+        [first, second]
+    }
+
     /// The receipt's canonical bytes, and its digest.
     pub(crate) fn receipt(&self) -> (Vec<u8>, Digest) {
         let mut text = Vec::with_capacity(self.json.len() + OVERHEAD);
-        let receipt = self.write_receipt(&mut text);
-        let digest = receipt.digest(&text);
-        receipt.fill(&mut text, &digest);
-        (text, digest)
-    }
-
-    fn write_receipt(&self, text: &mut Vec<u8>) -> Span {
         let [attributes, name, status, timestamp] = self.observed.clone().map(|span| &self.json[span]);
-        let mut receipt = Object::after(text);
+        let mut receipt = Object::after(&mut text);
         receipt.leave_gap::<Digest>("digest");
         receipt.put_hex("id", &self.evidence_id);
         receipt.splice("kind", br#""evidence""#);
@@ -79,7 +51,8 @@ impl Sealed {
         });
         receipt.put_hex("source_digest", &self.hash);
         receipt.put_hex("source_ref", &self.id);
-        receipt.finish()
+        let digest = receipt.seal(|digest| digest);
+        (text, digest)
     }
 }
 
@@ -103,12 +76,9 @@ mod tests {
         #![proptest_config(seeded(16))]
 
         #[test]
-        fn spliced_entries_are_what_the_plain_route_gives(session: String, event: String, is_resolution: bool, count in 1..40_usize) {
+        fn spliced_entries_are_what_the_plain_route_gives(session: String, event: String, is_resolution: bool) {
             let drafted = |evidence: &Evidence| Draft { session: &session, event: &event, is_resolution, ..evidence.record.draft() }.seal();
-            let records: Vec<_> = kiln().iter().map(drafted).collect();
-            let run: Vec<_> = records.iter().cycle().take(count).map(|record| (record, "2026-01-31T09:30:00Z")).collect();
-            let entries = Entries::of(&run);
-            assert_eq!(entries.iter().count(), 2 * count);
+            let entries: Vec<_> = kiln().iter().flat_map(|evidence| drafted(evidence).entries("2026-01-31T09:30:00Z")).collect();
             for (bytes, (body, hash)) in entries.iter().zip([("record", "record_hash"), ("evidence", "digest")].iter().cycle()) {
                 let entry: Value = serde_json::from_slice(bytes).unwrap();
                 assert_eq!(compact(&entry).as_bytes(), bytes);
