@@ -17,7 +17,7 @@ pub(crate) fn too_large(limit: u64) -> Problem {
 }
 
 /// All that is left in a file, or `None` if that is over the limit, which for a regular file is known without reading.
-pub(crate) fn read_within(file: File, limit: u64) -> io::Result<Option<Vec<u8>>> {
+pub(crate) fn read_within(file: &File, limit: u64) -> io::Result<Option<Vec<u8>>> {
     let size = file.metadata()?.len();
     if size > limit {
         return Ok(None);
@@ -29,7 +29,7 @@ pub(crate) fn read_within(file: File, limit: u64) -> io::Result<Option<Vec<u8>>>
 
 /// A file that the user named, and which may therefore be a pipe.
 pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
-    let bytes = File::open(path).and_then(|file| read_within(file, limit));
+    let bytes = File::open(path).and_then(|file| read_within(&file, limit));
     bytes.map_err(|error| Problem::io("read", path, &error))?.ok_or_else(|| too_large(limit).within(path.display()))
 }
 

@@ -283,6 +283,10 @@ codes! {
         /// The team's chain has forked on the remote, and no pin says which branch to follow.
         TeamForked,
     }
+    Refused {
+        /// The file changed while it was being read.
+        FileChanged,
+    }
 }
 
 #[cfg(test)]

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use crate::file::{read_within, too_large};
+use super::snapshot::Snapshot;
+use crate::file::too_large;
 use crate::problem::{Code, Problem, Result};
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
@@ -89,8 +90,11 @@ impl Input {
             Source::Bytes { bytes, .. } if bytes.len() as u64 > MAX_FILE_BYTES => return Err(over_limit()),
             Source::Bytes { bytes, .. } => return Ok(bytes.into()),
         };
-        let bytes = file.and_then(|file| read_within(file, MAX_FILE_BYTES)).map_err(|error| unreadable(&error))?;
-        bytes.map(Cow::Owned).ok_or_else(over_limit)
+        let snapshot =
+            file.and_then(|file| Snapshot::take(file, MAX_FILE_BYTES)).map_err(|error| unreadable(&error))?;
+        let bytes = snapshot.ok_or_else(over_limit)?.confirm().map_err(|error| unreadable(&error))?;
+        let changed = || Problem::new(Code::FileChanged, "changed while it was being read; try again");
+        bytes.map(Cow::Owned).ok_or_else(changed)
     }
 }
 

@@ -5,6 +5,7 @@ mod reader;
 mod refresh;
 mod report;
 mod sink;
+mod snapshot;
 mod validate;
 
 use std::collections::BTreeMap;
