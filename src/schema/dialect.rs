@@ -99,8 +99,12 @@ pub(super) fn refuse(message: impl AsRef<str>) -> Problem {
 fn unresolved(error: ReferencingError) -> Problem {
     refuse(match error {
         ReferencingError::Unretrievable { uri, .. } => {
-            let reference = excerpt(uri.trim_start_matches(BASE));
-            format!("the $ref `{reference}` is remote, and nothing is fetched; put its target in $defs")
+            // A relative reference has been resolved against the made-up base.
+            let (target, what) = match uri.strip_prefix(BASE).or(uri.strip_prefix("file://")) {
+                Some(file) => (excerpt(file), "another file, and only this one is read"),
+                None => (excerpt(&uri), "an address outside this file, and nothing is fetched"),
+            };
+            format!("a $ref names `{target}`, which is {what}; copy that schema into $defs, and refer to #/$defs/NAME")
         }
         other => format!("not a JSON Schema: {}", excerpt(&other.to_string())),
     })

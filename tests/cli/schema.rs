@@ -135,7 +135,9 @@ fn what_is_not_a_usable_schema_is_refused() {
         ("{".into(), "not JSON"),
         (json!({"type": "module"}).to_string(), "at #/type"),
         (json!({"$ref": "#/$defs/Absent"}).to_string(), "not a JSON Schema"),
-        (json!({"properties": {"a": {"$ref": "other.json#/a"}}}).to_string(), "nothing is fetched"),
+        (json!({"properties": {"a": {"$ref": "other.json#/a"}}}).to_string(), "`other.json`, which is another file"),
+        (json!({"$ref": "../shared/other.json"}).to_string(), "copy that schema into $defs"),
+        (json!({"$ref": "urn:example:other"}).to_string(), "`urn:example:other`, which is an address outside"),
         (json!({"type": "object", "not": {"$ref": "#"}}).to_string(), "circle"),
     ] {
         scratch.write("bad.json", content);
