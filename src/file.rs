@@ -1,9 +1,11 @@
 //! Reads a file within a limit, and writes one whole or not at all.
 
+pub(crate) mod private;
+
 use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Read, Write};
-use std::path::{Path, absolute};
+use std::path::{Path, PathBuf, absolute};
 
 use crate::problem::{Code, Problem, Result};
 use crate::text::decode;
@@ -82,4 +84,19 @@ pub(crate) fn replace(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<(
 /// Makes a new name in the folder survive a power cut.
 pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
     if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+}
+
+/// The absolute path with its links followed, as far as it exists.
+pub(crate) fn resolved(path: &Path) -> PathBuf {
+    let full = absolute(path).unwrap_or_else(|_| path.into());
+    let below =
+        |existing: &Path| Some(existing.canonicalize().ok()?.iter().chain(full.strip_prefix(existing).ok()?).collect());
+    full.ancestors().find_map(below).unwrap_or_else(|| full.clone())
+}
+
+/// Puts the home folder in the place of a leading `~/`, as a shell would.
+pub fn expand_home(path: &Path) -> Result<PathBuf> {
+    let Ok(below) = path.strip_prefix("~") else { return Ok(path.into()) };
+    let homeless = || Problem::new(Code::Io, "there is no home folder for `~`; set HOME, or give the whole path");
+    Ok(std::env::home_dir().ok_or_else(homeless)?.join(below))
 }

@@ -40,6 +40,7 @@ mod ledger;
 mod membership;
 mod problem;
 mod profile;
+mod project;
 #[cfg(test)]
 mod published;
 mod record;
@@ -47,7 +48,6 @@ mod report;
 mod scan;
 pub mod schema;
 mod secrets;
-mod settings;
 mod setup;
 mod sync;
 mod team;
@@ -67,7 +67,10 @@ pub use claims::{
 #[expect(deprecated, reason = "programs may still use this name")]
 pub use exchange::Crossed;
 pub use exchange::{ExchangeReport, GitExchange, ProvGraph};
-pub use import::{FileReport, FileStatus, Import, ImportReport, Interrupted, Source, Validation, Verdict, validate};
+pub use file::expand_home;
+pub use import::{
+    FileReport, FileStatus, Import, ImportReport, Interrupted, SessionStore, Source, Validation, Verdict, validate,
+};
 pub use ledger::{
     ErasedRecord, EvidenceDetail, EvidenceRow, Filter, Found, Ids, LaterRecord, Ledger, Proof, PublicKey, TimeBound,
     Verified,
@@ -82,7 +85,7 @@ pub use record::{
 pub use report::Report;
 pub use scan::{StoredSecret, scan};
 pub use secrets::{SecretsMode, mask_secrets};
-pub use setup::{Hook, Init, InitReport, SessionStore, Status};
+pub use setup::{Hook, Init, InitReport, Status};
 pub use sync::{Audit, AuditedClaim, Bundle, ResultFile, SyncReport, TeamSync, find_result_files};
 pub use text::printable;
 #[cfg(feature = "ui")]

@@ -7,10 +7,9 @@ use serde_json::{Value, json};
 
 use crate::canonical::{Digest, compact};
 use crate::claims::{ClaimState, Depth, Judged, Policy, Reviewer, Rules, pinned_chain, stored_chain};
-use crate::ledger::{Ledger, Store};
+use crate::ledger::{Access, Ledger, Store};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{Act, LedgerEntry, Roster, SignedStatement, SshKey, Statement, now_text};
-use crate::settings::Settings;
 use crate::sync::TeamSync;
 use crate::team::{Authentic, Chain, is_same_person, objection_to_handle};
 use crate::text::excerpt;
@@ -47,23 +46,23 @@ pub enum TeamChange {
 impl Team {
     /// The ledger's team, if it has one. It fails if that is not the pinned one.
     pub fn of(ledger: &Ledger) -> Result<Option<Self>> {
-        ledger.open()?.snapshot(|store| Ok(Rules::of(ledger, store)?.team.as_ref().map(Self::of_chain)))
+        ledger.open(Access::Read)?.snapshot(|store| Ok(Rules::of(ledger, store)?.team.as_ref().map(Self::of_chain)))
     }
 
     /// Founds a team whose one member is `founder`, under today's policy, and pins it in the settings.
     pub fn create(ledger: &Ledger, founder: &Reviewer) -> Result<Self> {
-        let require_none = |store: &Store| match (stored_chain(store)?, Settings::of(ledger)?.pins(ledger).first()) {
+        let require_none = |store: &Store| match (stored_chain(store)?, ledger.all_pins()?.first()) {
             (Some(chain), _) => Err(forbidden(format!("this ledger has the team {} already", chain.id()))),
             (None, Some(pin)) => {
                 Err(forbidden(format!("the team {pin} is pinned here; join it with `proofpress sync`")))
             }
             (None, None) => Ok(()),
         };
-        ledger.open_if_present()?.map_or_else(Store::in_memory, Ok)?.snapshot(require_none)?;
+        ledger.open(Access::Optional)?.snapshot(require_none)?;
         let reviewer = founder.identify(None, None)?;
         objection_to_handle(&reviewer).map_or(Ok(()), |objection| Err(forbidden(objection)))?;
-        let (key, policy) = (founder.key(ledger)?, json!(Policy::in_file(ledger)?.unwrap_or_default()));
-        let lines = vec![format!("Create a team with the policy {}", compact(&policy))];
+        let (key, policy) = (founder.key(ledger)?, json!(Policy::in_file(&ledger.project)?.unwrap_or_default()));
+        let lines = [format!("Create a team with the policy {}", compact(&policy))];
         let roster = Roster {
             previous: None,
             members: [(reviewer.clone(), vec![key.public.clone()])].into(),
@@ -71,10 +70,10 @@ impl Team {
             standing: Vec::new(),
         };
         let statement = Statement { reviewer, created_at: now_text()?, team: None, act: Act::Team(roster) };
-        let signed = founder.sign(&key, &[statement], lines)?.remove(0);
+        let signed = founder.sign(&key, &[statement], &lines)?.remove(0);
         let chain = Chain::found(&signed).map_err(forbidden)?;
 
-        let mut writer = ledger.begin(ledger.open_or_create()?)?;
+        let mut writer = ledger.lock(ledger.open(Access::Create)?)?;
         require_none(writer.store())?;
         let before = Judged::load_all(writer.store(), None, Depth::State, &Rules::of(ledger, writer.store())?)?;
         let sent_back = before.iter().filter(|judged| judged.assessment.state == ClaimState::Admitted).count();
@@ -85,11 +84,6 @@ impl Team {
         let message =
             format!("{sent_back} admitted {claims} back to review, since an unsigned admission no longer counts");
         ledger.warn((sent_back > 0).then(|| Problem::new(Code::NeedsReview, message)));
-        ledger.warn(key.unprotected_file().map(|file| {
-            let advice =
-                "an agent that can read it can sign as you; add one with `ssh-keygen -p`, or use a security key";
-            Problem::new(Code::KeyUnprotected, format!("{} has no passphrase, so {advice}", file.display()))
-        }));
         pin(ledger, &chain)
     }
 
@@ -102,11 +96,11 @@ impl Team {
             let next = change.apply(&chain, ledger, store)?;
             chain.check(&next).map_err(forbidden).map(|()| (chain, next))
         };
-        let sync = TeamSync::as_before(ledger)?.map(|sync| sync.repository(ledger.folder()));
+        let sync = TeamSync::as_before(ledger)?.map(|sync| sync.repository(ledger.project.working_folder()));
         if let Some(sync) = &sync {
             ledger.warn(sync.clone().receive_only(true).run(ledger)?.conflicts);
         }
-        let store = ledger.open()?;
+        let store = ledger.open(Access::Read)?;
         let (mut chain, next) = store.snapshot(plan)?;
         let key = member.key(ledger)?;
         let reviewer = member.identify(Some(&chain), Some(&key))?;
@@ -115,7 +109,7 @@ impl Team {
         }
         let statement =
             Statement { reviewer, created_at: now_text()?, team: Some(chain.id()), act: Act::Team(next.clone()) };
-        let signed = member.sign(&key, &[statement], vec![change.describe(&next)])?.remove(0);
+        let signed = member.sign(&key, &[statement], &[change.describe(&next)])?.remove(0);
         chain.extend(&signed).map_err(forbidden)?;
 
         let is_current = |store: &Store| {
@@ -127,7 +121,7 @@ impl Team {
             if plan(store)?.1 == next { Ok(()) } else { Err(stale()) }
         };
         sync.as_ref().map(|sync| sync.publish(ledger, &signed, is_current)).transpose()?;
-        let mut writer = ledger.begin(store)?;
+        let mut writer = ledger.lock(store)?;
         if sync.is_none() {
             is_current(writer.store())?;
         }
@@ -152,9 +146,10 @@ impl Team {
 }
 
 fn pin(ledger: &Ledger, chain: &Chain) -> Result<Team> {
-    let mut settings = Settings::of(ledger)?;
+    let mut settings = ledger.project.settings()?;
     (settings.team, settings.team_head) = (Some(chain.id()), Some(chain.head()));
-    settings.save(ledger).map_err(|problem| problem.within("the team has changed, but its pin was not saved"))?;
+    let unsaved = |problem: Problem| problem.within("the team has changed, but its pin was not saved");
+    ledger.warn(ledger.project.save(&settings).map_err(unsaved)?);
     ledger.warn([Problem::new(Code::PinChanged, "settings.json pins the team as it is now; commit that file")]);
     Ok(Team::of_chain(chain))
 }
@@ -163,7 +158,7 @@ impl TeamChange {
     fn apply(&self, chain: &Chain, ledger: &Ledger, store: &Store) -> Result<Roster> {
         let mut next = Roster { previous: Some(chain.head()), ..chain.roster().clone() };
         match self {
-            Self::AdoptPolicy => next.policy = json!(Policy::in_file(ledger)?.unwrap_or_default()),
+            Self::AdoptPolicy => next.policy = json!(Policy::in_file(&ledger.project)?.unwrap_or_default()),
             Self::Add(handle, key) => {
                 let handle = handle.trim();
                 if let Some(other) = next.members.keys().find(|other| *other != handle && is_same_person(other, handle))

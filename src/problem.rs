@@ -38,7 +38,8 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub(crate) fn new(code: Code, message: impl AsRef<str>) -> Self {
+    /// Any credential in the message is masked, and hidden characters are escaped.
+    pub fn new(code: Code, message: impl AsRef<str>) -> Self {
         Self {
             code,
             message: printable(&mask_secrets(message.as_ref())).into_owned(),
@@ -223,8 +224,6 @@ codes! {
         PolicyDiffers,
         /// Claims await a review.
         NeedsReview,
-        /// The signing key has no passphrase, so an agent could use it.
-        KeyUnprotected,
         /// The settings' pin has changed, and should be committed.
         PinChanged,
         /// Something on the remote or in a bundle does not verify, and was left out.
@@ -286,6 +285,20 @@ codes! {
     Refused {
         /// The file changed while it was being read.
         FileChanged,
+    }
+    Unavailable {
+        /// A project has two different ledgers, or two signing keys.
+        TwoLedgers,
+    }
+    Warning {
+        /// Git's folder holds the ledger of a project whose folder is gone.
+        OrphanedLedger,
+    }
+    Denied {
+        /// A command that only a person may run was run in an agent's shell.
+        AgentShell,
+        /// The signing key has no passphrase, so an agent could use it.
+        KeyUnprotected,
     }
 }
 

@@ -9,8 +9,8 @@ use schemars::transform::RestrictFormats;
 
 use crate::canonical::{EntryId, EvidenceId, SourceId};
 use crate::claims::Policy;
+use crate::project::Settings;
 use crate::record::{Blank, ClaimEntry, ENTRY_VERSION, LedgerEntry, Receipt, SourceRecord};
-use crate::settings::Settings;
 
 /// One line of `proofpress ledger export`.
 #[derive(JsonSchema)]

@@ -3,10 +3,9 @@
 use serde::Serialize;
 
 use crate::canonical::compact;
-use crate::ledger::{Filter, Ledger};
+use crate::ledger::{Access, Filter, Ledger};
 use crate::problem::Result;
 use crate::secrets::{Finding, findings_in};
-use crate::settings::Settings;
 
 /// A credential in the ledger. It holds nothing of the credential itself.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -22,7 +21,7 @@ pub struct StoredSecret {
 
 /// Every credential that a rule knows in the ledger's evidence, claims and reviews, but for the settings' `not_secrets`.
 pub fn scan(ledger: &Ledger) -> Result<Vec<StoredSecret>> {
-    let (not_secrets, mut found) = (Settings::of(ledger)?.not_secrets, Vec::new());
+    let (not_secrets, mut found) = (ledger.project.settings()?.not_secrets, Vec::new());
     let mut search = |id: &dyn ToString, json: &[u8]| {
         let stored = |Finding { rule, pointer }| StoredSecret { id: id.to_string(), rule, pointer };
         found.extend(findings_in(json, &not_secrets).into_iter().map(stored));
@@ -31,7 +30,7 @@ pub fn scan(ledger: &Ledger) -> Result<Vec<StoredSecret>> {
         let evidence = evidence?;
         search(&evidence.id(), &evidence.sealed.json);
     }
-    let store = ledger.open()?;
+    let store = ledger.open(Access::Read)?;
     for claim in store.claim_ids(None)? {
         for entry in store.snapshot(|store| store.claim_history(claim))? {
             search(&claim, compact(&entry).as_bytes());

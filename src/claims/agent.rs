@@ -9,7 +9,7 @@ use super::read::{ClaimStatus, Judged};
 use super::rules::Rules;
 use super::state::ClaimState;
 use crate::canonical::{ClaimId, EvidenceId};
-use crate::ledger::Ledger;
+use crate::ledger::{Access, Ledger};
 use crate::problem::Result;
 use crate::record::{Claim, ClaimEntry};
 
@@ -78,7 +78,7 @@ impl<'a> Agent<'a> {
 
     /// The claims that this agent proposed, in that order.
     pub fn own_claims(&self) -> Result<Vec<OwnClaim>> {
-        self.ledger.open()?.snapshot(|store| {
+        self.ledger.open(Access::Read)?.snapshot(|store| {
             let all = Judged::load_all(store, None, Depth::State, &Rules::of(self.ledger, store)?)?;
             let own =
                 all.iter().filter(|judged| judged.case.erased.is_none() && judged.claim().proposer == self.handle);

@@ -7,7 +7,7 @@ use super::read::{ClaimStatus, Judged};
 use super::rules::Rules;
 use super::state::ClaimState;
 use crate::canonical::{ClaimId, EvidenceId};
-use crate::ledger::{Ledger, Store, rank};
+use crate::ledger::{Access, Ledger, Store, rank};
 use crate::problem::Result;
 use crate::record::{Claim, ClaimAction, ClaimEntry, Instant, Moment, Relation};
 
@@ -105,7 +105,7 @@ impl ClaimRow {
     /// Every claim of a scope, or of all, oldest first. It reads only what decides each state.
     pub fn list(ledger: &Ledger, scope: Option<&str>) -> Result<Vec<Self>> {
         let judged = ledger
-            .open()?
+            .open(Access::Read)?
             .snapshot(|store| Judged::load_all(store, scope, Depth::State, &Rules::of(ledger, store)?))?;
         Ok(Self::oldest_first(&judged))
     }
@@ -151,7 +151,7 @@ impl Briefing {
 
     /// Also lists every claim, since finding the similar ones judges them all anyway.
     pub(crate) fn among_all(ledger: &Ledger, id: ClaimId) -> Result<(Self, Vec<ClaimRow>)> {
-        ledger.open()?.snapshot(|store| {
+        ledger.open(Access::Read)?.snapshot(|store| {
             let rules = Rules::of(ledger, store)?;
             let judged = Judged::load(store, id, Depth::Whole, &rules)?;
             let all = Judged::load_all(store, None, Depth::State, &rules)?;

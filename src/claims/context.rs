@@ -10,7 +10,7 @@ use super::read::Judged;
 use super::rules::Rules;
 use super::state::ClaimState;
 use crate::canonical::{ClaimId, Digest, EntryId, EvidenceId};
-use crate::ledger::{Ledger, Store, rank};
+use crate::ledger::{Access, Ledger, Store, rank};
 use crate::problem::{Code, Problem, Result};
 use crate::record::Claim;
 use crate::text::excerpt;
@@ -151,7 +151,7 @@ impl ContextQuery {
         if self.task.as_ref().is_some_and(|task| task.len() > MAX_TASK_BYTES) {
             return Err(Problem::new(Code::TextTooLong, "the task is over the limit of 1 MiB"));
         }
-        ledger.open()?.snapshot(|store| {
+        ledger.open(Access::Read)?.snapshot(|store| {
             let rules = Rules::of(ledger, store)?;
             let judge = |ids: &[ClaimId]| Judged::load_each(store, ids, Depth::State, &rules);
             let ids = store.claim_ids(self.scope.as_deref())?;
@@ -160,7 +160,7 @@ impl ContextQuery {
                 None => judge(&self.within_window(ids, |id| *id)?)?,
             };
             let mut context = Context::of(claims, rules.policy_digest);
-            context.warnings.extend(ledger.absence());
+            context.warnings.extend(ledger.warning_if_missing());
             let is_first = self.window.is_none_or(|(after, _)| after.is_none());
             if let Some(scope) = self.scope.as_ref().filter(|_| context.governed_context.is_empty() && is_first) {
                 context.warnings.extend(unknown_scope(scope, store, &rules)?);

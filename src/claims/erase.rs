@@ -8,7 +8,7 @@ use super::case::{Case, Depth};
 use super::reviewer::{Reviewer, Setting, Step, check_note, forbidden};
 use super::rules::Rules;
 use crate::canonical::{ClaimId, EvidenceId};
-use crate::ledger::{Ledger, Named, Store, Writer};
+use crate::ledger::{Access, Ledger, Named, Store, Writer};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{Act, Erasure, IdentityBasis, LedgerEntry, Overtaken, SignedStatement, Subject};
 
@@ -63,7 +63,7 @@ impl Erase {
             store.finish_erasing()?;
             return store.snapshot(|store| self.report(store));
         }
-        let store = ledger.open_untouched()?.map_or_else(|| ledger.open(), Ok)?;
+        let store = ledger.untouched_if(true).open(Access::Read)?;
         let rules = store.snapshot(|store| Rules::of(ledger, store))?;
         let key = rules.team.as_ref().map(|_| reviewer.key(ledger)).transpose()?;
         let setting =

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::canonical::Digest;
-use crate::ledger::{Ledger, POLICY_FILE};
 use crate::problem::{Code, Problem, Result};
+use crate::project::{POLICY_FILE, Project};
 use crate::team::{is_same_person, objection_to_handle};
 use crate::text::excerpt;
 use crate::trace::wire::ObjectOnly;
@@ -48,9 +48,10 @@ impl Default for Policy {
 }
 
 impl Policy {
-    /// The policy in the ledger's `policy.json`, if there is such a file.
-    pub(crate) fn in_file(ledger: &Ledger) -> Result<Option<Self>> {
-        let (path, Some(text)) = ledger.read_beside(POLICY_FILE)? else { return Ok(None) };
+    /// The policy in the project's `policy.json`, if there is such a file.
+    pub(crate) fn in_file(project: &Project) -> Result<Option<Self>> {
+        let path = project.file(POLICY_FILE)?;
+        let Some(text) = project.read(&path)? else { return Ok(None) };
         Self::parse(&text).map(Some).map_err(|reason| {
             Problem::new(
                 Code::InvalidPolicy,

@@ -1,13 +1,18 @@
 //! Proposing a claim.
 
+use std::fmt::Display;
+
 use serde::Serialize;
 
 use super::case::{Case, Depth, proposed};
+use super::read::Judged;
+use super::rules::Rules;
+use super::state::ClaimState;
 use crate::canonical::{ClaimId, Digest, EntryId, EvidenceId};
-use crate::ledger::Ledger;
+use crate::import::SessionStore;
+use crate::ledger::{Ids, Ledger, Writer};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{Claim, ClaimAction, ClaimEntry, EntryKind, Moment, Subject, now_text};
-use crate::settings::Settings;
 use crate::text::visible;
 use crate::trace::wire::MAX_TEXT_BYTES;
 
@@ -24,8 +29,8 @@ pub struct Proposal {
     pub statement: String,
     /// Where it applies.
     pub scope: String,
-    /// The receipts that support it.
-    pub evidence: Vec<EvidenceId>,
+    /// What supports it, each as an `evd_…` or `src_…` id, whole or shortened, or as `trace:SESSION#EVENT`.
+    pub evidence: Vec<String>,
     /// Who proposes it. The default is `agent:proposer`.
     pub proposer: String,
     /// When it stops holding: an ISO 8601 date and time with a zone.
@@ -42,6 +47,12 @@ pub struct Proposed {
     pub claim: Claim,
     /// Its `claim_proposed` entry.
     pub event_id: EntryId,
+    /// Its state. A claim that had been proposed before may have been reviewed since.
+    pub state: ClaimState,
+    /// What has to happen next, or `None` if it is admitted.
+    pub required_action: Option<String>,
+    /// What is worth knowing besides.
+    pub warnings: Vec<Problem>,
 }
 
 impl Proposal {
@@ -50,23 +61,24 @@ impl Proposal {
         title: impl Into<String>,
         statement: impl Into<String>,
         scope: impl Into<String>,
-        evidence: impl IntoIterator<Item = EvidenceId>,
+        evidence: impl IntoIterator<Item = impl Display>,
     ) -> Self {
         let (title, statement, scope) = (title.into(), statement.into(), scope.into());
         Self {
             title,
             statement,
             scope,
-            evidence: Vec::from_iter(evidence),
+            evidence: evidence.into_iter().map(|id| id.to_string()).collect(),
             proposer: "agent:proposer".into(),
             expires_at: None,
             revises: None,
         }
     }
 
-    fn into_claim(self) -> Result<Claim> {
+    /// `evidence` is what its own list resolves to.
+    fn into_claim(self, mut evidence: Vec<EvidenceId>) -> Result<Claim> {
         let refuse = |message: &str| Err(Problem::new(Code::InvalidProposal, message));
-        let Self { title, statement, scope, mut evidence, proposer, expires_at, revises } = self;
+        let Self { title, statement, scope, proposer, expires_at, revises, .. } = self;
         for (name, text) in [("title", &title), ("statement", &statement), ("scope", &scope), ("proposer", &proposer)] {
             if text.len() > MAX_TEXT_BYTES || visible(text).is_empty() {
                 return refuse(&format!("the {name} must not be blank, nor over 1 MiB"));
@@ -105,53 +117,65 @@ impl Proposal {
 /// Whether proposing would have given this very claim, with its id and digest, at the time that it states.
 pub(crate) fn could_be_proposed(claim: &Claim) -> bool {
     let Claim { title, statement, scope, evidence_refs, proposer, expires_at, revises, created_at, .. } = claim.clone();
-    let proposal = Proposal { proposer, expires_at, revises, ..Proposal::new(title, statement, scope, evidence_refs) };
+    let proposal = Proposal { proposer, expires_at, revises, ..Proposal::new(title, statement, scope, &evidence_refs) };
     created_at.len() <= MAX_TIME_BYTES
         && Moment::parse(&created_at).is_some()
-        && proposal.into_claim().is_ok_and(|proposed| Claim { created_at, ..proposed }.sealed() == *claim)
+        && proposal.into_claim(evidence_refs).is_ok_and(|proposed| Claim { created_at, ..proposed }.sealed() == *claim)
 }
 
 impl Ledger {
     /// Records a claim, which admits nothing. The same proposal again writes nothing.
+    ///
+    /// Where the settings name a project, what is new in its sessions is imported first, so that it can be cited.
     pub fn propose(&self, proposal: Proposal) -> Result<Proposed> {
-        let claim = proposal.into_claim()?;
-        let guard = Settings::of(self)?.guard(None);
+        let mut warnings = SessionStore::catch_up(self)?;
+        let evidence = proposal.evidence.iter().map(|id| Ids::of(self).evidence(id)).collect::<Result<_>>()?;
+        let claim = proposal.into_claim(evidence)?;
+        let guard = self.project.settings()?.guard(None);
         for (what, text) in [
             ("title", &claim.title),
             ("statement", &claim.statement),
             ("scope", &claim.scope),
             ("proposer", &claim.proposer),
         ] {
-            self.warn(guard.check_words(&format!("the claim's {what}"), text)?);
+            warnings.extend(guard.check_words(&format!("the claim's {what}"), text)?);
         }
+        // It is judged before the commit, so that a proposal whose answer is a failure is not kept.
         self.write(|writer| {
-            if !writer.store().erasures_of(Subject::Claim(claim.id))?.is_empty() {
-                let message =
-                    format!("immutable claim_proposed conflict for {}: it has been erased; reword it", claim.id);
-                return Err(Problem::new(Code::ImmutableConflict, message));
-            }
-            let proposals = writer.store().claim_entries(claim.id, &[EntryKind::Proposed])?;
-            let mut forms = proposals.iter().filter_map(|entry| Some((entry.id(), proposed(entry)?)));
-            if let Some((event_id, stored)) = forms.find(|(_, stored)| is_same(stored, &claim)) {
-                return Ok(Proposed { claim: stored.clone(), event_id });
-            }
-            if !proposals.is_empty() {
-                let advice = "give the same ones, or reword the title or statement to make a new claim";
-                let message = format!(
-                    "immutable claim_proposed conflict for {}: it has another proposer, expiry or earlier claim; {advice}",
-                    claim.id
-                );
-                return Err(Problem::new(Code::ImmutableConflict, message));
-            }
-            claim.revises.map(|earlier| Case::load(writer.store(), earlier, Depth::State)).transpose()?;
-            for id in &claim.evidence_refs {
-                writer.store().find(&id.to_string())?;
-            }
-            let entry = ClaimEntry::new(claim.id, &claim.created_at, ClaimAction::Proposed { claim: claim.clone() });
-            writer.append_claim_entry(&entry)?;
-            Ok(Proposed { claim, event_id: entry.id() })
+            let rules = Rules::of(self, writer.store())?;
+            let (claim, event_id) = record(writer, claim)?;
+            let Judged { assessment, required_action, .. } =
+                Judged::load(writer.store(), claim.id, Depth::Whole, &rules)?;
+            Ok(Proposed { claim, event_id, state: assessment.state, required_action, warnings })
         })
     }
+}
+
+/// Returns the claim as it is stored, and its entry.
+fn record(writer: &mut Writer, claim: Claim) -> Result<(Claim, EntryId)> {
+    let conflict = |why: &str| {
+        Problem::new(Code::ImmutableConflict, format!("immutable claim_proposed conflict for {}: {why}", claim.id))
+    };
+    if !writer.store().erasures_of(Subject::Claim(claim.id))?.is_empty() {
+        return Err(conflict("it has been erased; reword it"));
+    }
+    let proposals = writer.store().claim_entries(claim.id, &[EntryKind::Proposed])?;
+    let mut forms = proposals.iter().filter_map(|entry| Some((proposed(entry)?, entry.id())));
+    if let Some((stored, entry)) = forms.find(|(stored, _)| is_same(stored, &claim)) {
+        return Ok((stored.clone(), entry));
+    }
+    if !proposals.is_empty() {
+        return Err(conflict(
+            "it has another proposer, expiry or earlier claim; give the same ones, or reword the title or statement to \
+             make a new claim",
+        ));
+    }
+    claim.revises.map(|earlier| Case::load(writer.store(), earlier, Depth::State)).transpose()?;
+    for id in &claim.evidence_refs {
+        writer.store().find(&id.to_string())?;
+    }
+    let entry = ClaimEntry::new(claim.id, &claim.created_at, ClaimAction::Proposed { claim: claim.clone() });
+    writer.append_claim_entry(&entry).map(|()| (claim, entry.id()))
 }
 
 /// The whole content is compared, as an id is only 64 bits.

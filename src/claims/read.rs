@@ -9,7 +9,7 @@ use super::checks::{Check, CheckResults};
 use super::rules::Rules;
 use super::state::{Assessment, ClaimState, assess};
 use crate::canonical::ClaimId;
-use crate::ledger::{Ledger, Store};
+use crate::ledger::{Access, Ledger, Store};
 use crate::problem::Result;
 use crate::record::{Claim, ClaimEntry, Erased};
 
@@ -93,13 +93,16 @@ impl From<Judged> for ClaimStatus {
 impl Ledger {
     /// One claim, judged now.
     pub fn claim(&self, id: ClaimId) -> Result<ClaimStatus> {
-        self.open()?.snapshot(|store| Judged::load(store, id, Depth::Whole, &Rules::of(self, store)?)).map(Into::into)
+        self.open(Access::Read)?
+            .snapshot(|store| Judged::load(store, id, Depth::Whole, &Rules::of(self, store)?))
+            .map(Into::into)
     }
 
     /// Every claim of a scope, or of all scopes, in the order they were proposed.
     pub fn claims(&self, scope: Option<&str>) -> Result<Vec<ClaimStatus>> {
-        let judged =
-            self.open()?.snapshot(|store| Judged::load_all(store, scope, Depth::Whole, &Rules::of(self, store)?))?;
+        let judged = self
+            .open(Access::Read)?
+            .snapshot(|store| Judged::load_all(store, scope, Depth::Whole, &Rules::of(self, store)?))?;
         Ok(judged.into_iter().map(Into::into).collect())
     }
 }

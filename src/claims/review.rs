@@ -9,6 +9,7 @@ use super::reviewer::{Reviewer, Setting, Step, forbidden, written};
 use super::rules::Rules;
 use super::state::ClaimState;
 use crate::canonical::{ClaimId, EvidenceId};
+use crate::import::SessionStore;
 use crate::ledger::{LaterRecord, Ledger, Store, Writer};
 use crate::problem::Result;
 use crate::record::{
@@ -16,6 +17,7 @@ use crate::record::{
     SignedStatement, now_text,
 };
 use crate::secrets::{findings_in, masked};
+use crate::text::excerpt;
 
 /// One decision on one or more claims. Start from [`Review::new`].
 #[derive(Clone, Debug)]
@@ -67,6 +69,9 @@ impl Ledger {
 impl Reviewer {
     /// Records a decision on each claim. Repeating the decision that stands writes nothing, and so does a refusal.
     pub fn review(&self, ledger: &Ledger, review: &Review) -> Result<Vec<Reviewed>> {
+        if review.decision == ReviewDecision::Admit {
+            ledger.warn(SessionStore::catch_up(ledger)?);
+        }
         Ok(self.perform(ledger, |store, setting| review.plan(store, setting), record)?.0)
     }
 }
@@ -248,6 +253,16 @@ pub(super) fn describe(verb: &str, judged: &Judged) -> Vec<String> {
         [("statement", &claim.statement), ("scope", &claim.scope), ("proposer", &claim.proposer)]
             .map(|(label, text)| format!("  {label}: {text}")),
     );
+    lines.extend(claim.expires_at.iter().map(|time| format!("  expires: {time}")));
+    lines.extend(claim.revises.iter().map(|earlier| format!("  revises: {earlier}")));
+    lines.extend(claim.evidence_refs.iter().map(|id| {
+        let cited =
+            judged.case.evidence().find(|cited| cited.evidence.id() == *id).map(|cited| cited.evidence.summary());
+        format!(
+            "  evidence: {id}{}",
+            cited.map(|row| format!(" {}: {}", row.reference, excerpt(&row.summary))).unwrap_or_default()
+        )
+    }));
     lines
 }
 

@@ -1,17 +1,16 @@
 //! Who acts, and the course that every act takes: check, sign with no lock held, check again, write.
 
-use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::{env, fmt};
 
 use super::rules::Rules;
 use super::state::ClaimState;
 use crate::canonical::Digest;
-use crate::ledger::{Ledger, Store, Writer};
+use crate::ledger::{Access, Ledger, Store, Writer};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{Act, SignedStatement, Statement, now_text};
-use crate::settings::Settings;
-use crate::team::{Chain, SigningKey};
+use crate::team::{Chain, Signer};
 use crate::text::{excerpt, visible};
 
 /// The limit of a note or a reason.
@@ -27,6 +26,7 @@ type Announce = dyn Fn(&[String]) + Send + Sync;
 pub struct Reviewer {
     pub(crate) handle: Option<String>,
     ssh_key: Option<PathBuf>,
+    is_key_unprotected: bool,
     announce: Vec<Arc<Announce>>,
     pub(super) seen: Option<(Digest, ClaimState)>,
 }
@@ -58,9 +58,14 @@ impl Reviewer {
     }
 
     /// Signs with this private key file, or with the agent's key that this `.pub` file names. The default is
-    /// `PROOFPRESS_SSH_KEY`, or else Git's `user.signingkey` where `gpg.format` is `ssh`.
+    /// `PROOFPRESS_SSH_KEY`, or else the key that Git signs with where `gpg.format` is `ssh`.
     pub fn ssh_key(self, file: impl Into<PathBuf>) -> Self {
         Self { ssh_key: Some(file.into()), ..self }
+    }
+
+    /// Allows a key file that has no passphrase, as `PROOFPRESS_UNPROTECTED_KEY=1` does. An agent could sign with it too.
+    pub fn unprotected_key(self, is_key_unprotected: bool) -> Self {
+        Self { is_key_unprotected, ..self }
     }
 
     /// Has `announce` called, before each signing, with lines that say what is being signed. They may hold any text.
@@ -76,22 +81,26 @@ impl Reviewer {
 
     /// The handle that this reviewer's acts would be recorded under in this ledger.
     pub fn handle_in(&self, ledger: &Ledger) -> Result<String> {
-        let team = ledger.open()?.snapshot(|store| super::rules::pinned_chain(ledger, store))?;
+        let team = ledger.open(Access::Read)?.snapshot(|store| super::rules::pinned_chain(ledger, store))?;
         let key = team.as_ref().map(|_| self.key(ledger)).transpose()?;
         self.identify(team.as_ref(), key.as_ref())
     }
 
-    pub(crate) fn key(&self, ledger: &Ledger) -> Result<SigningKey> {
-        SigningKey::find(self.ssh_key.as_deref(), ledger.folder())
+    pub(crate) fn key(&self, ledger: &Ledger) -> Result<Signer> {
+        let key = Signer::find(self.ssh_key.as_deref(), ledger.project.working_folder())?;
+        if !self.is_key_unprotected && env::var_os("PROOFPRESS_UNPROTECTED_KEY").is_none_or(|value| value != "1") {
+            key.check_protected()?;
+        }
+        Ok(key)
     }
 
-    pub(crate) fn identify(&self, team: Option<&Chain>, key: Option<&SigningKey>) -> Result<String> {
+    pub(crate) fn identify(&self, team: Option<&Chain>, key: Option<&Signer>) -> Result<String> {
         let Some(team) = team else {
             let message = "this ledger has no team, so say who you are with --reviewer, like human:lead";
             return self.handle.clone().ok_or_else(|| Problem::new(Code::ReviewerMissing, message));
         };
         let refuse = |message: String| Err(Problem::new(Code::NotAMember, message));
-        let Some(SigningKey { public, .. }) = key else {
+        let Some(Signer { public, .. }) = key else {
             return refuse("a team was made meanwhile; run this again to sign it".into());
         };
         match (team.member_with(public), &self.handle) {
@@ -110,11 +119,14 @@ impl Reviewer {
 
     pub(crate) fn sign(
         &self,
-        key: &SigningKey,
+        key: &Signer,
         statements: &[Statement],
-        mut lines: Vec<String>,
+        lines: &[String],
     ) -> Result<Vec<SignedStatement>> {
         let Some(Statement { reviewer, .. }) = statements.first() else { return Ok(Vec::new()) };
+        // The further lines of a stored text are marked, so that none can pass for one of ours.
+        let marked: Vec<_> = lines.iter().map(|line| line.replace('\n', "\n    | ")).collect();
+        let mut lines: Vec<_> = marked.iter().flat_map(|text| text.lines()).map(String::from).collect();
         lines.push(format!(
             "Signing as {reviewer} with {}. Touch the key or give its passphrase if it asks.",
             key.public.fingerprint()
@@ -130,7 +142,7 @@ impl Reviewer {
         plan: impl Fn(&Store, &Setting<'_>) -> Result<Vec<Step<T>>>,
         record: impl Fn(&mut Writer, &Setting<'_>, Act, Option<SignedStatement>) -> Result<T>,
     ) -> Result<(Vec<T>, Store)> {
-        let store = ledger.open()?;
+        let store = ledger.open(Access::Read)?;
         let rules = store.snapshot(|store| Rules::of(ledger, store))?;
         let key = rules.team.as_ref().map(|_| self.key(ledger)).transpose()?;
         let reviewer = self.identify(rules.team.as_ref(), key.as_ref())?;
@@ -147,9 +159,9 @@ impl Reviewer {
         if let Some(Statement { act, .. }) = statements.first() {
             check_note(ledger, act, key.is_some())?;
         }
-        let signed = key.as_ref().map(|key| self.sign(key, &statements, lines)).transpose()?.unwrap_or_default();
+        let signed = key.as_ref().map(|key| self.sign(key, &statements, &lines)).transpose()?.unwrap_or_default();
 
-        let mut writer = ledger.begin(store)?;
+        let mut writer = ledger.lock(store)?;
         let rules = Rules::of(&ledger.quiet(), writer.store())?;
         let setting =
             Setting { reviewer: &self.identify(rules.team.as_ref(), key.as_ref())?, rules: &rules, seen: self.seen };
@@ -177,7 +189,7 @@ impl fmt::Debug for Reviewer {
 
 /// A signed note has to be able to travel, and the reason for an erasure can never be erased, so no mode lets a secret into them.
 pub(super) fn check_note(ledger: &Ledger, act: &Act, is_signed: bool) -> Result<()> {
-    let (note, guard) = (act.note().unwrap_or_default(), Settings::of(ledger)?.guard(None));
+    let (note, guard) = (act.note().unwrap_or_default(), ledger.project.settings()?.guard(None));
     if note.len() > MAX_NOTE_BYTES {
         return Err(Problem::new(Code::TextTooLong, "the note is over the limit of 1 MiB"));
     }

@@ -7,7 +7,6 @@ use crate::canonical::Digest;
 use crate::ledger::{Ledger, Store};
 use crate::problem::{Code, Problem, Result};
 use crate::record::Instant;
-use crate::settings::Settings;
 use crate::team::Chain;
 
 pub(crate) struct Rules {
@@ -25,7 +24,7 @@ impl Rules {
     /// Fails unless the ledger's team is the pinned one, and this release understands all that its members have said of it.
     pub(crate) fn of(ledger: &Ledger, store: &Store) -> Result<Self> {
         let Some(chain) = pinned_chain(ledger, store)? else {
-            return Ok(Self::new(Policy::in_file(ledger)?.unwrap_or_default(), None));
+            return Ok(Self::new(Policy::in_file(&ledger.project)?.unwrap_or_default(), None));
         };
         let rules = Self::of_team(chain, store)?;
         ledger.warn(rules.policy_difference(ledger));
@@ -45,8 +44,8 @@ impl Rules {
 
     /// A warning, if there is a `policy.json` that reads as though it were in force and is not.
     pub(crate) fn policy_difference(&self, ledger: &Ledger) -> Option<Problem> {
-        let agrees =
-            Policy::in_file(ledger).is_ok_and(|file| file.is_none_or(|file| file.digest() == self.policy_digest));
+        let agrees = Policy::in_file(&ledger.project)
+            .is_ok_and(|file| file.is_none_or(|file| file.digest() == self.policy_digest));
         let message = "policy.json differs from the team's policy, and has no effect; a member adopts it with `proofpress team adopt-policy`";
         (!agrees).then(|| Problem::new(Code::PolicyDiffers, message))
     }
@@ -67,7 +66,7 @@ pub(crate) fn stored_chain(store: &Store) -> Result<Option<Chain>> {
 
 pub(crate) fn pinned_chain(ledger: &Ledger, store: &Store) -> Result<Option<Chain>> {
     let chain = stored_chain(store)?;
-    check_pins(chain.as_ref(), &Settings::of(ledger)?.pins(ledger)).map(|()| chain)
+    check_pins(chain.as_ref(), &ledger.all_pins()?).map(|()| chain)
 }
 
 pub(crate) fn check_pins(chain: Option<&Chain>, pins: &[Digest]) -> Result<()> {

@@ -16,7 +16,11 @@ pub fn with_common_rules(command: Command) -> Command {
         let takes_one_value =
             arg.get_action().takes_values() && arg.get_num_args().is_none_or(|count| count == 1.into());
         let arg = if takes_one_value && !arg.is_positional() { arg.allow_hyphen_values(true) } else { arg };
-        if is_path(&arg) { arg.value_parser(PathBufValueParser::new().try_map(expand_home)) } else { arg }
+        if is_path(&arg) {
+            arg.value_parser(PathBufValueParser::new().try_map(|path| proofpress::expand_home(&path)))
+        } else {
+            arg
+        }
     })
 }
 
@@ -84,13 +88,6 @@ impl<'a> Flag<'a> {
 
 fn is_path(arg: &Arg) -> bool {
     arg.get_value_parser().type_id() == TypeId::of::<PathBuf>()
-}
-
-/// An MCP host starts the program with no shell to do this.
-fn expand_home(path: PathBuf) -> Result<PathBuf, &'static str> {
-    let Ok(below) = path.strip_prefix("~") else { return Ok(path) };
-    let home = std::env::home_dir().ok_or("there is no home folder for `~`; set HOME, or give the whole path")?;
-    Ok(home.join(below))
 }
 
 #[cfg(test)]

@@ -248,12 +248,14 @@ fn render_context(console: &Console, context: &Context) -> Vec<u8> {
 
 impl ProposeArgs {
     fn run(self, ledger: &Ledger, console: &mut Console) -> Outcome {
-        let evidence = self.evidence.iter().map(|id| Ids::of(ledger).evidence(id)).collect::<Result<Vec<_>, _>>()?;
-        let mut proposal = Proposal::new(self.title, self.statement, self.scope, evidence);
+        let mut proposal = Proposal::new(self.title, self.statement, self.scope, self.evidence);
         proposal.proposer = self.proposer.unwrap_or(proposal.proposer);
         proposal.expires_at = self.expires_at;
         proposal.revises = self.revises.map(|id| Ids::of(ledger).claim(&id)).transpose()?;
         let proposed = ledger.propose(proposal)?;
+        for warning in &proposed.warnings {
+            tell("warning", &warning.message);
+        }
         console.show(&Succeeded::with(&proposed), |page| {
             page.line(format_args!("Proposed {}. It reaches context only after a human's review.", proposed.claim.id));
             page.line(format_args!("See where it stands with `proofpress claims show {}`.", proposed.claim.id));

@@ -28,7 +28,7 @@ struct Repository {
     /// A folder in the Git repository, or a bare repository [default: the current folder]
     #[arg(long, value_name = "DIR")]
     repo: Option<PathBuf>,
-    /// What to do about a credential in a record: warn, mask or refuse [default: the setting, else warn]
+    /// What to do about a credential in a record: warn, mask or refuse [default: the setting, else mask]
     #[arg(long, value_name = "MODE")]
     secrets: Option<SecretsMode>,
 }

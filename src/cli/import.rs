@@ -44,7 +44,7 @@ pub struct Options {
     /// Skip sessions of other TRACE versions instead of refusing them
     #[arg(long)]
     skip_unsupported: bool,
-    /// What to do about a credential in a kept text: warn, mask or refuse [default: the setting, else warn]
+    /// What to do about a credential in a kept text: warn, mask or refuse [default: the setting, else mask]
     #[arg(long, value_name = "MODE")]
     secrets: Option<SecretsMode>,
 }
@@ -167,7 +167,7 @@ fn describe(page: &mut Page, report: &ImportReport, ledger: &Ledger) {
     }
     page.wrapped(rows);
 
-    let (events, path) = (count(report.events_added / 2, "event"), ledger.path().display());
+    let (events, path) = (count(report.events_added / 2, "event"), ledger.path().display().to_string());
     page.gap();
     let mut problems = report.files.iter().flat_map(|file| &file.problems);
     if report.files.len() > 1 && problems.any(|problem| problem.code == Code::UnsupportedVersion) {

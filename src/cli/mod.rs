@@ -1,5 +1,6 @@
 //! Arguments and presentation. Every rule is in the library, which this uses through its public API alone.
 
+mod agent_shell;
 mod arguments;
 mod audit;
 mod claim_views;
@@ -42,7 +43,7 @@ use proofpress::{Digest, Ledger, Problem};
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// The ledger file [default: the nearest .proofpress/ledger.db]
+    /// The ledger file [default: that of the nearest project]
     #[arg(long, global = true, env = "PROOFPRESS_LEDGER", value_name = "FILE", help_heading = "Global options")]
     ledger: Option<PathBuf>,
     /// How to print the result [default: text at a terminal, else json]
@@ -177,10 +178,11 @@ fn with_pin_of_environment(ledger: Ledger) -> Result<Ledger, Problem> {
 }
 
 fn dispatch(cli: Cli, name: &str, console: &mut Console) -> Outcome {
+    agent_shell::check(name)?;
     let ledger =
         with_pin_of_environment(cli.ledger(Path::new("."), WAIT)?).map_err(|problem| Stop::Usage(problem.message))?;
     let ledger = ledger.with_warnings(|warning| output::tell("warning", &warning.message));
-    if let Some(warning) = ledger.absence().filter(|_| READS_AS_EMPTY.contains(&name)) {
+    if let Some(warning) = ledger.warning_if_missing().filter(|_| READS_AS_EMPTY.contains(&name)) {
         output::tell("warning", &warning.message);
     }
     match cli.command {

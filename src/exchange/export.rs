@@ -12,7 +12,7 @@ use super::rebuild::rebuild;
 use super::remote::{Content, Remote, RemoteSource};
 use super::transfer::ExchangeReport;
 use crate::canonical::{Digest, EvidenceId, SourceId};
-use crate::ledger::{Filter, Ledger, Memo, Store};
+use crate::ledger::{Access, Filter, Ledger, Memo, Store};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{Evidence, changed_fields};
 use crate::secrets::{Guard, SecretsMode, changed_fields_masked, findings_in, holds_marker};
@@ -48,7 +48,7 @@ struct Sides<'a> {
 }
 
 pub(super) fn export(ledger: &Ledger, repository: Option<&Path>, guard: &Guard) -> Result<ExchangeReport> {
-    let store = Rc::new(ledger.open()?);
+    let store = Rc::new(ledger.open(Access::Read)?);
     let knowledge = KnowledgeRef::open(repository)?;
     let bookmarks = Bookmarks::new(Memo::GitExport, Some(&store), guard, false)?;
     let resumed = bookmarks.resume(&store, &knowledge)?;

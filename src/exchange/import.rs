@@ -12,7 +12,7 @@ use super::rebuild::rebuild;
 use super::remote::{Content, Remote, RemoteSource};
 use super::transfer::ExchangeReport;
 use crate::canonical::SourceId;
-use crate::ledger::{Edits, Incoming, Ledger, Memo, Plan, Store};
+use crate::ledger::{Access, Edits, Incoming, Ledger, Memo, Plan, Store};
 use crate::problem::{Code, Problem, Result};
 use crate::schema::pins;
 use crate::secrets::Guard;
@@ -43,7 +43,7 @@ pub(super) fn import(
     guard: &Guard,
     skip_unsupported: bool,
 ) -> Result<ExchangeReport> {
-    let existing = ledger.open_if_present()?;
+    let existing = Some(ledger.open(Access::Optional)?).filter(|store| store.file().is_some());
     let knowledge = KnowledgeRef::open(repository)?;
     knowledge.require_present()?;
     let bookmarks = Bookmarks::new(Memo::GitImport, existing.as_ref(), guard, skip_unsupported)?;
@@ -68,7 +68,7 @@ pub(super) fn import(
     if existing.is_none() && !arrivals.plan(&[])?.writes() {
         return Ok(report(0));
     }
-    let mut writer = ledger.begin(existing.map_or_else(|| ledger.open_or_create(), Ok)?)?;
+    let mut writer = ledger.lock(existing.map_or_else(|| ledger.open(Access::Create), Ok)?)?;
     let plan = arrivals.plan(&[writer.store()])?;
     writer.append_evidence(&plan.new)?;
     let warnings = plan.warnings(&arrivals.incoming);

@@ -10,7 +10,6 @@ use super::import::import;
 use crate::ledger::Ledger;
 use crate::problem::Result;
 use crate::secrets::SecretsMode;
-use crate::settings::Settings;
 
 /// Imports evidence from a repository's `refs/proofpress/knowledge`, or exports it there.
 ///
@@ -78,14 +77,14 @@ impl GitExchange {
 
     /// Imports the TRACE evidence on the ref. Each record must pass the profile.
     pub fn import(&self, ledger: &Ledger) -> Result<ExchangeReport> {
-        let guard = Settings::of(ledger)?.guard(self.secrets);
+        let guard = ledger.project.settings()?.guard(self.secrets);
         import(ledger, self.repository.as_deref(), &guard, self.skip_unsupported)
     }
 
     /// Appends to the ref the evidence that it lacks, as the Python Proofpress would have written it. The work tree and
     /// the index are not touched.
     pub fn export(&self, ledger: &Ledger) -> Result<ExchangeReport> {
-        let guard = Settings::of(ledger)?.guard(self.secrets);
+        let guard = ledger.project.settings()?.guard(self.secrets);
         export(ledger, self.repository.as_deref(), &guard)
     }
 }

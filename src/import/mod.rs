@@ -4,6 +4,7 @@ mod input;
 mod reader;
 mod refresh;
 mod report;
+mod session_store;
 mod sink;
 mod snapshot;
 mod validate;
@@ -16,6 +17,7 @@ pub use input::Source;
 use reader::{BATCHES_AHEAD, Prepared, Reader};
 pub(crate) use refresh::Refreshed;
 pub use report::{FileReport, FileStatus, ImportReport, Interrupted};
+pub use session_store::SessionStore;
 use sink::{PATIENCE, Sink, Viewer};
 pub use validate::{Validation, Verdict, validate};
 
@@ -24,7 +26,6 @@ use crate::ledger::{Edits, Ledger};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{Evidence, ProjectFilter};
 use crate::secrets::SecretsMode;
-use crate::settings::Settings;
 use crate::text::excerpt;
 
 /// Imports TRACE sessions as evidence. Each file is all or nothing, and a bad one does not stop the rest.
@@ -84,7 +85,7 @@ impl Import {
         Self { skip_unsupported, ..self }
     }
 
-    /// Says what to do when a kept text holds a credential. Without this it is the ledger's setting `secrets`, or else to warn.
+    /// Says what to do when a kept text holds a credential. Without this it is the ledger's setting `secrets`, or else to mask it.
     pub fn secrets(self, mode: SecretsMode) -> Self {
         Self { secrets: Some(mode), ..self }
     }
@@ -131,7 +132,7 @@ impl Import {
         let outcome = Sink::open(ledger, self.edits, &mut report).and_then(|mut sink| {
             sink.viewer = viewer.map(|viewer| viewer as Viewer<'_>);
             let project = self.project.as_deref().map(ProjectFilter::new).transpose()?;
-            let guard = Settings::of(ledger)?.guard(self.secrets);
+            let guard = ledger.project.settings()?.guard(self.secrets);
             let reader = Reader { skips_unsupported: self.skip_unsupported, ledger, project, guard };
             progress(0, inputs.len());
             ahead_by(BATCHES_AHEAD, reader.batches(inputs), |batches| {

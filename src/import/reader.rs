@@ -76,7 +76,7 @@ impl Reader<'_> {
 
     fn project_file(&self, input: &Input, report: &mut FileReport) -> Result<Vec<Sealed>, Vec<Problem>> {
         let only = |problem| vec![problem];
-        input.path().map_or(Ok(()), |path| self.ledger.check_input(path)).map_err(only)?;
+        input.path().map_or(Ok(()), |path| self.ledger.project.check_input(path)).map_err(only)?;
         let bytes = input.read().map_err(only)?;
         let text = decode(&bytes).map_err(only)?;
         let session = Session::open(&text).map_err(only)?;

@@ -14,12 +14,12 @@ use super::input::Input;
 use super::report::{FileReport, FileStatus, ImportReport};
 use crate::canonical::Digest;
 use crate::file::{read_optional, replace};
-use crate::ledger::{CACHE_FILE, Ledger, Milestone, SETTINGS_FILE};
+use crate::ledger::{Access, Ledger, Milestone};
 use crate::problem::{Problem, Result};
 use crate::profile::Session;
+use crate::project::prepare_folder_of;
 use crate::record::ProjectFilter;
 use crate::schema::pins;
-use crate::settings::Settings;
 use crate::text::decode;
 
 const MAX_CACHE_BYTES: u64 = 256 << 20;
@@ -57,14 +57,19 @@ enum Settled {
 impl Import {
     /// A dry run uses the cache, and leaves it as it is.
     pub(crate) fn refresh(&self, ledger: &Ledger, folder: &Path) -> Result<Refreshed> {
+        let ledger = &ledger.untouched_if(self.dry_run);
         let project = self.project.as_deref().map(ProjectFilter::new).transpose()?.map(|project| project.digest());
-        let (settings, versions) = (Settings::of(ledger)?, pins().iter().map(|pin| pin.sha256).collect::<Vec<_>>());
+        let (settings, versions) =
+            (ledger.project.settings()?, pins().iter().map(|pin| pin.sha256).collect::<Vec<_>>());
         let options =
             Digest::of(&(env!("CARGO_PKG_VERSION"), versions, project, settings.secrets, settings.not_secrets));
-        let path = ledger.beside(CACHE_FILE)?;
-        let text = ledger.check_input(&path).and_then(|()| read_optional(&path, MAX_CACHE_BYTES)).ok().flatten();
+        let path = ledger.project.cache_file();
+        let text =
+            ledger.project.check_input(&path).and_then(|()| read_optional(&path, MAX_CACHE_BYTES)).ok().flatten();
         let earlier = match text.and_then(|text| serde_json::from_str::<Cache>(&text).ok()) {
-            Some(cache) if cache.options == options && ledger.look()?.has_passed(&cache.ledger)? => cache.files,
+            Some(cache) if cache.options == options && ledger.open(Access::Optional)?.has_passed(&cache.ledger)? => {
+                cache.files
+            }
             _ => HashMap::new(),
         };
 
@@ -95,14 +100,13 @@ impl Import {
             }
         }
         if !self.dry_run && files != earlier {
-            let cache = Cache { options, ledger: ledger.look()?.milestone()?, files };
+            let cache = Cache { options, ledger: ledger.open(Access::Optional)?.milestone()?, files };
             let write = |file: &mut dyn std::io::Write| {
                 serde_json::to_writer(file, &cache).map_err(|error| Problem::io("write", &path, &error.into()))
             };
             // Without it the next run is only slower. A link in its place could lead to any file.
-            let _ = ledger
-                .share_with_git(SETTINGS_FILE)
-                .and_then(|()| if path.is_symlink() { Ok(()) } else { replace(&path, write) });
+            let _ =
+                prepare_folder_of(&path).and_then(|()| if path.is_symlink() { Ok(()) } else { replace(&path, write) });
         }
         Ok(refreshed)
     }
@@ -111,7 +115,7 @@ impl Import {
     pub(crate) fn count_sessions(ledger: &Ledger, folder: &Path, project: &str) -> Result<usize> {
         let project = ProjectFilter::new(project)?;
         let belongs = |input: &Input| {
-            ledger.check_input(input.path()?).ok()?;
+            ledger.project.check_input(input.path()?).ok()?;
             Some(Session::open(&decode(&input.read().ok()?).ok()?).ok()?.belongs_to(&project))
         };
         Ok(Input::find(folder.is_dir().then_some(folder)).iter().filter(|input| belongs(input) == Some(true)).count())

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::reader::Prepared;
 use super::report::{FileStatus, ImportReport};
 use crate::ahead::ahead_by;
-use crate::ledger::{Edits, Hashed, Incoming, Ledger, Plan, Store, Writer};
+use crate::ledger::{Access, Edits, Hashed, Incoming, Ledger, Plan, Store, Writer};
 use crate::problem::Result;
 use crate::record::Evidence;
 
@@ -35,7 +35,7 @@ enum Destination<'a> {
     Ledger(Appender<'a>),
     /// What a real run would append goes to `scratch`, so that later files are compared with it too.
     DryRun {
-        real: Option<Store>,
+        real: Store,
         scratch: Writer,
     },
 }
@@ -44,9 +44,12 @@ impl<'a> Sink<'a> {
     /// A report with a list of `records` asks for a dry run.
     pub(super) fn open(ledger: &'a Ledger, edits: Edits, report: &'a mut ImportReport) -> Result<Self> {
         let destination = if report.records.is_some() {
-            Destination::DryRun { real: ledger.open_untouched()?, scratch: Writer::begin(Store::temporary()?)? }
+            Destination::DryRun {
+                real: ledger.untouched_if(true).open(Access::Optional)?,
+                scratch: Writer::begin(Store::temporary()?)?,
+            }
         } else {
-            let unlocked = ledger.open_if_present()?;
+            let unlocked = Some(ledger.open(Access::Optional)?).filter(|store| store.file().is_some());
             Destination::Ledger(Appender {
                 ledger,
                 unlocked,
@@ -76,7 +79,7 @@ impl<'a> Sink<'a> {
         let plan = match &mut self.destination {
             _ if incoming.records.is_empty() => Plan::default(),
             Destination::Ledger(appender) => appender.append(&incoming, hashed, self.edits)?,
-            Destination::DryRun { real, scratch } => rehearse(&incoming, real.as_ref(), scratch, self.edits)?,
+            Destination::DryRun { real, scratch } => rehearse(&incoming, real, scratch, self.edits)?,
         };
         if plan.conflicts.is_empty() {
             report.warnings.extend(plan.warnings(&incoming).into_iter().map(|warning| warning.within(&report.path)));
@@ -117,11 +120,8 @@ impl<'a> Sink<'a> {
     }
 }
 
-fn rehearse<'r>(incoming: &'r Incoming, real: Option<&Store>, scratch: &mut Writer, edits: Edits) -> Result<Plan<'r>> {
-    let plan = match real {
-        Some(real) => real.snapshot(|real| Plan::new(incoming, &[real, scratch.store()], edits))?,
-        None => Plan::new(incoming, &[scratch.store()], edits)?,
-    };
+fn rehearse<'r>(incoming: &'r Incoming, real: &Store, scratch: &mut Writer, edits: Edits) -> Result<Plan<'r>> {
+    let plan = real.snapshot(|real| Plan::new(incoming, &[real, scratch.store()], edits))?;
     if plan.writes() {
         scratch.append_evidence(&plan.new)?;
     }
@@ -163,8 +163,8 @@ impl Appender<'_> {
         if !plan.writes() {
             return Ok(plan);
         }
-        let store = self.unlocked.take().map_or_else(|| self.ledger.open_or_create(), Ok)?;
-        let writer = self.writer.insert(self.ledger.begin(store)?);
+        let store = self.unlocked.take().map_or_else(|| self.ledger.open(Access::Create), Ok)?;
+        let writer = self.writer.insert(self.ledger.lock(store)?);
         // The plan still holds unless another writer has appended since it was made.
         if writer.size_at_start() == size { Ok(plan) } else { Plan::new(incoming, &[writer.store()], edits) }
     }

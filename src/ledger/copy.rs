@@ -34,7 +34,7 @@ impl Store {
                 }
             }
         })?;
-        Ok(copy.named_after(self))
+        Ok(copy.copied_from(self))
     }
 }
 
@@ -43,7 +43,7 @@ mod tests {
     use std::time::Duration;
 
     use crate::import::Import;
-    use crate::ledger::Ledger;
+    use crate::ledger::{Access, Ledger};
 
     #[test]
     fn the_copy_lets_writers_in_and_ends_however_often_they_come() {
@@ -51,13 +51,17 @@ mod tests {
         let ledger = Ledger::at(folder.path().join("ledger.db")).with_wait(Duration::ZERO);
         let import = |session| Import::new().run(&ledger, [session]).unwrap().events_added;
         import("fixtures/kiln.trace.json");
-        let (store, mut steps) = (ledger.open().unwrap(), 0);
+        let (store, mut steps) = (ledger.open(Access::Read).unwrap(), 0);
         let write = || {
             steps += 1;
             if steps == 1 {
                 assert!(import("fixtures/orchard.trace.json") > 0);
             }
-            ledger.open().unwrap().execute(&format!("REPLACE INTO memos VALUES ('step', '{steps}')")).unwrap();
+            ledger
+                .open(Access::Read)
+                .unwrap()
+                .execute(&format!("REPLACE INTO memos VALUES ('step', '{steps}')"))
+                .unwrap();
         };
         let copy = store.copy_in_steps(1, write).unwrap();
         assert!(steps > 2);

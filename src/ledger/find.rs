@@ -6,10 +6,10 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
-use super::Ledger;
 use super::forms::Kinship;
 use super::links::Topic;
 use super::store::Store;
+use super::{Access, Ledger};
 use crate::canonical::{EvidenceId, SourceId};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{
@@ -131,14 +131,14 @@ impl Serialize for EvidenceDetail {
 impl Ledger {
     /// Finds evidence by `evd_…`, by `src_…`, or by `trace:session#event`, which gives the event's newest record.
     pub fn evidence(&self, id: &str) -> Result<EvidenceDetail> {
-        self.open()?.snapshot(|store| store.detail(store.find(id)?))
+        self.open(Access::Read)?.snapshot(|store| store.detail(store.find(id)?))
     }
 }
 
 impl Found {
     /// Like [`Ledger::evidence`], but an erased event is an answer and not a failure.
     pub fn in_ledger(ledger: &Ledger, id: &str) -> Result<Self> {
-        ledger.open()?.snapshot(|store| match store.named(id)? {
+        ledger.open(Access::Read)?.snapshot(|store| match store.named(id)? {
             Named::Record(evidence) => store.detail(evidence).map(Self::Held),
             Named::Erasure(entry) => entry.erased().map(Self::Erased).ok_or_else(|| unknown(id)),
         })

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use super::Ledger;
+use super::{Access, Ledger};
 use crate::canonical::{ClaimId, EvidenceId, SourceId};
 use crate::problem::{Code, Problem, Result};
 
@@ -26,7 +26,7 @@ impl<'a> Ids<'a> {
     /// A claim's id, whole or shortened.
     pub fn claim(&self, text: &str) -> Result<ClaimId> {
         let Some(keys) = keys_starting(text, "clm_") else { return text.parse() };
-        let ids = self.0.open()?.snapshot(|store| store.claim_ids(None))?;
+        let ids = self.0.open(Access::Read)?.snapshot(|store| store.claim_ids(None))?;
         only(text, ids.into_iter().filter(|id| keys.contains(&id.key())).collect())
     }
 
@@ -36,7 +36,7 @@ impl<'a> Ids<'a> {
             let query = format!(
                 "SELECT DISTINCT {column} FROM entries WHERE {column} BETWEEN ?1 AND ?2 LIMIT {CANDIDATES_SHOWN}"
             );
-            self.0.open()?.query(&query, keys.into_inner(), |row| row.get(0))
+            self.0.open(Access::Read)?.query(&query, keys.into_inner(), |row| row.get(0))
         };
         if let Some(keys) = keys_starting(text, "evd_") {
             only(

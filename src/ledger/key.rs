@@ -1,18 +1,17 @@
 //! The Ed25519 key that signs checkpoints, in the text forms of C2SP signed notes.
 
-use std::path::Path;
+use std::fmt;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
-use std::{fmt, fs};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use signed_note::{Signer, StandardSigner, StandardVerifier, VerifierList};
 
-use super::append::Writer;
 use super::memos::Memo;
-use super::own_files::KEY_FILE;
-use super::{Ledger, private_file};
-use crate::file::{SMALL_FILE_BYTES, read_text};
+use super::{Access, Ledger};
+use crate::file::{SMALL_FILE_BYTES, private, read_optional, read_text, resolved};
 use crate::problem::{Code, Problem, Result};
+use crate::project::prepare_folder_of;
 
 /// The key that checks a ledger's signatures, written as `name+hash+base64`.
 #[derive(Clone)]
@@ -77,43 +76,51 @@ impl Ledger {
         Ok(self.signing_key(key_file)?.public)
     }
 
-    pub(super) fn signing_key(&self, key_file: Option<&Path>) -> Result<SigningKey> {
-        let default = self.beside(KEY_FILE)?;
-        let path = key_file.unwrap_or(&default);
-        self.check_input(path).map_err(|problem| problem.within(path.display()))?;
-        if !path.exists() || key_file.is_none() && is_empty(path) {
-            self.make_key(path, key_file.is_some())?;
-        }
-        let text = match key_file {
-            Some(path) => read_text(path, SMALL_FILE_BYTES)?,
-            None => self.read_beside(KEY_FILE)?.1.unwrap_or_default(),
+    pub(super) fn signing_key(&self, named: Option<&Path>) -> Result<SigningKey> {
+        let read = || {
+            // The key has moved with the ledger, and its name in `.proofpress` still means it.
+            let has_moved = |path: &Path| {
+                !path.exists() && self.project.key_places().any(|place| resolved(&place) == resolved(path))
+            };
+            let path = named
+                .filter(|path| !has_moved(path))
+                .map_or_else(|| self.project.key_file(), |path| Ok(path.into()))?;
+            self.project.check_input(&path).map_err(|problem| problem.within(path.display()))?;
+            let text = match named {
+                Some(_) => path.exists().then(|| read_text(&path, SMALL_FILE_BYTES)).transpose()?,
+                None => read_optional(&path, SMALL_FILE_BYTES)?.filter(|text| !text.is_empty()),
+            };
+            Ok((path, text))
         };
-        let key = SigningKey::parse(text.trim()).ok_or_else(|| {
+        let (path, text) = match read()? {
+            (path, None) => self.make_key(named.map(|_| path)).and_then(|()| read())?,
+            found => found,
+        };
+        let key = text.and_then(|text| SigningKey::parse(text.trim())).ok_or_else(|| {
             let message = format!("{} is not a signing key; restore it, or name another with --key", path.display());
             Problem::new(Code::InvalidKey, message)
         })?;
-        if default.exists() {
-            // A key that is there can sign even where nothing can be written.
-            let _ = self.note_default_key(&default);
-        }
+        // A key that is there can sign even where nothing can be written.
+        let _ = self.note_default_key();
         Ok(key)
     }
 
-    /// It holds the write lock, so that two commands cannot each make a key.
-    fn make_key(&self, path: &Path, is_named: bool) -> Result<()> {
+    /// For the default key it holds the write lock, so that two commands cannot each make one.
+    fn make_key(&self, named: Option<PathBuf>) -> Result<()> {
         // A key is named after its ledger, so a default ledger is made now if need be.
-        let store = if self.empty_if_missing { self.open_or_create()? } else { self.open_existing()? };
+        let store = self.open(if self.is_default { Access::Create } else { Access::Read })?;
         let origin = store.head()?.origin();
-        let create = || {
-            private_file::prepare_folder_of(path)?;
+        let create = |path: &Path| {
+            prepare_folder_of(path)?;
             let (private, _) = signed_note::generate_key(&mut rand_core::OsRng, &origin);
-            private_file::create_secret(path, &(private + "\n"))
+            private::create_secret(path, &(private + "\n"))
         };
-        if is_named {
-            return create();
+        if let Some(path) = named {
+            return create(&path);
         }
-        let writer = Writer::begin(store)?;
-        if path.exists() && !is_empty(path) {
+        let writer = self.lock(store)?;
+        let path = self.project.key_file()?;
+        if path.exists() && !private::is_empty(&path) {
             return Ok(());
         }
         if writer.store().recall(Memo::SigningKey)?.is_some() {
@@ -124,25 +131,20 @@ impl Ledger {
             );
             return Err(Problem::new(Code::KeyLost, message));
         }
-        if is_empty(path) {
-            // A kill left it so, before it could sign anything.
-            fs::remove_file(path).map_err(|error| Problem::io("replace", path, &error))?;
-        }
-        create()?;
+        create(&path)?;
         writer.store().remember(Memo::SigningKey, "")?;
         writer.commit().map(drop)
     }
 
     /// A key that was put back by hand may be unknown to the ledger, and to the folder's ignore rules.
-    fn note_default_key(&self, path: &Path) -> Result<()> {
-        private_file::prepare_folder_of(path)?;
-        if self.open_existing()?.recall(Memo::SigningKey)?.is_none() {
-            self.write(|writer| writer.store().remember(Memo::SigningKey, ""))?;
+    fn note_default_key(&self) -> Result<()> {
+        let path = self.project.key_file()?;
+        if path.exists() {
+            prepare_folder_of(&path)?;
+            if self.open(Access::Read)?.recall(Memo::SigningKey)?.is_none() {
+                self.write(|writer| writer.store().remember(Memo::SigningKey, ""))?;
+            }
         }
         Ok(())
     }
-}
-
-fn is_empty(path: &Path) -> bool {
-    path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() == 0)
 }

@@ -15,12 +15,10 @@ mod ids;
 mod incoming;
 mod key;
 mod links;
-mod location;
 mod memos;
 mod migrate;
-mod own_files;
+mod open;
 mod plan;
-mod private_file;
 mod proof;
 mod rank;
 mod recent;
@@ -34,6 +32,7 @@ mod tree;
 mod verify;
 
 use std::fmt;
+use std::io::Write;
 use std::panic::RefUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -49,9 +48,8 @@ pub(crate) use forms::Kinship;
 pub use ids::Ids;
 pub(crate) use incoming::Incoming;
 pub use key::PublicKey;
-pub(crate) use location::{is_users_home, top_of_repository};
 pub(crate) use memos::Memo;
-pub(crate) use own_files::{CACHE_FILE, POLICY_FILE, SETTINGS_FILE};
+pub(crate) use open::Access;
 pub(crate) use plan::{Edits, Plan};
 pub use proof::Proof;
 pub(crate) use rank::rank;
@@ -60,14 +58,17 @@ pub use verify::Verified;
 
 use crate::canonical::Digest;
 use crate::problem::{Code, Problem, Result};
+use crate::project::Project;
 
 /// Where a ledger is. It holds no connection and no lock: each operation opens the file for as long as it needs.
 ///
 /// The file is made by the first operation that has something to write.
 #[derive(Clone, Debug)]
 pub struct Ledger {
-    path: PathBuf,
-    empty_if_missing: bool,
+    pub(crate) project: Project,
+    /// Whether it was found, and not named.
+    is_default: bool,
+    is_untouched: bool,
     wait: Duration,
     listener: Option<Listener>,
     pins: Vec<Digest>,
@@ -83,23 +84,32 @@ impl fmt::Debug for Listener {
 }
 
 impl Ledger {
-    /// The ledger in this file. Reading it is an error until it exists.
-    pub fn at(path: impl Into<PathBuf>) -> Self {
-        Self {
-            path: path.into(),
-            empty_if_missing: false,
-            wait: Duration::from_secs(30),
-            listener: None,
-            pins: Vec::new(),
-        }
+    /// The ledger in this file. Reading it is an error until it exists. A project's `.proofpress/ledger.db` names that
+    /// project's ledger, wherever it is kept.
+    pub fn at(path: impl AsRef<Path>) -> Self {
+        Self::of(Project::of_ledger(path.as_ref()))
     }
 
-    /// `.proofpress/ledger.db` in the nearest folder at or above `folder` that has a `.proofpress/`, else in `folder`.
-    /// A linked Git worktree with no ledger of its own gets the main worktree's. It reads as empty until it exists.
+    /// The ledger of the nearest project at or above `folder`, else of a new one there. It reads as empty until it exists.
     pub fn discover(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
         let start = folder.canonicalize().map_err(|error| Problem::io("find", folder, &error))?;
-        Ok(Self { empty_if_missing: true, ..Self::at(location::default_ledger(&start)) })
+        Ok(Self { is_default: true, ..Self::of(Project::around(&start)) })
+    }
+
+    fn of(project: Project) -> Self {
+        let wait = Duration::from_secs(30);
+        Self { project, is_default: false, is_untouched: false, wait, listener: None, pins: Vec::new() }
+    }
+
+    /// The ledger for a project that is being set up in `folder`.
+    pub(crate) fn to_set_up(&self, folder: &Path) -> Self {
+        if self.is_default { Self { project: Project::to_set_up(folder), ..self.clone() } } else { self.clone() }
+    }
+
+    /// The same ledger for a dry run, if this is one. It is then not made, migrated, moved or written.
+    pub(crate) fn untouched_if(&self, dry_run: bool) -> Self {
+        Self { is_untouched: self.is_untouched || dry_run, ..self.clone() }
     }
 
     /// Sets how long to wait for another process's lock. The default is 30 seconds.
@@ -139,137 +149,32 @@ impl Ledger {
         &self.pins
     }
 
-    /// The database file.
+    /// Every team statement that the ledger's chain must contain. The likeliest to be its first comes first.
+    pub(crate) fn all_pins(&self) -> Result<Vec<Digest>> {
+        let settings = self.project.settings()?;
+        Ok(settings.team.into_iter().chain(self.pins.iter().copied()).chain(settings.team_head).collect())
+    }
+
+    /// Where the database file is, or else where it will be made.
     #[must_use]
-    pub fn path(&self) -> &Path {
-        &self.path
+    pub fn path(&self) -> PathBuf {
+        self.project.ledger_file()
     }
 
     /// A warning, if this is a default ledger that does not exist and will therefore read as empty.
     #[must_use]
-    pub fn absence(&self) -> Option<Problem> {
-        (self.empty_if_missing && !self.path.exists()).then(|| Problem { code: Code::NoLedger, ..self.missing() })
+    pub fn warning_if_missing(&self) -> Option<Problem> {
+        (self.is_default && self.project.ledgers().is_empty())
+            .then(|| Problem { code: Code::NoLedger, ..self.missing() })
     }
 
-    /// The nearest folder that exists at or above the ledger's, from which Git finds the project's repository.
-    pub(crate) fn folder(&self) -> &Path {
-        self.path.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(Path::new("."))
-    }
-
-    /// The project's folder: the one that holds `.proofpress`, or else the ledger itself.
-    pub(crate) fn home(&self) -> PathBuf {
-        let path = std::path::absolute(&self.path).unwrap_or_else(|_| self.path.clone());
-        path.ancestors().nth(1 + usize::from(self.is_in_its_own_folder())).unwrap_or(&path).into()
-    }
-
-    /// The ledger for a project that is being set up in `folder`. A default one above that repository is another project's.
-    pub(crate) fn for_project_in(&self, folder: &Path) -> Self {
-        let top = location::top_of_repository(folder).filter(|top| self.empty_if_missing && top.join(".git").is_dir());
-        let is_set_up = |top: &&Path| self.home().starts_with(top) && self.home().join(location::FOLDER).is_dir();
-        let home = top.filter(|top| !is_set_up(top)).map(|top| location::new_home(folder, top));
-        Self { path: home.map_or_else(|| self.path.clone(), location::ledger_in), ..self.clone() }
+    /// Writes a file whole or not at all. It never replaces a session, a database, a private key or a file of the ledger.
+    pub fn write_file(&self, path: impl AsRef<Path>, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+        self.project.write_output(path.as_ref(), fill)
     }
 
     fn missing(&self) -> Problem {
-        let message = format!("no ledger at {}; `proofpress evidence import` makes one", self.path.display());
+        let message = format!("no ledger at {}; `proofpress evidence import` makes one", self.path().display());
         Problem::new(Code::LedgerMissing, message)
-    }
-
-    fn is_in_its_own_folder(&self) -> bool {
-        std::path::absolute(&self.path)
-            .is_ok_and(|path| path.parent().is_some_and(|folder| folder.ends_with(location::FOLDER)))
-    }
-
-    /// The file of this name that belongs to the ledger. A link to the ledger must not lose it, on either side.
-    pub(crate) fn beside(&self, name: &str) -> Result<PathBuf> {
-        let by_name = self.path.with_file_name(name);
-        if !self.path.is_symlink() {
-            return Ok(by_name);
-        }
-        let target = self.path.canonicalize().map_err(|error| Problem::io("follow", &self.path, &error))?;
-        let by_target = target.with_file_name(name);
-        match [&by_name, &by_target].map(|path| path.symlink_metadata().is_ok()) {
-            [true, false] => Ok(by_name),
-            [true, true] if by_name.canonicalize().ok() != by_target.canonicalize().ok() => {
-                let (one, other) = (by_name.display(), by_target.display());
-                Err(Problem::new(Code::Io, format!("both {one} and {other} belong to this ledger; keep only one")))
-            }
-            _ => Ok(by_target),
-        }
-    }
-
-    /// The database in whatever format it has, or `None` if there is no such file.
-    fn connect(&self) -> Result<Option<Store>> {
-        match self.path.metadata() {
-            Ok(metadata) if metadata.is_file() => Store::open(&self.path, self.wait).map(Some),
-            Ok(metadata) => {
-                let what = if metadata.is_dir() { "a folder" } else { "not a regular file" };
-                let message =
-                    format!("{} is {what}; name the ledger's file, like .proofpress/ledger.db", self.path.display());
-                Err(Problem::new(Code::NotALedger, message))
-            }
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
-            Err(error) => Err(Problem::io("read", &self.path, &error)),
-        }
-    }
-
-    /// For checking and copying, which follow no links and so need no migration.
-    fn open_as_it_is(&self) -> Result<Store> {
-        self.connect()?.ok_or_else(|| self.missing())
-    }
-
-    /// For work that promises to write nothing, not even a migration.
-    pub(crate) fn open_untouched(&self) -> Result<Option<Store>> {
-        self.connect()?.map(Store::overlaid).transpose()
-    }
-
-    /// Like [`Self::open_untouched`], with an empty ledger in the place of a missing one.
-    pub(crate) fn look(&self) -> Result<Store> {
-        self.open_untouched()?.map_or_else(Store::in_memory, Ok)
-    }
-
-    pub(crate) fn open_if_present(&self) -> Result<Option<Store>> {
-        let has_key = || self.beside(own_files::KEY_FILE).is_ok_and(|key| key.exists());
-        self.connect()?.map(|store| store.migrated(has_key)).transpose()
-    }
-
-    pub(crate) fn open_existing(&self) -> Result<Store> {
-        self.open_if_present()?.ok_or_else(|| self.missing())
-    }
-
-    pub(crate) fn open(&self) -> Result<Store> {
-        if self.empty_if_missing {
-            self.open_if_present()?.map_or_else(Store::in_memory, Ok)
-        } else {
-            self.open_existing()
-        }
-    }
-
-    /// Runs `work` in one write transaction. It is for work that starts from something already in the ledger, and so
-    /// can only fail when there is none.
-    pub(crate) fn write<T>(&self, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
-        let mut writer = self.begin(self.open()?)?;
-        let result = work(&mut writer)?;
-        writer.commit().map(|_| result)
-    }
-
-    /// Takes the write lock. A folder that was restored by hand may lack its ignore rules, so they are seen to as well.
-    pub(crate) fn begin(&self, store: Store) -> Result<Writer> {
-        store.widen_cache()?;
-        let writer = Writer::begin(store)?;
-        if self.path.exists() {
-            // If the folder cannot be written, the ledger's own write says so more clearly.
-            let _ = private_file::prepare_folder_of(&self.path);
-        }
-        Ok(writer)
-    }
-
-    pub(crate) fn open_or_create(&self) -> Result<Store> {
-        if let Some(store) = self.open_if_present()? {
-            return Ok(store);
-        }
-        private_file::prepare_folder_of(&self.path)?;
-        private_file::create(&self.path, Store::initialize)?;
-        self.open_existing()
     }
 }

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::checkpoint::{Checkpoint, denied, read_hash};
 use super::tree::{leaf_hash, root_from_proof, siblings};
-use super::{Ledger, PublicKey, Store};
+use super::{Access, Ledger, PublicKey, Store};
 use crate::canonical::{ClaimId, respell};
 use crate::file::too_large;
 use crate::problem::{Code, Problem, Result};
@@ -58,7 +58,7 @@ impl Ledger {
     /// latest admission. That shows that the entry was recorded, not that the claim is still admitted.
     pub fn prove(&self, id: &str, key_file: Option<&Path>) -> Result<Proof> {
         // Found first, so that the entry lies within whatever size is then verified.
-        let found = self.open()?.snapshot(|store| {
+        let found = self.open(Access::Read)?.snapshot(|store| {
             id.parse().map_or_else(|_| store.receipt_entry(id), |claim| store.admission_entry(claim))
         });
         let (store, head, _) = self.verified()?;

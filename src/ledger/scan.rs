@@ -5,12 +5,12 @@ use std::rc::Rc;
 
 use rayon::prelude::*;
 
-use super::Ledger;
 use super::filter::Filter;
 use super::find::{EvidenceDetail, unknown};
 use super::rows::Row;
 use super::store::Store;
 use super::tree::Frontier;
+use super::{Access, Ledger};
 use crate::canonical::TextKey;
 use crate::problem::Result;
 use crate::record::{Evidence, ProjectFilter};
@@ -18,14 +18,14 @@ use crate::record::{Evidence, ProjectFilter};
 impl Ledger {
     /// The evidence that meets a filter, in ledger order, as the ledger stood at this call.
     pub fn list_evidence(&self, filter: &Filter) -> Result<impl Iterator<Item = Result<Evidence>> + use<>> {
-        let store = self.open()?;
+        let store = self.open(Access::Read)?;
         let size = store.head()?.size;
         Store::list(Rc::new(store), size, filter)
     }
 
     /// Every entry as canonical JSON, in order, as the ledger stood at this call. An erased one gives its leaf hash.
     pub fn export(&self) -> Result<impl Iterator<Item = Result<String>> + use<>> {
-        let store = Rc::new(self.open()?);
+        let store = Rc::new(self.open(Access::Read)?);
         let head = store.head()?;
         let pages = Store::pages(Rc::clone(&store), 0..head.size, None);
         let lines = each_row(Rc::clone(&store), pages, |row| {
@@ -51,7 +51,7 @@ impl Ledger {
 impl EvidenceDetail {
     /// Like [`Ledger::list_evidence`], with what has happened to each event since.
     pub fn list(ledger: &Ledger, filter: &Filter) -> Result<impl Iterator<Item = Result<Self>> + use<>> {
-        let store = Rc::new(ledger.open()?);
+        let store = Rc::new(ledger.open(Access::Read)?);
         let listed = Store::list(Rc::clone(&store), store.head()?.size, filter)?;
         Ok(listed.map(move |evidence| store.detail(evidence?)))
     }

@@ -24,7 +24,9 @@ const SMALL_CACHE: &str = "PRAGMA cache_size = -8192";
 /// One connection to the ledger's database. All SQL goes through it.
 pub(crate) struct Store {
     connection: Connection,
+    /// The file, or what messages call a database that has none.
     path: PathBuf,
+    is_saved: bool,
     wait: Duration,
     /// The format of the file.
     pub(super) format: u8,
@@ -34,6 +36,7 @@ pub(crate) struct Store {
 }
 
 /// The ledger as of its last commit.
+#[derive(PartialEq)]
 pub(crate) struct Head {
     pub(super) ledger_id: [u8; 16],
     pub(crate) size: u64,
@@ -60,7 +63,12 @@ impl Store {
         store.execute(SMALL_CACHE)?;
         // Our triggers are there to stop other programs. One that somebody added could swallow a write in silence.
         store.sql(|db| db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false))?;
-        Ok(Self { wait, format, ..store })
+        Ok(Self { is_saved: true, wait, format, ..store })
+    }
+
+    /// `None` for a database that is never saved.
+    pub(crate) fn file(&self) -> Option<&Path> {
+        self.is_saved.then_some(&self.path)
     }
 
     /// A new connection to the same file. Closing the old one undoes whatever it had not committed.
@@ -138,9 +146,14 @@ impl Store {
         })
     }
 
+    /// Like [`Self::rewrite_to`], for a store that is in a transaction and has written nothing in it.
+    pub(super) fn copy_to(&self, draft: &Path) -> Result<()> {
+        Self::open(&self.path, self.wait)?.rewrite_to(draft)
+    }
+
     /// For a copy, so that damage which it has inherited is told of the original.
-    pub(super) fn named_after(self, original: &Self) -> Self {
-        Self { path: original.path.clone(), ..self }
+    pub(super) fn copied_from(self, original: &Self) -> Self {
+        Self { path: original.path.clone(), format: original.format, ..self }
     }
 
     fn connect(path: &Path, query: &str, access: OpenFlags) -> Result<Self> {
@@ -152,7 +165,7 @@ impl Store {
         let connection = connection.map_err(|error| explain(path, &error))?;
         connection.set_prepared_statement_cache_capacity(32);
         let (path, checked) = (path.into(), RefCell::default());
-        Ok(Self { connection, path, wait: Duration::ZERO, format: FORMAT, unwritable: None, checked })
+        Ok(Self { connection, path, is_saved: false, wait: Duration::ZERO, format: FORMAT, unwritable: None, checked })
     }
 
     fn check_owner(&self) -> Result<()> {

@@ -77,7 +77,7 @@ mod tests {
     use crate::canonical::ClaimId;
     use crate::claims::Proposal;
     use crate::import::Import;
-    use crate::ledger::Ledger;
+    use crate::ledger::{Access, Ledger};
     use crate::record::ReviewDecision;
 
     /// A ledger that waits for no lock, with a claim to review.
@@ -96,7 +96,7 @@ mod tests {
     fn the_check_of_the_pages_needs_no_lock() {
         let folder = TempDir::new().unwrap();
         let (ledger, _) = impatient(&folder);
-        let (store, writer) = (ledger.open().unwrap(), ledger.open().unwrap());
+        let (store, writer) = (ledger.open(Access::Read).unwrap(), ledger.open(Access::Read).unwrap());
         writer.execute("BEGIN EXCLUSIVE").unwrap();
         assert!(store.verify_pages().is_err());
         store.unlocked().unwrap().verify_pages().unwrap();
@@ -107,13 +107,13 @@ mod tests {
         for is_damaged in [false, true] {
             let folder = TempDir::new().unwrap();
             let (ledger, claim) = impatient(&folder);
-            let store = ledger.open().unwrap();
+            let store = ledger.open(Access::Read).unwrap();
             let outcome = store.verify_structure_beside(|| {
                 review(&ledger, claim);
                 // The index loses its definition, and its page is left with no owner.
                 let lose_a_page = "CREATE INDEX spare ON head (size); PRAGMA writable_schema = ON;
                                    DELETE FROM sqlite_schema WHERE name = 'spare'";
-                if is_damaged { ledger.open()?.execute(lose_a_page) } else { Ok(()) }
+                if is_damaged { ledger.open(Access::Read)?.execute(lose_a_page) } else { Ok(()) }
             });
             assert_eq!(outcome.err().map(|problem| problem.message.contains("never used")), is_damaged.then_some(true));
         }

@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::Ledger;
 use super::links::{Link, Sums};
 use super::rows::Row;
 use super::store::{FORMAT, Head, Store};
 use super::tree::Frontier;
+use super::{Access, Ledger};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{EntryKind, LedgerEntry};
 
@@ -33,7 +33,7 @@ impl Ledger {
     }
 
     pub(super) fn verified(&self) -> Result<(Store, Head, Verified)> {
-        let store = self.open_as_it_is()?;
+        let store = self.open(Access::AsItIs)?;
         let (head, erased) = store.verify_structure_beside(|| store.verify_steadily())?;
         let verified = Verified { entries: head.size, root: head.root(), erased };
         Ok((store, head, verified))

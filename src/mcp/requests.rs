@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::str::FromStr;
 
-use proofpress::{ClaimId, Filter, Ledger, Problem, Proposal, Result};
+use proofpress::{ClaimId, Filter, Problem, Proposal, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -109,13 +109,8 @@ impl EvidenceRequest {
 }
 
 impl ProposalRequest {
-    pub fn into_proposal(self, proposer: &str, ledger: &Ledger) -> Result<Proposal> {
-        let evidence = self
-            .evidence_refs
-            .iter()
-            .map(|id| id.parse().or_else(|_| Ok(ledger.evidence(id)?.evidence.id())))
-            .collect::<Result<Vec<_>>>()?;
-        let mut proposal = Proposal::new(self.title, self.statement, self.scope, evidence);
+    pub fn into_proposal(self, proposer: &str) -> Result<Proposal> {
+        let mut proposal = Proposal::new(self.title, self.statement, self.scope, self.evidence_refs);
         (proposal.proposer, proposal.expires_at) = (proposer.into(), self.expires_at);
         proposal.revises = parse(self.revises)?;
         Ok(proposal)

@@ -1,7 +1,6 @@
 //! What each tool does. These functions may block: each call has a thread of its own.
 
 use std::path::PathBuf;
-use std::sync::mpsc;
 
 use proofpress::{Agent, Code, ContextQuery, EvidenceDetail, Found, Import, Ledger};
 use rmcp::handler::server::wrapper::Parameters;
@@ -32,7 +31,7 @@ impl Tools {
             let rows = EvidenceDetail::list(&self.ledger, &filter)?
                 .map(|detail| Ok(shorten(json!(detail?.row()), SUMMARY_CHARS)));
             let mut page = list_page("evidence", rows, limit)?;
-            page["warnings"] = json!(Vec::from_iter(self.ledger.absence()));
+            page["warnings"] = json!(Vec::from_iter(self.ledger.warning_if_missing()));
             Ok(page)
         })
     }
@@ -49,15 +48,9 @@ impl Tools {
     #[tool(annotations(destructive_hint = false, idempotent_hint = true))]
     fn proofpress_propose_claim(&self, Parameters(request): Parameters<ProposalRequest>) -> CallToolResult {
         answer(|| {
-            let (sender, warnings) = mpsc::channel();
-            let ledger = self.ledger.clone().with_warnings(move |warning| drop(sender.send(warning.clone())));
-            let proposed = ledger.propose(request.into_proposal(&self.proposer, &ledger)?)?;
-            let status = self.ledger.claim(proposed.claim.id)?;
-            Ok(json!({
-                "ok": true, "claim": proposed.claim, "event_id": proposed.event_id,
-                "state": status.state, "required_action": status.required_action,
-                "warnings": warnings.try_iter().collect::<Vec<_>>(),
-            }))
+            let mut proposed = json!(self.ledger.propose(request.into_proposal(&self.proposer)?)?);
+            proposed["ok"] = true.into();
+            Ok(proposed)
         })
     }
 

@@ -14,7 +14,7 @@ use survey::{Session, Survey};
 use crate::canonical::{Digest, EvidenceId};
 use crate::claims::{ClaimState, ClaimStatus, Depth, Judged, Rules};
 use crate::html::{EventView, Links, Plot, brief, prose, words};
-use crate::ledger::{Filter, Head, Ledger, Store};
+use crate::ledger::{Access, Filter, Head, Ledger, Store};
 use crate::problem::{Problem, Result};
 use crate::record::{Claim, Evidence, now_text};
 
@@ -59,7 +59,7 @@ impl Ledger {
 impl Report {
     /// Checks every record that the page will hold, and judges the claims now.
     pub fn of(ledger: &Ledger, filter: &Filter) -> Result<Self> {
-        let store = Rc::new(ledger.open()?);
+        let store = Rc::new(ledger.open(Access::Read)?);
         let (head, claims, policy_digest) = store.snapshot(|store| {
             let rules = Rules::of(ledger, store)?;
             Ok((store.head()?, Judged::load_all(store, None, Depth::Whole, &rules)?, rules.policy_digest))

@@ -15,10 +15,10 @@ use crate::text::display_as_serialized;
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum SecretsMode {
-    /// Store it as it is, with a warning. Ids stay those of the Python tool.
-    #[default]
+    /// Store it as it is, with a warning. Its ids stay those of the Python tool.
     Warn,
     /// Replace it by the marker `[secret:RULE]` before anything is hashed.
+    #[default]
     Mask,
     /// Refuse the file.
     Refuse,

@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::store::SessionStore;
 use crate::claims::stored_chain;
-use crate::ledger::Ledger;
+use crate::import::SessionStore;
+use crate::ledger::{Access, Ledger};
 use crate::problem::{Code, Problem, Result};
-use crate::settings::Settings;
 use crate::sync::TeamSync;
 use crate::text::markdown;
 
@@ -86,7 +85,7 @@ impl Hook {
         let secrets =
             warnings.filter(|warning| matches!(warning.code, Code::SecretFound | Code::SecretMasked)).cloned();
         // At a start the project may have no session yet, but a folder that the settings name should be there.
-        let is_mistyped = Settings::of(ledger)?.sessions.is_some() && !store.folder.is_dir();
+        let is_mistyped = ledger.project.settings()?.sessions.is_some() && !store.folder.is_dir();
         let emptiness = store.emptiness(&refreshed).filter(|_| self == Self::SessionEnd || is_mistyped);
         Ok(SessionStore::problems(&refreshed).into_iter().chain(secrets).chain(emptiness).collect())
     }
@@ -97,10 +96,10 @@ const UNAVAILABLE: &str =
     "Proofpress could not tell which claims are approved. This does not mean that there are none. Tell the user.";
 
 fn receive(ledger: &Ledger) -> Result<Option<Problem>> {
-    if Settings::of(ledger)?.pins(ledger).is_empty() && ledger.open()?.snapshot(stored_chain)?.is_none() {
+    if ledger.all_pins()?.is_empty() && ledger.open(Access::Read)?.snapshot(stored_chain)?.is_none() {
         return Ok(None);
     }
-    let sync = TeamSync::as_before(ledger)?.unwrap_or_default().repository(ledger.folder());
+    let sync = TeamSync::as_before(ledger)?.unwrap_or_default().repository(ledger.project.working_folder());
     let report = sync.receive_only(true).unattended(REMOTE_TIME).run(ledger)?;
     // Only counted: anyone who can push could choose the words of a message about an item.
     let (ignored, conflicts) = (report.ignored.len(), report.conflicts.len());

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::{host, store};
+use super::host;
 use crate::file::{SMALL_FILE_BYTES, read_optional, replace};
-use crate::import::Import;
-use crate::ledger::{Ledger, SETTINGS_FILE, is_users_home, top_of_repository};
+use crate::import::{Import, SessionStore};
+use crate::ledger::Ledger;
 use crate::problem::{Code, Problem, Result};
+use crate::project::{SETTINGS_FILE, WorkTree, is_users_home};
 use crate::record::ProjectKey;
 use crate::secrets::SecretsMode;
-use crate::settings::Settings;
 
 /// Writes a project's settings, and wires its agent up. It imports nothing, and run again it changes nothing.
 #[derive(Clone, Debug)]
@@ -64,14 +64,14 @@ impl Init {
     /// Every file is read and checked before the first is written.
     pub fn run(&self, ledger: &Ledger) -> Result<InitReport> {
         let here = self.folder.canonicalize().map_err(|error| Problem::io("find", &self.folder, &error))?;
-        let ledger = &ledger.for_project_in(&here);
-        // A linked worktree shares the main one's ledger, and has its own files for the host.
-        let home = Some(ledger.home()).filter(|home| here.starts_with(home)).unwrap_or_else(|| here.clone());
-        let before = Settings::of(ledger)?;
+        let ledger = &ledger.to_set_up(&here);
+        // A ledger that was named may be anywhere, and the host's files are for the work here.
+        let home = Some(ledger.project.folder()).filter(|home| here.starts_with(home)).unwrap_or(&here);
+        let before = ledger.project.settings()?;
         let project = match (&self.project, &before.project) {
             (Some(name), _) => key_of(name),
             (None, Some(kept)) => Some(kept.clone()),
-            (None, None) => detect_project(&home)?,
+            (None, None) => detect_project(home)?,
         };
         let project = project.ok_or_else(|| {
             Problem::new(Code::InvalidValue, "the project's name has no letter or digit; give one with --project")
@@ -80,22 +80,17 @@ impl Init {
         (settings.project, settings.secrets) = (Some(project.clone()), before.secrets.or(Some(SecretsMode::Mask)));
 
         // In the user's home folder, that is the host's own folder, whose settings apply to every project.
-        let is_hosts_own = is_users_home(&home) && home.join(".claude/projects").is_dir();
+        let is_hosts_own = is_users_home(home) && home.join(".claude/projects").is_dir();
         let claude = self.claude || home.join(".claude").is_dir() && !is_hosts_own;
-        let edits = if claude { host::edits(&home)? } else { Vec::new() };
-        let folder = store::folder(ledger, &settings);
+        let edits = if claude { host::edits(home)? } else { Vec::new() };
+        let folder = SessionStore::folder_in(&ledger.project, &settings)?;
         let sessions = Import::count_sessions(ledger, &folder, &project)?;
-        let mut changed = Vec::from_iter((settings != before).then(|| ledger.beside(SETTINGS_FILE)).transpose()?);
-        changed.extend(ledger.ignore_file_to_change(SETTINGS_FILE)?);
+        let mut changed = Vec::from_iter((settings != before).then(|| ledger.project.file(SETTINGS_FILE)).transpose()?);
+        changed.extend(ledger.project.rules_that_hide_settings()?);
         changed.extend(edits.iter().map(|(path, _)| path.clone()));
 
         if !self.dry_run {
-            if settings == before {
-                ledger.share_with_git(SETTINGS_FILE)?;
-                ledger.warn_if_ignored(SETTINGS_FILE)?;
-            } else {
-                settings.save(ledger)?;
-            }
+            ledger.warn(ledger.project.save(&settings)?);
             for (path, text) in &edits {
                 let failed = |error| Problem::io("write", path, &error);
                 path.parent().map_or(Ok(()), fs::create_dir_all).map_err(failed)?;
@@ -112,7 +107,7 @@ impl Init {
 fn detect_project(home: &Path) -> Result<Option<String>> {
     let pinned = read_optional(&home.join(".claude/trace.project"), SMALL_FILE_BYTES)?;
     let name_of = |folder: &Path| key_of(&folder.file_name()?.to_string_lossy());
-    Ok(pinned.as_deref().and_then(key_of).or_else(|| name_of(top_of_repository(home)?)).or_else(|| name_of(home)))
+    Ok(pinned.as_deref().and_then(key_of).or_else(|| name_of(&WorkTree::holding(home)?.top)).or_else(|| name_of(home)))
 }
 
 fn key_of(name: &str) -> Option<String> {

@@ -5,9 +5,7 @@ mod host;
 mod init;
 mod ordered;
 mod status;
-mod store;
 
 pub use hook::Hook;
 pub use init::{Init, InitReport};
 pub use status::Status;
-pub use store::SessionStore;

@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::store::SessionStore;
 use crate::canonical::Digest;
 use crate::claims::{Case, ClaimState, Depth, Judged, Rules, Verdicts};
-use crate::import::FileStatus;
-use crate::ledger::{Ledger, Store};
+use crate::import::{FileStatus, SessionStore};
+use crate::ledger::{Access, Ledger, Store};
 use crate::problem::{Code, MAX_PROBLEMS, Problem, Result};
 use crate::record::{LedgerEntry, Relation};
 use crate::sync::has_unsent;
@@ -36,13 +35,19 @@ impl Status {
     /// Whatever goes wrong on the way is one of the findings.
     #[must_use]
     pub fn of(ledger: &Ledger) -> Self {
-        let (ledger, path) = (&ledger.quiet(), ledger.path().display().to_string());
+        let (ledger, path) = (&ledger.quiet().untouched_if(true), ledger.path().display().to_string());
         let mut status =
             Self { ok: false, ledger: path, project: None, team: None, claims: BTreeMap::new(), attention: Vec::new() };
         for look in [Self::look_at_sessions, Self::look_at_claims] {
             let failure = look(&mut status, ledger).err();
             status.attention.extend(failure);
         }
+        status.attention.extend(ledger.project.orphans().iter().map(|orphan| {
+            let advice =
+                "if the folder was renamed, rename the ledger's folder likewise, and otherwise move it elsewhere";
+            let message = format!("the ledger {} is of a project whose folder is gone; {advice}", orphan.display());
+            Problem::new(Code::OrphanedLedger, message)
+        }));
         status.attention.dedup();
         Self { ok: status.attention.is_empty(), ..status }
     }
@@ -64,7 +69,7 @@ impl Status {
     }
 
     fn look_at_claims(&mut self, ledger: &Ledger) -> Result<()> {
-        let store = ledger.look()?;
+        let store = ledger.open(Access::Optional)?;
         store.snapshot(|store| {
             let rules = Rules::of(ledger, store)?;
             let all = Judged::load_all(store, None, Depth::State, &rules)?;

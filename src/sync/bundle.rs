@@ -13,10 +13,9 @@ use super::receive::receive;
 use crate::canonical::{ClaimId, Digest, respell};
 use crate::claims::{Case, Citation, ClaimState, Depth, Judged, Rules, stored_chain};
 use crate::file::{read_bytes, too_large};
-use crate::ledger::{Ledger, Store, Writer};
+use crate::ledger::{Access, Ledger, Store, Writer};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{Claim, ClaimEntry, LedgerEntry, SshKey, Subject};
-use crate::settings::Settings;
 use crate::text::decode;
 use crate::trace::wire::ObjectOnly;
 
@@ -77,8 +76,8 @@ impl Audit {
 impl Bundle {
     /// These claims as they would travel through Git.
     pub fn export(ledger: &Ledger, claims: &[ClaimId]) -> Result<Self> {
-        let not_secrets = Settings::of(ledger)?.not_secrets;
-        let mut items = ledger.open()?.snapshot(|store| {
+        let not_secrets = ledger.project.settings()?.not_secrets;
+        let mut items = ledger.open(Access::Read)?.snapshot(|store| {
             let chain = Rules::of(ledger, store)?.team.ok_or_else(|| {
                 Problem::new(
                     Code::ClaimWithheld,

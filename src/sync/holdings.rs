@@ -13,7 +13,7 @@ use crate::canonical::ClaimId;
 use crate::claims::{Case, Depth, stored_chain};
 use crate::ledger::{Bookmark, Memo, Milestone, Store};
 use crate::problem::{Code, Problem, Result};
-use crate::settings::Settings;
+use crate::project::Settings;
 use crate::team::Chain;
 
 pub(super) struct Holdings {

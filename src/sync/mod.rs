@@ -26,10 +26,9 @@ use serde::Serialize;
 
 use crate::ahead::ahead;
 use crate::claims::stored_chain;
-use crate::ledger::{Ledger, Memo, Store};
+use crate::ledger::{Access, Ledger, Memo, Store};
 use crate::problem::{Class, Code, Problem, Result};
 use crate::record::SignedStatement;
-use crate::settings::Settings;
 
 /// How often a push may lose the race with another clone's.
 const MAX_ROUNDS: u32 = 16;
@@ -89,7 +88,7 @@ impl TeamSync {
 
     /// A sync with the remote that this ledger last synced with, or `None` if it never has.
     pub fn as_before(ledger: &Ledger) -> Result<Option<Self>> {
-        Ok(ledger.open()?.recall(Memo::Remote)?.map(|remote| Self::new().remote(remote)))
+        Ok(ledger.open(Access::Read)?.recall(Memo::Remote)?.map(|remote| Self::new().remote(remote)))
     }
 
     /// Uses the remote of this name, URL or path.
@@ -131,7 +130,7 @@ impl TeamSync {
         is_current: impl Fn(&Store) -> Result<()>,
     ) -> Result<()> {
         let send = |round: &mut Round<'_>, holdings: &Holdings| {
-            ledger.open()?.snapshot(&is_current)?;
+            ledger.open(Access::Read)?.snapshot(&is_current)?;
             round.send_change(holdings, change)
         };
         self.rounds(ledger, send).map(|report| ledger.warn(report.conflicts))
@@ -139,9 +138,9 @@ impl TeamSync {
 
     /// Receives and then sends, and starts again whenever the ref has moved in between.
     fn rounds(&self, ledger: &Ledger, send: impl Fn(&mut Round<'_>, &Holdings) -> Result<()>) -> Result<SyncReport> {
-        let (settings, mut report) = (Settings::of(ledger)?, SyncReport::default());
-        let pins = settings.pins(ledger);
-        let held = ledger.open_untouched()?.map(|store| store.snapshot(stored_chain)).transpose()?.flatten();
+        let (settings, mut report) = (ledger.project.settings()?, SyncReport::default());
+        let (ledger, pins) = (&ledger.untouched_if(self.dry_run), ledger.all_pins()?);
+        let held = ledger.open(Access::Optional)?.snapshot(stored_chain)?;
         let team = held.map(|chain| chain.id()).or(pins.first().copied()).ok_or_else(|| {
             let advice = "found one with `proofpress team create`, or name yours with --team or the setting `team`";
             Problem::new(Code::TeamMismatch, format!("there is no team to sync with; {advice}"))
@@ -151,7 +150,7 @@ impl TeamSync {
             Remote::open(self.repository.as_deref(), self.remote.as_deref().unwrap_or("origin"), team, deadline)?;
 
         // The ledger is read while Git waits for the remote. If that fails, the round reads it again and says why.
-        let read = || ledger.open_untouched().ok()??.snapshot(|store| Holdings::recent(store, &settings)).ok()?;
+        let read = || ledger.open(Access::Optional).ok()?.snapshot(|store| Holdings::recent(store, &settings)).ok()?;
         let (listing, mut earlier) = ahead(iter::once_with(read), |read| (remote.fetch(), read.recv().ok().flatten()));
         let (mut listing, mut refusals) = (listing?, 0);
         for attempt in 1.. {
@@ -184,8 +183,10 @@ pub(crate) fn has_unsent(ledger: &Ledger, store: &Store) -> Result<bool> {
         return Ok(true);
     }
     // Outside a repository nothing is kept of what was seen.
-    let Ok(remote) = Remote::open(Some(ledger.folder()), "origin", chain.id(), None) else { return Ok(false) };
-    let (listing, settings) = (remote.last_seen()?, Settings::of(ledger)?);
+    let Ok(remote) = Remote::open(Some(ledger.project.working_folder()), "origin", chain.id(), None) else {
+        return Ok(false);
+    };
+    let (listing, settings) = (remote.last_seen()?, ledger.project.settings()?);
     let holdings = store.snapshot(|store| Holdings::against(&listing, store, Holdings::recent(store, &settings)?))?;
     Ok(holdings.is_some_and(|holdings| holdings.has_news_for(&listing, &settings.not_secrets)))
 }

@@ -12,6 +12,7 @@ use walkdir::WalkDir;
 use crate::canonical::{Digest, EvidenceId};
 use crate::claims::Citation;
 use crate::problem::{Problem, Result};
+use crate::project::FOLDER;
 
 /// One digest of a cited decision's `confidence.evidence_digests`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -45,8 +46,10 @@ pub fn find_result_files<'a>(
     }
     let mut paths: HashMap<_, Option<String>> = wanted.iter().map(|file| (file.digest, None)).collect();
     // Closing a ledger's file would drop the locks that this process has on it.
-    let walk =
-        WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(|entry| entry.file_name() != ".proofpress");
+    let walk = WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(|entry| entry.file_name() != FOLDER && entry.file_name() != ".git");
     let mut files = walk.flatten().filter(|entry| entry.file_type().is_file());
     while paths.values().any(Option::is_none)
         && let Some(file) = files.next()

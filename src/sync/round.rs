@@ -13,10 +13,10 @@ use super::remote::{Listing, Remote};
 use crate::canonical::Digest;
 use crate::claims::check_pins;
 use crate::git::TreeEdit;
-use crate::ledger::{Ledger, Memo, Store, Writer};
+use crate::ledger::{Access, Ledger, Memo, Store};
 use crate::problem::{Code, Result};
+use crate::project::Settings;
 use crate::record::{SignedStatement, Subject};
-use crate::settings::Settings;
 
 pub(super) struct Round<'a> {
     ledger: &'a Ledger,
@@ -44,7 +44,7 @@ impl<'a> Round<'a> {
     /// Returns what the ledger holds afterwards. It takes the write lock only if the ref has something that is not held.
     /// `earlier` may save reading the holdings again.
     pub(super) fn receive(&mut self, pins: &[Digest], earlier: Option<Holdings>) -> Result<Holdings> {
-        let store = self.ledger.open_if_present()?;
+        let store = Some(self.ledger.open(Access::Optional)?).filter(|store| store.file().is_some());
         let current = |store: &Store| Holdings::against(self.listing, store, earlier);
         let before = store.as_ref().map(|store| store.snapshot(current)).transpose()?.flatten();
         let offers = match &before {
@@ -61,14 +61,13 @@ impl<'a> Round<'a> {
                 return if self.dry_run { Ok(holdings) } else { store.finish_erasing().map(|()| holdings) };
             }
             (Some(store), _) => store,
-            (None, _) if self.dry_run => Store::in_memory()?,
             (None, _) => {
                 // A team that is not there is no reason to make a ledger.
                 follow(None, &statements_among(&offers), pins)?;
-                self.ledger.open_or_create()?
+                self.ledger.open(Access::Create)?
             }
         };
-        let mut writer = if self.dry_run { Writer::begin(store)? } else { self.ledger.begin(store)? };
+        let mut writer = self.ledger.lock(store)?;
         let intake = receive(&mut writer, &offers, pins)?;
         self.report.received += intake.received;
         self.report.conflicts.extend(intake.conflicts);
@@ -129,7 +128,7 @@ impl<'a> Round<'a> {
             && self.report.ignored.is_empty()
             && dispatches.iter().all(|dispatch| !dispatch.has_masked);
         if let Some(tip) = tip.filter(|_| is_level && !self.dry_run)
-            && let Ok(store) = self.ledger.open()
+            && let Ok(store) = self.ledger.open(Access::Read)
         {
             bookmark(self.settings).leave(self.ledger, &store, milestone, tip);
         }

@@ -9,4 +9,4 @@ pub(crate) mod testing;
 
 pub(crate) use chain::{Authentic, Chain};
 pub(crate) use handle::{is_same_person, objection_to_handle};
-pub(crate) use signing::SigningKey;
+pub(crate) use signing::Signer;

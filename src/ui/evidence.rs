@@ -9,7 +9,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use super::routes::{Fields, Frame, html};
 use super::{PAGE_ITEMS, Site};
 use crate::html::{Chains, EventView, Links, Plot, brief, prose, words};
-use crate::ledger::{EvidenceDetail, Filter, Found, Ids, Ledger};
+use crate::ledger::{Access, EvidenceDetail, Filter, Found, Ids, Ledger};
 use crate::problem::Result;
 use crate::record::{Erased, EventKind};
 
@@ -53,7 +53,7 @@ impl Exhibit {
         }
         let plot = |chain: Vec<_>| Plot::new(chain.iter().filter_map(|id| plotted.remove(id)).collect(), &Links::Pages);
         let plots = chains.finish().into_iter().filter_map(plot).collect();
-        let events = ledger.open()?.snapshot(|store| {
+        let events = ledger.open(Access::Read)?.snapshot(|store| {
             // A reference that cannot be followed is shown as plain text.
             let newest = |event| Some(store.records_of_event(event).ok()?.last()?.id());
             let view = |detail: EvidenceDetail| {

@@ -7,9 +7,9 @@ use serde_json::json;
 use crate::support::*;
 
 fn admit_all(scratch: &Scratch, claims: impl IntoIterator<Item = [String; 3]>) -> Vec<ClaimId> {
-    let (ledger, evidence) = (Ledger::at(scratch.ledger()), scratch.evidence(3).parse().unwrap());
+    let (ledger, evidence) = (Ledger::at(scratch.ledger()), scratch.evidence(3));
     let admit = |[title, statement, scope]: [String; 3]| {
-        let id = ledger.propose(Proposal::new(title, statement, scope, [evidence])).unwrap().claim.id;
+        let id = ledger.propose(Proposal::new(title, statement, scope, [&evidence])).unwrap().claim.id;
         ledger.review(id, ReviewDecision::Admit, "human:lead", None).unwrap();
         id
     };

@@ -121,6 +121,8 @@ fn sweep(stage: impl Fn() -> Scratch, arguments: &[&str], check: impl Fn(&Scratc
         "fsync",
         "fdatasync",
         "ftruncate",
+        "link",
+        "linkat",
         "unlink",
         "unlinkat",
         "mkdir",
@@ -175,6 +177,28 @@ fn a_fault_at_any_write_of_the_migration_loses_nothing() {
 
 #[test]
 #[ignore = "needs strace"]
+fn a_fault_while_the_ledger_moves_into_git_loses_neither_it_nor_its_key() {
+    let original = Scratch::with_kiln();
+    let key = original.run("ledger public-key").exits(0).stdout;
+    original.git("init --quiet");
+    original.write("a.json", orchard().to_string());
+    let stage = || {
+        let scratch = Scratch::new();
+        assert!(scratch.program("cp").arg("-a").args([original.path("."), ".".into()]).status().unwrap().success());
+        scratch
+    };
+    sweep(stage, &["evidence", "import", "a.json"], |scratch, _| {
+        assert!(scratch.ask("ledger verify")["entries"].as_u64() >= Some(18));
+        scratch.run("evidence import a.json").exits(0);
+        scratch.propose("After", &[4], "");
+        fs::remove_dir_all(scratch.path(".proofpress")).unwrap();
+        assert_eq!(scratch.ask("ledger verify")["entries"], 29);
+        assert_eq!(scratch.run("ledger public-key").exits(0).stdout, key);
+    });
+}
+
+#[test]
+#[ignore = "needs strace"]
 fn a_fault_while_the_key_is_made_leaves_no_copy_of_it() {
     sweep(Scratch::with_kiln, &["ledger", "public-key"], |scratch, run| {
         for file in fs::read_dir(scratch.path(".proofpress")).unwrap().map(|entry| entry.unwrap().path()) {
@@ -198,7 +222,7 @@ fn a_fault_at_any_write_of_an_erasure_leaves_it_done_or_not_and_a_second_run_fin
     ];
     let stage = || {
         let scratch = Scratch::new();
-        scratch.import(&leaky(kiln()), "").exits(0);
+        scratch.import(&leaky(kiln()), "--secrets warn").exits(0);
         scratch.tamper("CREATE TABLE spare AS SELECT body FROM entries; DROP TABLE spare");
         scratch
     };

@@ -8,12 +8,13 @@ use crate::git::REF;
 use crate::secrets::token;
 use crate::support::*;
 
-const EXPORT: &str = "ledger export-git --ledger .proofpress/ledger.db";
+const EXPORT: &str = "ledger export-git --ledger .git/proofpress/ledger.db";
 const IMPORT: &str = "ledger import-git --ledger other.db";
 
 /// The kiln session on the ref, with a bookmark at its tip in each direction.
 fn exchanged() -> Scratch {
-    let scratch = Scratch::with_kiln().with_repository();
+    let scratch = Scratch::new().with_repository();
+    scratch.import(&kiln(), "").exits(0);
     scratch.ask(EXPORT);
     scratch.ask(IMPORT);
     scratch

@@ -1,5 +1,7 @@
 //! The binary, run as a user runs it. One test crate, so that it is linked once.
 
+#[cfg(unix)]
+mod approval;
 mod arguments;
 mod boundary;
 mod browser;
@@ -27,6 +29,8 @@ mod mcp;
 #[cfg(unix)]
 mod own_files;
 mod pages;
+#[cfg(unix)]
+mod project;
 mod projects;
 mod properties;
 mod prov;

@@ -132,27 +132,3 @@ fn a_folder_that_was_restored_by_hand_gets_its_ignore_rules_back() {
         assert!(scratch.path(".proofpress/.gitignore").exists(), "{command}");
     }
 }
-
-#[test]
-fn a_linked_worktree_uses_the_main_ledger_unless_it_has_its_own() {
-    let scratch = Scratch::new();
-    let git = |arguments: &str| {
-        let identity = ["-C", "main", "-c", "user.name=Example", "-c", "user.email=example@example.org"];
-        assert!(scratch.program("git").args(identity).args(arguments.split(' ')).output().unwrap().status.success());
-    };
-    let run_in = |folder: &str, command: &str| {
-        Run::from(scratch.command(command).current_dir(scratch.path(folder)).output().unwrap()).exits(0)
-    };
-    scratch.write("in.json", kiln().to_string());
-    scratch.write("main/app/.proofpress/policy.json", "{}");
-    scratch.write("main/app/src/notes.txt", "");
-    for arguments in ["init", "add .", "commit -m Start", "worktree add ../task", "worktree add nested"] {
-        git(arguments);
-    }
-    run_in("task/app/src", "evidence import ~/in.json");
-    for folder in ["main/app", "task/app", "main/nested/app/src"] {
-        assert_eq!(run_in(folder, "ledger verify").json()["entries"], 18);
-    }
-    scratch.import(&orchard(), "--ledger task/app/.proofpress/ledger.db").exits(0);
-    assert_eq!(run_in("task/app/src", "ledger verify").json()["entries"], 10);
-}

@@ -48,7 +48,7 @@ fn a_secret_in_an_identity_is_refused_and_never_quoted() {
         let run = scratch.import(&session, "--secrets mask").exits(3).quotes_no_token();
         assert_eq!(run.json()["files"][0]["problems"][0]["code"], "secret_found");
         scratch.import(&with(session.clone(), "/events/0/actor", 1), "").exits(3).quotes_no_token();
-        scratch.import(&session, "").exits(0).quotes_no_token();
+        scratch.import(&session, "--secrets warn").exits(0).quotes_no_token();
         scratch.run("ledger scan").exits(5).quotes_no_token();
     }
 }
@@ -85,11 +85,10 @@ fn words_that_someone_stands_behind_are_refused_or_warned_about() {
     let claim = scratch.propose("Cool slowly", &[3], "");
     let propose = format!("propose --title T --statement {} --scope kiln --evidence {}", token(), scratch.evidence(3));
     let reject = format!("review {claim} --reject --reviewer human:lead --note {}", token());
-    scratch.write(".proofpress/settings.json", r#"{"secrets": "mask"}"#);
     for command in [&propose, &reject] {
         scratch.run(command).exits(3).says("rule github").quotes_no_token();
     }
-    scratch.write(".proofpress/settings.json", "{}");
+    scratch.write(".proofpress/settings.json", r#"{"secrets": "warn"}"#);
     scratch.run(&format!("erase {claim} --reason {} --reviewer human:lead --yes", token())).exits(3).quotes_no_token();
     for command in [&propose, &reject] {
         scratch.run(command).exits(0).says("warning: the");
@@ -108,11 +107,11 @@ fn the_git_ref_obeys_the_mode_in_both_directions() {
     for arguments in ["init --quiet", "config user.name Example", "config user.email example@example.org"] {
         assert!(scratch.program("git").args(arguments.split(' ')).status().unwrap().success());
     }
-    scratch.import(&noting(&token()), "").exits(0);
-    scratch.run("ledger export-git --secrets mask").exits(3).says("nothing was exported").quotes_no_token();
-    scratch.run("ledger export-git").exits(0).says("rule github");
+    scratch.import(&noting(&token()), "--secrets warn").exits(0);
+    scratch.run("ledger export-git").exits(3).says("nothing was exported").quotes_no_token();
+    scratch.run("ledger export-git --secrets warn").exits(0).says("rule github");
     scratch.run("ledger import-git --ledger masked.db --secrets refuse").exits(3).quotes_no_token();
-    scratch.run("ledger import-git --ledger masked.db --secrets mask").exits(0).says("masked");
+    scratch.run("ledger import-git --ledger masked.db").exits(0).says("masked");
     scratch.run("ledger scan --ledger masked.db").exits(0);
     assert_eq!(scratch.ask("ledger export-git --ledger masked.db")["events_added"], 0);
 

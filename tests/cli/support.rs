@@ -101,7 +101,8 @@ impl Scratch {
     }
 
     pub fn ledger(&self) -> PathBuf {
-        self.path(".proofpress/ledger.db")
+        let in_git = self.path(".git/proofpress/ledger.db");
+        if in_git.exists() { in_git } else { self.path(".proofpress/ledger.db") }
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
@@ -115,6 +116,7 @@ impl Scratch {
         let mut command = Command::new(program);
         command.current_dir(self.0.path()).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
         command.env("HOME", self.0.path()).env("GIT_CONFIG_NOSYSTEM", "1");
+        command.env("PROOFPRESS_UNPROTECTED_KEY", "1").env("PROOFPRESS_NO_SEND", "1");
         command
     }
 

@@ -167,11 +167,7 @@ fn what_was_unsigned_stops_admitting_and_is_signed_by_repeating_it() {
         scratch.run(&format!("{command} --reviewer human:lead")).exits(0);
     }
     scratch.make_key("lead", "-t ed25519");
-    scratch
-        .sign("lead", "team create --reviewer human:lead")
-        .exits(0)
-        .says("1 admitted claim goes back")
-        .says("no passphrase");
+    scratch.sign("lead", "team create --reviewer human:lead").exits(0).says("1 admitted claim goes back");
     assert_eq!(scratch.states(), ["needs_review", "rejected"]);
     for command in repeated.iter().chain(&repeated) {
         scratch.sign("lead", command).exits(0);

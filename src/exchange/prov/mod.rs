@@ -10,7 +10,7 @@ use std::{env, fmt, io};
 
 use serde_json::{Map, Value, json};
 
-use crate::ledger::{Filter, Ledger, Store};
+use crate::ledger::{Access, Filter, Ledger, Store};
 use crate::problem::{Problem, Result};
 use mapping::GATHERED_TERMS;
 use sort::{Sorted, Sorter};
@@ -31,7 +31,7 @@ impl Ledger {
 
     /// The `@graph` of [`Self::prov`], node by node. A large one waits in temporary files instead of in memory.
     pub fn prov_graph(&self, filter: &Filter) -> Result<ProvGraph> {
-        let store = Rc::new(self.open()?);
+        let store = Rc::new(self.open(Access::Read)?);
         let mut sorter = Sorter::new(SORTED_IN_MEMORY_BYTES);
         for evidence in Store::list(Rc::clone(&store), store.head()?.size, filter)? {
             for (id, terms) in mapping::describe(&evidence?, &store)? {

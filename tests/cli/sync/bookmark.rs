@@ -68,6 +68,7 @@ fn a_remote_that_has_lost_the_ref_gets_everything_again() {
 #[test]
 fn a_withheld_claim_is_reported_each_time_and_goes_once_its_text_is_no_secret() {
     let Shared { lead, team, .. } = &level();
+    lead.write(".proofpress/settings.json", json!({"team": team, "secrets": "warn"}).to_string());
     lead.propose(&token(), &[3], "");
     for _ in 0..2 {
         lead.run("sync").exits(5).says("proofpress erase");

@@ -107,7 +107,7 @@ fn a_clone_joins_with_one_command_and_gets_only_what_bears_on_the_claims() {
 fn a_secret_stays_at_home_and_a_correction_goes_masked() {
     let shared = Shared::new();
     let note = with(correcting("later", "trace:kiln-0412#evt_004"), "/events/0/annotation/content", token());
-    let note = shared.lead.import(&note, "").exits(0).json()["evidence"][0].take();
+    let note = shared.lead.import(&note, "--secrets warn").exits(0).json()["evidence"][0].take();
     shared.lead.run("sync").exits(0);
     let clone = shared.joined();
     assert_eq!(clone.states(), ["unresolved"]);

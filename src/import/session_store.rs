@@ -3,11 +3,12 @@
 use std::env;
 use std::path::PathBuf;
 
-use crate::import::{Import, Refreshed};
+use super::{Import, Refreshed};
+use crate::file::expand_home;
 use crate::ledger::Ledger;
 use crate::problem::{Code, Problem, Result};
+use crate::project::{Project, Settings};
 use crate::schema::pins;
-use crate::settings::Settings;
 use crate::text::excerpt;
 
 /// TRACE's folder of sessions, and the project whose sessions are wanted from it.
@@ -23,8 +24,9 @@ pub struct SessionStore {
 impl SessionStore {
     /// What the ledger's settings say, or `None` if they name no project.
     pub fn of(ledger: &Ledger) -> Result<Option<Self>> {
-        let settings = Settings::of(ledger)?;
-        Ok(settings.project.clone().map(|project| Self { folder: folder(ledger, &settings), project }))
+        let settings = ledger.project.settings()?;
+        let Some(project) = settings.project.clone() else { return Ok(None) };
+        Ok(Some(Self { folder: Self::folder_in(&ledger.project, &settings)?, project }))
     }
 
     /// An import of the project that follows TRACE's edits and passes over other versions.
@@ -33,7 +35,7 @@ impl SessionStore {
     }
 
     /// What a refresh found wrong with the files. An old archive is nothing to act on, but a newer version means that imports have stopped.
-    pub(super) fn problems(refreshed: &Refreshed) -> Vec<Problem> {
+    pub(crate) fn problems(refreshed: &Refreshed) -> Vec<Problem> {
         let numbers = |version: &str| {
             version.split(['.', '-', '+']).map_while(|part| part.parse::<u64>().ok()).collect::<Vec<_>>()
         };
@@ -47,7 +49,7 @@ impl SessionStore {
         newer.chain(refreshed.report.files.iter().filter_map(|file| file.problems.first().cloned())).collect()
     }
 
-    pub(super) fn emptiness(&self, refreshed: &Refreshed) -> Option<Problem> {
+    pub(crate) fn emptiness(&self, refreshed: &Refreshed) -> Option<Problem> {
         let (project, folder) = (excerpt(&self.project), self.folder.display());
         let message = if self.folder.is_dir() {
             format!(
@@ -60,14 +62,26 @@ impl SessionStore {
         };
         (refreshed.matching == 0).then(|| Problem::new(Code::NoSessions, message))
     }
-}
 
-pub(super) fn folder(ledger: &Ledger, settings: &Settings) -> PathBuf {
-    let from_environment = || env::var_os("TRACE_SESSIONS_DIR").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-    let given = settings.sessions.clone().or_else(from_environment).unwrap_or_else(|| "~/.trace/sessions".into());
-    given
-        .strip_prefix("~")
-        .ok()
-        .and_then(|below| Some(env::home_dir()?.join(below)))
-        .unwrap_or_else(|| ledger.home().join(&given))
+    /// Imports what is new in the project's store, if it has one, so that a live session is judged as it stands. Agents
+    /// read the warnings that it returns, so they quote nothing of a file.
+    pub(crate) fn catch_up(ledger: &Ledger) -> Result<Vec<Problem>> {
+        let Some(store) = Self::of(ledger)? else { return Ok(Vec::new()) };
+        let refreshed = store.import().refresh(ledger, &store.folder)?;
+        let unread = Self::problems(&refreshed).first().map(|first| {
+            Problem::new(first.code, "not all of the project's sessions could be imported; run `proofpress status`")
+        });
+        let mut warnings = refreshed.report.files.iter().flat_map(|file| &file.warnings);
+        let secret = warnings.find(|warning| matches!(warning.code, Code::SecretFound | Code::SecretMasked));
+        let secret = secret
+            .map(|first| Problem::new(first.code, "a session that was just imported holds a credential; rotate it"));
+        Ok(unread.into_iter().chain(secret).collect())
+    }
+
+    pub(crate) fn folder_in(project: &Project, settings: &Settings) -> Result<PathBuf> {
+        let of_environment =
+            || env::var_os("TRACE_SESSIONS_DIR").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+        let given = settings.sessions.clone().or_else(of_environment).unwrap_or_else(|| "~/.trace/sessions".into());
+        Ok(project.folder().join(expand_home(&given)?))
+    }
 }

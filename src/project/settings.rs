@@ -1,12 +1,14 @@
-//! `settings.json`, beside the ledger.
+//! A project's `settings.json`.
 
 use std::path::PathBuf;
+use std::process::Command;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{FOLDER, IGNORE_FILE, Project, SETTINGS_FILE, ignore};
 use crate::canonical::Digest;
-use crate::ledger::{Ledger, SETTINGS_FILE};
+use crate::file::{private, replace};
 use crate::problem::{Code, Problem, Result};
 use crate::secrets::{Guard, SecretsMode};
 use crate::text::excerpt;
@@ -40,12 +42,44 @@ pub(crate) struct Settings {
     pub(crate) team_head: Option<Digest>,
 }
 
-impl Settings {
-    pub(crate) fn of(ledger: &Ledger) -> Result<Self> {
-        let (path, Some(text)) = ledger.read_beside(SETTINGS_FILE)? else { return Ok(Self::default()) };
-        Self::parse(&text).map_err(|reason| Problem::new(Code::InvalidSettings, reason).within(path.display()))
+impl Project {
+    /// They are read anew each time, so that a server sees a pin that has moved.
+    pub(crate) fn settings(&self) -> Result<Settings> {
+        let path = self.file(SETTINGS_FILE)?;
+        let Some(text) = self.read(&path)? else { return Ok(Settings::default()) };
+        Settings::parse(&text).map_err(|reason| Problem::new(Code::InvalidSettings, reason).within(path.display()))
     }
 
+    /// Writes the settings if they have changed, and lets them into Git. Returns a warning if Git ignores them even so.
+    pub(crate) fn save(&self, settings: &Settings) -> Result<Option<Problem>> {
+        let path = self.file(SETTINGS_FILE)?;
+        let folder = private::make_folder_of(&path)?;
+        if let Some(rules) = self.rules_that_hide_settings()? {
+            ignore::add_rules(&rules, &format!("\n!{SETTINGS_FILE}\n"))?;
+        }
+        if *settings != self.settings()? {
+            replace(&path, |file| {
+                let written = serde_json::to_writer_pretty(&mut *file, settings).map_err(Into::into);
+                written.and_then(|()| writeln!(file)).map_err(|error| Problem::io("write", &path, &error))
+            })?;
+        }
+        // A rule of the repository can hide the whole folder, and no rule within the folder can undo that.
+        let asked = Command::new("git").arg("-C").arg(folder).args(["check-ignore", SETTINGS_FILE]).output();
+        let message = format!(
+            "Git ignores {}, which your colleagues need; remove the rule that `git check-ignore -v` shows for it",
+            path.display()
+        );
+        Ok(asked.is_ok_and(|answer| answer.status.success()).then(|| Problem::new(Code::IgnoredByGit, message)))
+    }
+
+    /// The ignore file, if [`Self::save`] has to change it.
+    pub(crate) fn rules_that_hide_settings(&self) -> Result<Option<PathBuf>> {
+        let rules = self.file(IGNORE_FILE)?;
+        Ok((self.settings_folder.ends_with(FOLDER) && ignore::hides_settings(&rules)?).then_some(rules))
+    }
+}
+
+impl Settings {
     /// serde's own message is passed on only where it quotes no value, since `not_secrets` may hold a real one.
     fn parse(text: &str) -> Result<Self, String> {
         let mut json = serde_json::Deserializer::from_str(text);
@@ -60,17 +94,6 @@ impl Settings {
             }
         })?;
         json.end().map(|()| settings).map_err(|error| error.to_string())
-    }
-
-    pub(crate) fn save(&self, ledger: &Ledger) -> Result<()> {
-        let text = serde_json::to_string_pretty(self)
-            .map_err(|error| Problem::new(Code::InvalidSettings, error.to_string()))?;
-        ledger.write_beside(SETTINGS_FILE, &(text + "\n"))
-    }
-
-    /// The team statements that the ledger's chain must contain. The likeliest to be its first comes first.
-    pub(crate) fn pins(&self, ledger: &Ledger) -> Vec<Digest> {
-        self.team.into_iter().chain(ledger.pins().iter().copied()).chain(self.team_head).collect()
     }
 
     /// `mode` overrides the setting.

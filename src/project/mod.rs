@@ -1,0 +1,200 @@
+//! Where things are: a project's folder, its settings, and its ledger.
+//!
+//! The settings are in the work tree, to be committed. The ledger is in Git's own folder, where `git clean` cannot delete
+//! it and all worktrees share it.
+
+mod files;
+mod ignore;
+mod settings;
+mod work_tree;
+
+use std::path::{Path, PathBuf, absolute};
+use std::{env, fs, iter};
+
+pub(crate) use ignore::{IGNORE_FILE, keep_out_of_git, prepare_folder_of};
+pub(crate) use settings::Settings;
+use walkdir::WalkDir;
+pub(crate) use work_tree::WorkTree;
+
+use crate::file::resolved;
+
+pub(crate) const FOLDER: &str = ".proofpress";
+const FOLDER_IN_GIT: &str = "proofpress";
+pub(crate) const LEDGER_FILE: &str = "ledger.db";
+pub(crate) const KEY_FILE: &str = "ledger.key";
+pub(crate) const POLICY_FILE: &str = "policy.json";
+pub(crate) const SETTINGS_FILE: &str = "settings.json";
+/// It starts like the ledger's name, so that the same ignore rule covers it.
+pub(crate) const CACHE_FILE: &str = "ledger.db.sessions";
+
+#[derive(Clone, Debug)]
+pub(crate) struct Project {
+    /// Relative paths in the settings start here, and Git is run here.
+    folder: PathBuf,
+    settings_folder: PathBuf,
+    ledger: Location,
+    /// The folder of a link through which the ledger was reached. The ledger's files may be on either side of it.
+    link_folder: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+enum Location {
+    /// Wherever the project in this folder keeps it. That is looked up each time, since `git init` changes it.
+    OfProject(PathBuf),
+    File(PathBuf),
+}
+
+impl Project {
+    /// The nearest project at or above `start`, else a new one there. `start` is a canonical path.
+    pub(crate) fn around(start: &Path) -> Self {
+        Self::in_folder(start.ancestors().find(|folder| is_project(folder)).unwrap_or(start))
+    }
+
+    /// The project that is to be set up from `start`. One above its repository is another project.
+    pub(crate) fn to_set_up(start: &Path) -> Self {
+        let Some(WorkTree { top, .. }) = WorkTree::holding(start) else { return Self::around(start) };
+        let within = || start.ancestors().take_while(|folder| folder.starts_with(&top));
+        // Some people keep their whole home folder in Git, and that is no project.
+        let mut candidates = within().take_while(|folder| !is_users_home(folder));
+        let new = || candidates.find(|folder| *folder == top || folder.join(".claude").is_dir());
+        Self::in_folder(within().find(|folder| is_project(folder)).or_else(new).unwrap_or(start))
+    }
+
+    /// The project whose ledger has this path, in either of its places. Any other ledger has its settings beside it.
+    pub(crate) fn of_ledger(path: &Path) -> Self {
+        let full = absolute(path).unwrap_or_else(|_| path.into());
+        if let Some(folder) = owner_of(&full) {
+            return Self::in_folder(&folder);
+        }
+        let named = Self::named(path);
+        if path.is_symlink() { named.through(&full) } else { named }
+    }
+
+    fn in_folder(folder: &Path) -> Self {
+        let own = Self::unlinked(folder);
+        let is_link = |path: &PathBuf| {
+            let target = link_target(path);
+            target != *path && (path.symlink_metadata().is_ok() || owner_of(&target).is_some())
+        };
+        match in_work_trees(folder).map(|folder| folder.join(LEDGER_FILE)).find(is_link) {
+            Some(link) => own.through(&link),
+            None => own,
+        }
+    }
+
+    fn unlinked(folder: &Path) -> Self {
+        let settings_folder = in_work_trees(folder).find(|own| own.is_dir()).unwrap_or_else(|| folder.join(FOLDER));
+        Self { folder: folder.into(), settings_folder, ledger: Location::OfProject(folder.into()), link_folder: None }
+    }
+
+    fn named(path: &Path) -> Self {
+        let full = absolute(path).unwrap_or_else(|_| path.into());
+        let beside = full.parent().unwrap_or(&full);
+        Self {
+            folder: beside.parent().filter(|_| beside.ends_with(FOLDER)).unwrap_or(beside).into(),
+            settings_folder: path.parent().unwrap_or(path).into(),
+            ledger: Location::File(path.into()),
+            link_folder: None,
+        }
+    }
+
+    /// The same project, with the ledger that a link leads to.
+    fn through(self, link: &Path) -> Self {
+        let target = link_target(link);
+        let target = match owner_of(&target) {
+            Some(folder) => Self::unlinked(&folder),
+            // A link that leads nowhere must fail, and not be taken for a ledger that is yet to be made.
+            None => Self::named(if target.exists() { &target } else { link }),
+        };
+        Self { folder: self.folder, link_folder: Some(self.settings_folder), ..target }
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The project's folder, or the nearest one above it that exists, for running a program in.
+    pub(crate) fn working_folder(&self) -> &Path {
+        self.folder.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("."))
+    }
+
+    /// Where the ledger belongs, and then the places from which it may have yet to move.
+    pub(crate) fn ledger_places(&self) -> Vec<PathBuf> {
+        match &self.ledger {
+            Location::File(path) => vec![path.clone()],
+            Location::OfProject(folder) => ledger_places(folder).collect(),
+        }
+    }
+
+    /// Those of the places that hold a file, in the same order.
+    pub(crate) fn ledgers(&self) -> Vec<PathBuf> {
+        // Looking in the direction in which a ledger moves cannot miss one that is on its way.
+        let places = self.ledger_places().into_iter().rev();
+        let mut found: Vec<_> = places.filter(|path| path.try_exists().unwrap_or(true) || path.is_symlink()).collect();
+        found.reverse();
+        found
+    }
+
+    /// Where the ledger is, or else where it will be made.
+    pub(crate) fn ledger_file(&self) -> PathBuf {
+        self.ledgers().into_iter().chain(self.ledger_places()).next().unwrap_or_default()
+    }
+
+    /// The ledgers in this repository's Git folder whose project's folder is gone, as after a rename.
+    pub(crate) fn orphans(&self) -> Vec<PathBuf> {
+        let Some(tree) = WorkTree::holding(&self.folder) else { return Vec::new() };
+        let kept = tree.common.join(FOLDER_IN_GIT);
+        let is_orphan = |ledger: &PathBuf| {
+            let folder = ledger.parent().and_then(|folder| Some(tree.top.join(folder.strip_prefix(&kept).ok()?)));
+            folder.is_some_and(|folder| !folder.is_dir() && !tree.in_main(&folder).is_some_and(|main| main.is_dir()))
+        };
+        let files = WalkDir::new(&kept).sort_by_file_name().into_iter().flatten();
+        files
+            .filter(|file| file.file_name() == LEDGER_FILE)
+            .map(walkdir::DirEntry::into_path)
+            .filter(is_orphan)
+            .collect()
+    }
+}
+
+pub(crate) fn is_users_home(folder: &Path) -> bool {
+    env::home_dir().and_then(|home| home.canonicalize().ok()).is_some_and(|home| home == folder)
+}
+
+fn is_project(folder: &Path) -> bool {
+    in_work_trees(folder).any(|own| own.is_dir()) || ledger_places(folder).any(|ledger| ledger.exists())
+}
+
+/// The project's `.proofpress` in this work tree, and then in the main one.
+fn in_work_trees(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let main = WorkTree::holding(folder).and_then(|tree| tree.in_main(folder));
+    iter::once(folder.to_owned()).chain(main).map(|folder| folder.join(FOLDER))
+}
+
+/// An outer repository has the ledger of a project that has since been given a repository of its own.
+fn ledger_places(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let in_git = WorkTree::all_holding(folder)
+        .filter_map(|tree| Some(tree.common.join(FOLDER_IN_GIT).join(folder.strip_prefix(&tree.top).ok()?)));
+    in_git.chain(in_work_trees(folder)).map(|place| place.join(LEDGER_FILE))
+}
+
+/// The folder of the project that would keep its ledger at this absolute path.
+fn owner_of(ledger: &Path) -> Option<PathBuf> {
+    let place = ledger.parent().filter(|_| ledger.ends_with(LEDGER_FILE))?;
+    if place.ends_with(FOLDER) {
+        return Some(resolved(place.parent()?));
+    }
+    let place = resolved(place);
+    place.ancestors().filter(|kept| kept.ends_with(FOLDER_IN_GIT)).find_map(|kept| {
+        let common = kept.parent()?;
+        // Of the worktrees that share the ledger, the one that the command runs in gives the settings.
+        let here = env::current_dir().ok().and_then(|here| WorkTree::holding(&here));
+        let tree = here.into_iter().chain(WorkTree::at(common.parent()?)).find(|tree| tree.common == common)?;
+        Some(resolved(&tree.top.join(place.strip_prefix(kept).ok()?)))
+    })
+}
+
+/// Where a path leads. The file may have moved on from there.
+fn link_target(path: &Path) -> PathBuf {
+    resolved(&fs::read_link(path).map_or_else(|_| path.into(), |target| path.with_file_name(target)))
+}

@@ -1,0 +1,115 @@
+//! Where a project's ledger and settings are, in and out of Git.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::process::Stdio;
+
+use crate::support::*;
+
+const IN_GIT: &str = ".git/proofpress/ledger.db";
+const OTHER_TEAM: &str = r#"{"team": "sha256:0000000000000000000000000000000000000000000000000000000000000001"}"#;
+
+impl Scratch {
+    fn run_in(&self, folder: &str, command: &str) -> Run {
+        self.command(command).current_dir(self.path(folder)).output().unwrap().into()
+    }
+
+    fn entries_in(&self, folder: &str) -> u64 {
+        self.run_in(folder, "ledger verify").exits(0).json()["entries"].as_u64().unwrap()
+    }
+}
+
+#[test]
+fn the_first_write_moves_the_ledger_and_its_key_beyond_git_clean() {
+    let scratch = Scratch::with_kiln();
+    let (claim, key) = (scratch.propose("Cool slowly", &[3], ""), scratch.run("ledger public-key").exits(0).stdout);
+    let scratch = scratch.with_repository();
+    for reading in ["context", "status", "evidence import in.json --dry-run", "ledger public-key"] {
+        scratch.run(reading).exits(0);
+        assert!(!scratch.path(IN_GIT).exists(), "{reading}");
+    }
+    scratch.admit(&claim).exits(0);
+    scratch.git("clean -xdff");
+    assert_eq!(scratch.governed(), [claim]);
+    for flags in ["", "--ledger .proofpress/ledger.db --key .proofpress/ledger.key"] {
+        assert_eq!(scratch.run(&format!("ledger public-key {flags}")).exits(0).stdout, key);
+    }
+    assert!(!scratch.path(".proofpress").exists());
+}
+
+#[test]
+fn commands_that_race_the_move_lose_nothing() {
+    for _ in 0..5 {
+        let scratch = Scratch::with_kiln().with_repository();
+        let commands = (0..4).flat_map(|number| {
+            scratch.write(&format!("{number}.json"), long_session(&format!("s{number}"), 3).to_string());
+            [format!("evidence import {number}.json"), "ledger verify".into(), "ledger public-key".into()]
+        });
+        let start =
+            |line: String| scratch.command(&line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let running: Vec<_> = commands.collect::<Vec<_>>().into_iter().map(start).collect();
+        let runs: Vec<_> = running.into_iter().map(|run| Run::from(run.wait_with_output().unwrap()).exits(0)).collect();
+        let key = scratch.run("ledger public-key").exits(0).stdout;
+        assert!(runs.iter().skip(2).step_by(3).all(|run| run.stdout == key));
+        assert_eq!((scratch.entries_in(""), scratch.path(".proofpress/ledger.db").exists()), (18 + 4 * 6, false));
+    }
+}
+
+#[test]
+fn a_restored_backup_is_used_once_the_other_ledger_is_moved_aside() {
+    let scratch = Scratch::new().with_repository();
+    scratch.import(&kiln(), "").exits(0);
+    scratch.run("ledger backup copy").exits(0);
+    scratch.import(&orchard(), "").exits(0);
+    fs::rename(scratch.path("copy"), scratch.path(".proofpress")).unwrap();
+    scratch.run("context").exits(1).says(IN_GIT).says(".proofpress/ledger.db");
+    scratch.import(&long_session("long", 1), "").exits(1);
+    fs::rename(scratch.path(IN_GIT), scratch.path("aside.db")).unwrap();
+    scratch.import(&long_session("long", 1), "").exits(0);
+    assert_eq!(scratch.ask(&format!("ledger verify --ledger {IN_GIT}"))["entries"], 20);
+}
+
+#[test]
+fn worktrees_share_the_ledger_and_obey_their_own_settings() {
+    let scratch = Scratch::new().with_repository();
+    scratch.write("in.json", kiln().to_string());
+    scratch.write("app/src/notes.txt", "");
+    for step in ["add app", "commit -m Start", "worktree add task"] {
+        scratch.git(step);
+    }
+    scratch.write("app/.proofpress/settings.json", OTHER_TEAM);
+    scratch.run_in("task/app/src", "evidence import ~/in.json").exits(0);
+    assert_eq!(["app", "task/app"].map(|folder| scratch.entries_in(folder)), [18, 18]);
+    scratch.run_in("task/app", "context").exits(5);
+
+    scratch.write("task/app/.proofpress/settings.json", "{}");
+    for ledger in ["", "--ledger .proofpress/ledger.db", "--ledger ~/.git/proofpress/app/ledger.db"] {
+        scratch.run_in("task/app", &format!("context {ledger}")).exits(0);
+        scratch.run_in("app", &format!("context {ledger}")).exits(5);
+    }
+}
+
+#[test]
+fn a_link_to_the_ledger_follows_it_and_keeps_its_settings() {
+    let scratch = Scratch::with_kiln().with_repository();
+    symlink(".proofpress/ledger.db", scratch.path("link.db")).unwrap();
+    scratch.import(&orchard(), "").exits(0);
+    assert_eq!(scratch.ask("ledger verify --ledger link.db")["entries"], 28);
+    scratch.write(".proofpress/settings.json", OTHER_TEAM);
+    scratch.run("context --ledger link.db").exits(5);
+}
+
+#[test]
+fn a_ledger_follows_its_project_into_a_repository_of_its_own_and_a_lost_one_is_named() {
+    let scratch = Scratch::new().with_repository();
+    for project in ["app", "old"] {
+        scratch.write(&format!("{project}/in.json"), kiln().to_string());
+        scratch.run_in(project, "evidence import in.json").exits(0);
+    }
+    scratch.git("-C app init --quiet");
+    assert_eq!(scratch.entries_in("app"), 18);
+    fs::rename(scratch.path("old"), scratch.path("new")).unwrap();
+    let status = scratch.run_in("new", "status").exits(0).json();
+    assert_eq!(column(&status["attention"], "code"), ["orphaned_ledger"]);
+    assert!(column(&status["attention"], "message")[0].contains(".git/proofpress/old/ledger.db"));
+}
