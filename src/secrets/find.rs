@@ -1,4 +1,4 @@
-//! Finds credentials in a text by the rules of `rules.json`, in time that is linear in the text.
+//! Finds credentials in a text by the rows of `rules.json` and by their names, in time that is linear in the text.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -10,13 +10,23 @@ use regex_automata::Input;
 use regex_automata::meta::Regex;
 use serde::Deserialize;
 
-/// What people write in a credential's place, and our own marker.
+mod assignment;
+mod value;
+
+/// What people write in a credential's place.
 const PLACEHOLDER: &str = r"(?x)^(?: \$[A-Z_][A-Z0-9_]* | \$[a-z_]+ | \$env:[A-Za-z_]+ | [$\#]\{.*\} | \$\(.*\) | <.*> | \{.*\} | \[.*\]
     | %[A-Z_]+% | %s | %\([a-z_]+\)s | [*xX.…•]+ )$";
+
+/// The passwords that software ships with and that manuals use.
+const STOCK_PASSWORDS: &str = "admin changeit changeme example guest minioadmin mypass mypassword mysecretpassword \
+    mysql pass passwd password postgres root secret test tiger token";
 
 /// How far before the end of a match the next search starts, since a match may have swallowed the start of the next
 /// credential. No keyword is longer.
 const OVERLAP: usize = 24;
+
+/// Masking a token lays bare a name that was joined to it, so masking is repeated. The bound keeps the time linear.
+const MOST_PASSES: usize = 4;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -29,6 +39,9 @@ struct Rule {
     pattern: String,
     /// A match in which this is found is no secret after all.
     unless: Option<String>,
+    /// With this, the pattern ends where a value starts. The value is read and judged like that of an assignment, and
+    /// must have this many bytes.
+    shortest_value: Option<usize>,
     #[serde(skip)]
     compiled: OnceLock<(Regex, Option<Regex>)>,
 }
@@ -56,18 +69,40 @@ fn compile(pattern: &str) -> Regex {
     Regex::new(pattern).expect("a test compiles every rule")
 }
 
+fn is_placeholder(value: &str) -> bool {
+    static IS_PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| compile(PLACEHOLDER));
+    // What holds a marker was judged when it was masked. Only a private key reaches over whatever follows it.
+    IS_PLACEHOLDER.is_match(value) || (value.contains("[secret:") && !value.starts_with("-----BEGIN "))
+}
+
+/// Whether a URL's password is a stock one, too short to guard anything, or the user's name, which stays readable.
+fn is_stock_login(before: &str, password: &str) -> bool {
+    let user = before.strip_suffix(':').and_then(|login| login.rsplit_once('/'));
+    user.is_some_and(|(_, user)| {
+        user == password
+            || password.len() < 4
+            || STOCK_PASSWORDS.split(' ').any(|stock| stock.eq_ignore_ascii_case(password))
+    })
+}
+
 impl Rule {
     fn spans(&self, text: &str) -> Vec<Range<usize>> {
-        static IS_PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| compile(PLACEHOLDER));
         let (pattern, unless) =
             self.compiled.get_or_init(|| (compile(&self.pattern), self.unless.as_deref().map(compile)));
+        let is_exception = |whole: &str| unless.as_ref().is_some_and(|unless| unless.is_match(whole));
+        if let Some(shortest) = self.shortest_value {
+            let leads = pattern.find_iter(text).filter(|lead| !is_exception(&text[lead.span()]));
+            let gaps = leads.map(|lead| lead.end() - usize::from(text[..lead.end()].ends_with('='))..lead.end());
+            return value::secrets_after(text, gaps).filter(|value| value.len() >= shortest).collect();
+        }
         let (mut spans, mut found, mut from) = (Vec::new(), pattern.create_captures(), 0);
         loop {
             pattern.search_captures(&Input::new(text).range(from..), &mut found);
             let Some(whole) = found.get_group(0) else { return spans };
             let secret = found.get_group(1).unwrap_or(whole);
-            let is_excused = unless.as_ref().is_some_and(|unless| unless.is_match(&text[whole]))
-                || IS_PLACEHOLDER.is_match(&text[secret]);
+            let is_excused = is_exception(&text[whole])
+                || is_placeholder(&text[secret])
+                || is_stock_login(&text[whole.start..secret.start], &text[secret]);
             if !is_excused {
                 spans.push(secret.range());
             }
@@ -79,31 +114,45 @@ impl Rule {
 /// A quick look that most text passes. It may be given JSON, to look at all of its strings at once.
 pub(crate) fn may_hold_secret(bytes: &[u8]) -> bool {
     // The vector search is for leftmost matches in one case only. It is four times as fast, which pays for the copy.
-    static ANY_KEYWORD: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    let lower = bytes.to_ascii_lowercase();
+    holds_keyword(&lower) || assignment::gaps(&lower).next().is_some()
+}
+
+fn searcher(words: impl IntoIterator<Item: AsRef<[u8]>>) -> AhoCorasick {
+    AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(words).expect("there are few keywords")
+}
+
+fn holds_keyword(lower: &[u8]) -> bool {
+    // The vector search takes at most 64 words, and tells them apart by as many bytes as the shortest has.
+    static SEARCHERS: LazyLock<Vec<AhoCorasick>> = LazyLock::new(|| {
         let words: BTreeSet<_> = keywords().map(|(word, _)| word).collect();
-        AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(words).expect("there are few keywords")
+        let (short, long): (Vec<_>, Vec<_>) = words.into_iter().partition(|word| word.len() < 4);
+        short.chunks(64).chain(long.chunks(64)).map(searcher).collect()
     });
-    ANY_KEYWORD.is_match(&bytes.to_ascii_lowercase())
+    SEARCHERS.iter().any(|searcher| searcher.is_match(lower))
 }
 
 /// The rules that have a keyword in the text, in the table's order.
-fn rules_called_for(text: &str) -> impl Iterator<Item = &'static Rule> {
+fn rules_called_for(lower: &[u8]) -> impl Iterator<Item = &'static Rule> {
     static EACH_KEYWORD: LazyLock<(AhoCorasick, Vec<usize>)> = LazyLock::new(|| {
         let (words, rules): (Vec<_>, _) = keywords().unzip();
-        (AhoCorasick::builder().ascii_case_insensitive(true).build(words).expect("there are few keywords"), rules)
+        (AhoCorasick::new(words).expect("there are few keywords"), rules)
     });
     let mut is_called_for = vec![false; RULES.len()];
-    if may_hold_secret(text.as_bytes()) {
+    if holds_keyword(lower) {
         let (words, rule_of_word) = &*EACH_KEYWORD;
-        words.find_overlapping_iter(text).for_each(|word| is_called_for[rule_of_word[word.pattern()]] = true);
+        words.find_overlapping_iter(lower).for_each(|word| is_called_for[rule_of_word[word.pattern()]] = true);
     }
     RULES.iter().zip(is_called_for).filter_map(|(rule, is_called_for)| is_called_for.then_some(rule))
 }
 
 /// The credentials in a text, in order and apart. Of rules that match the same span, the first in the table names it.
 pub(crate) fn secrets_in(text: &str, not_secrets: &[String]) -> Vec<Secret> {
-    let mut found: Vec<_> = rules_called_for(text)
+    let lower = text.as_bytes().to_ascii_lowercase();
+    let assigned = value::secrets_after(text, assignment::gaps(&lower));
+    let mut found: Vec<_> = rules_called_for(&lower)
         .flat_map(|rule| rule.spans(text).into_iter().map(|span| Secret { rule: rule.name, span }))
+        .chain(assigned.map(|span| Secret { rule: "assignment", span }))
         .filter(|secret| not_secrets.iter().all(|listed| *listed != text[secret.span.clone()]))
         .collect();
     found.sort_by_key(|secret| secret.span.start);
@@ -118,12 +167,19 @@ pub(crate) fn secrets_in(text: &str, not_secrets: &[String]) -> Vec<Secret> {
 }
 
 pub(crate) fn mask<'a>(text: &'a str, not_secrets: &[String]) -> Cow<'a, str> {
-    let (mut masked, mut copied) = (String::new(), 0);
-    for Secret { rule, span } in secrets_in(text, not_secrets) {
-        masked.extend([&text[copied..span.start], "[secret:", rule, "]"]);
-        copied = span.end;
+    let mut text = Cow::from(text);
+    for _ in 0..MOST_PASSES {
+        let (mut masked, mut copied) = (String::new(), 0);
+        for Secret { rule, span } in secrets_in(&text, not_secrets) {
+            masked.extend([&text[copied..span.start], "[secret:", rule, "]"]);
+            copied = span.end;
+        }
+        if copied == 0 {
+            break;
+        }
+        text = (masked + &text[copied..]).into();
     }
-    if copied == 0 { text.into() } else { (masked + &text[copied..]).into() }
+    text
 }
 
 /// The text with each credential that a rule knows replaced by the marker `[secret:RULE]`.

@@ -5,6 +5,7 @@ fn samples() -> Vec<(&'static str, &'static str, String, &'static str)> {
     let mut random = fastrand::Rng::with_seed(1);
     let mut token =
         |prefix: &str, length| prefix.to_owned() + &(0..length).map(|_| random.alphanumeric()).collect::<String>();
+    let hex = |length| "c4e07b19".repeat(8)[..length].to_owned();
     let fence = |word| format!("-----{word} OPENSSH {} KEY-----", "PRIVATE");
     vec![
         ("private-key", "", format!("{}\n{}\n{}", fence("BEGIN"), token("", 70), fence("END")), ""),
@@ -26,6 +27,45 @@ fn samples() -> Vec<(&'static str, &'static str, String, &'static str)> {
         ("pypi", "", token("pypi-AgEIcHlwaS5vcmc", 150), ""),
         ("aws", "", token("AKIA", 16).to_uppercase(), ""),
         ("aws", r#""Aws_Secret_Access_Key": ""#, token("a/+", 37), "\""),
+        ("aws", r#""SecretAccessKey": ""#, token("", 40), "\""),
+        ("aws", "", token("ABSK", 127) + "=", ""),
+        ("aws", "", token("bedrock-api-key-", 300), ""),
+        ("google", "", token("AQ.", 50), ""),
+        ("anthropic", "", token("sk-ant-usr-", 96), ""),
+        ("openrouter", "", format!("sk-or-v1-{}", hex(64)), ""),
+        ("groq", "", token("gsk_", 52), ""),
+        ("xai", "", token("xai-", 80), ""),
+        ("supabase", "", format!("sbp_{}", hex(40)), ""),
+        ("supabase", "", token("sb_secret_", 22) + &token("_", 8), ""),
+        ("perplexity", "", token("pplx-", 48), ""),
+        ("replicate", "", token("r8_", 37), ""),
+        ("nvidia", "", token("nvapi-", 64), ""),
+        ("langsmith", "", format!("lsv2_pt_{}_{}", hex(32), hex(10)), ""),
+        ("pinecone", "", token("pcsk_", 6) + &token("_", 63), ""),
+        ("cloudflare", "", token("cfut_", 48), ""),
+        ("digitalocean", "", format!("dop_v1_{}", hex(64)), ""),
+        ("databricks", "", format!("dapi{}", hex(32)), ""),
+        ("docker", "", token("dckr_pat_", 27), ""),
+        ("tailscale", "", token("tskey-auth-", 12) + &token("-", 32), ""),
+        ("vault", "", token("hvs.", 24), ""),
+        ("sendgrid", "", token("SG.", 22) + &token(".", 43), ""),
+        ("sentry", "", format!("sntryu_{}", hex(64)), ""),
+        ("linear", "", token("lin_api_", 40), ""),
+        ("notion", "", token("ntn_", 46), ""),
+        ("cerebras", "", token("csk-", 48).to_lowercase(), ""),
+        ("tavily", "", token("tvly-dev-", 32), ""),
+        ("grafana", "", token("glsa_", 32) + "_" + &hex(8), ""),
+        ("grafana", "", token("glc_eyJ", 90), ""),
+        ("doppler", "", token("dp.st.prd.", 43), ""),
+        ("atlassian", "", token("ATATT3", 186), ""),
+        ("shopify", "", format!("shpat_{}", hex(32)), ""),
+        ("postman", "", format!("PMAK-{}-{}", hex(24), hex(34)), ""),
+        ("planetscale", "", token("pscale_pw_", 43), ""),
+        ("1password", "", token("ops_eyJ", 250), ""),
+        ("heroku", "", token("HRKU-AA", 58), ""),
+        ("fly", "", token("fm2_", 120), ""),
+        ("age", "", token("AGE-SECRET-KEY-1", 58).to_uppercase(), ""),
+        ("assignment", "DB_PASSWORD='", token("k7", 14), "'"),
         ("jwt", "", token("eyJ", 30) + &token(".eyJ", 40) + &token(".", 43), ""),
         ("url-password", "redis://:", token("p@$", 8), "@cache:6379/0"),
         ("bearer", "-H 'authorization: Basic ", token("", 22) + "==", "'"),
@@ -167,5 +207,159 @@ fn a_private_key_is_found_however_it_was_pasted() {
     }
     for rest in ["\nMIIE", " MIIEow... (cut)", "\\nq8Z", "\nq8Z… and so on"] {
         assert_masked("private-key", &format!("{begin}{rest}"), &["key: <>"]);
+    }
+}
+
+#[test]
+fn a_stock_login_is_no_secret() {
+    for login in [
+        "postgres:postgres",
+        "root:root",
+        "guest:guest",
+        "admin:admin",
+        "user:pass",
+        "kiln:kiln",
+        "scott:tiger",
+        "u:p",
+        "app:Password",
+        ":changeme",
+    ] {
+        let text = format!("amqp://{login}@localhost:5672/kiln");
+        assert_eq!(mask_secrets(&text), text);
+    }
+    assert_masked("url-password", "postgres2", &["postgres://postgres:<>@localhost"]);
+}
+
+#[test]
+fn an_assignment_is_found_in_any_syntax() {
+    let forms = [
+        "It ran with DB_PASSWORD=<> set, and PGPASSWORD=<>.",
+        "export BILLING_CLIENT_SECRET=\"<>\"; DB_PASS=<>&&make",
+        "SECRET_KEY_BASE=<>\r\nSMTP_PWD=<>\\n",
+        "Use `API_TOKEN=<>` (or **API key:** <>).",
+        "**DB_PASSWORD=<>** {password:<>,user:app} ${DB_PASSWORD:-<>}",
+        "mysql --password=<> kiln --api-key <> --token '<>'",
+        "Server=db;User Id=app;Password=<>;AccountKey=<>;Pooling=true",
+        "jdbc:postgresql://db/kiln?user=app&password=<>&ssl=true",
+        "--set db.password=<>,db.user=app",
+        r#"{"api_key": "<>","accessToken":"<>"}"#,
+        r#"{\"password\": \"<>\"}"#,
+        "db:\n  password: <>\n  passphrase:\t'<>' # old",
+        "- name: DB_PASSWORD\n  value: <>",
+        "[client]\npassword = <>",
+        "curl -H 'X-Api-Key: <>'",
+        r#"connect(password="<>", secret=b'<>')"#,
+        r#"os.environ["API_TOKEN"] = "<>"; Setenv("API_TOKEN", "<>")"#,
+        r#"const TOKEN: &str = "<>"; apiKey := `<>`; 'secret' => '<>'"#,
+        "<password><></password>",
+        "The password is <>, and the API key was set to `<>`.",
+        "| DB_PASSWORD | <> |",
+        "DB_PASSWORD_READONLY=<> API_KEY_2=$'<>' PASS=<> DB_CREDENTIALS=<>",
+        "{\"SecretString\":\n  \"<>\"}",
+        "?next=password%3D<>%26user",
+        "curl -s -u app:<> localhost && mysql -u app -p<> kiln && redis-cli -n 2 -a <>",
+        "CREATE USER app WITH PASSWORD '<>'; ALTER USER app IDENTIFIED BY '<>';",
+        "machine kiln login app password <>\nrequirepass <>",
+        "It was cut off at password=\"<>",
+        "鍵はpassword=<>です",
+    ];
+    for secret in [
+        "k7Qz".repeat(4),
+        "c4e0".repeat(8),
+        "aB3/+".repeat(8) + "==",
+        "qXzRbKwT".repeat(2),
+        "Winter24!".into(),
+        "p@ß%w0rd$".into(),
+    ] {
+        assert_masked("assignment", &secret, &forms);
+    }
+    assert_masked("assignment", "kiln_door#24", &["password: <>", "DB_PASSWORD=<>"]);
+    assert_masked("assignment", "k7Qzk7Qz", &["/a?token=<>#top", "<a href=/a?b&token=<>>", "/a?token=<>&pretty"]);
+    for secret in ["hunter2", "kiln_door_24", "a;b&c=(d)1", r#"a\"b1c2d"#, "my s3cret phrase"] {
+        assert_masked("assignment", secret, &[r#"password = "<>""#]);
+    }
+}
+
+#[test]
+fn a_vague_name_needs_a_long_value() {
+    let forms = ["KILN_KEY=<>", "KILN_PAT='<>'", "/a?key=<>&b", "/a?sv=1&sig=<>", "Cookie: a=b; sessionid=<>; c=d"];
+    assert_masked("assignment", &"k7Qz".repeat(6), &forms);
+    assert_masked("bearer", &"k7Qz".repeat(6), &["Sent Bearer <> twice"]);
+    for text in forms.map(|form| form.replace("<>", "k7Qz9x2m")) {
+        assert_eq!(mask_secrets(&text), text);
+    }
+}
+
+#[test]
+fn an_issuer_names_its_token_in_an_assignment() {
+    for (rule, _, token, _) in samples().into_iter().filter(|(_, before, ..)| before.is_empty()) {
+        assert_masked(rule, &token, &["API_TOKEN=<> make", r#"{"secret": "<>"}"#]);
+    }
+}
+
+#[test]
+fn talk_of_passwords_is_no_secret() {
+    for text in [
+        "max_tokens=4096 token=1234567890 token: 128000u32 secret=0xDEADBEEF token: 2026-04-12T09:04:00Z",
+        "password: required, password=forgotten, token: not-yet-issued, \"password\": \"Use at least 8 letters\"",
+        "token = next(tokens); secret=b64decode(raw); token=tokens[0]; password = self.password2",
+        "api_key = os.environ[\"API_KEY\"], token: process.env.S3_TOKEN, f(password=db_password2)",
+        "password: SecretStr, token: Option<Token2>, token::Colon2Token, secret = HTTPBasicAuth, token: CARD32",
+        "password = input(\"Password: \").strip(\"a1\"); url = \"?token=\"+base64url+\"&a\"; token == other2token",
+        "DB_PASSWORD=$DB_PASSWORD2 TOKEN=${{ secrets.S3 }} SECRET=$(cat k8s) password=$dbPassword2 token=%TOKEN_2%",
+        "API_KEY=<your-key-1> API_KEY=your_key_123 API_KEY=sk-ab12... password=******** token=\"{token2}\"",
+        "PASSWORD_FILE=/run/secrets/db1 PWD=/srv/kiln2 private_key: ~/.ssh/id_ed25519 secret: config/secret2.json",
+        r"secret=C:\Keys\a1 token: https://example.org/oauth2",
+        "project_key=kiln0412x cache_key: c4e07b19 next_page_token=c4e07b19 bypass=c4e07b19 The tests pass: c4e07b19",
+        "token: base64-encoded, token: 15-minute, password: 12chars, secret: kiln-db-v2, secretAccessKey: s3Config.key",
+        "agent:token:worker12a token: sha256:c4e07b19 secret=arn:aws:kms:a1 token: evd_c4e07b19c4e07b19",
+        "See FAQ.how-to-rotate-the-keys-of-the-kiln-controller and sk-ant-usr-is-how-the-keys-of-all-our-users-begin",
+        "[\"token\", \"sha256sum\"] The --password option and the token c4e07b19",
+        "The password is base64-encoded, the token is HS256, and the secret was rotated. | token | Option<u32> |",
+        "signing_key: Ed25519SigningKey, api_key: Token=None, <password>]@host1, PUBLIC_KEY=c4e07b19c4e07b19c4e07b19",
+        r#"append(env, "PWD="+cmd.Dir) private_key=#{ssh_key} type PrivateKey = ed25519.PrivateKey"#,
+        "[secret:assignment] [secret:url-password] password=[secret:k8s-2] password=\"a1[secret:jwt]\"",
+    ] {
+        assert_eq!(mask_secrets(text), text);
+    }
+}
+
+#[test]
+fn a_name_that_masking_lays_bare_is_seen() {
+    assert_eq!(
+        mask_secrets(&format!(":AKIA{}token: k7Qz9x2m", "Q7".repeat(8))),
+        ":[secret:aws]token: [secret:assignment]"
+    );
+}
+
+#[test]
+fn a_common_record_passes_the_quick_look() {
+    let json = r#"{"project_key":"kiln","input_tokens":12,"content":"The token expired. Keep the password secret"}"#;
+    assert!(!may_hold_secret(json.as_bytes()));
+}
+
+#[test]
+fn nearly_every_random_password_is_found() {
+    let mut random = fastrand::Rng::with_seed(2);
+    let missed = (0..2000).filter(|_| {
+        let password: String = (0..16).map(|_| random.alphanumeric()).collect();
+        secrets_in(&format!("DB_PASSWORD={password}"), &[]).is_empty()
+    });
+    assert!(missed.count() < 20);
+}
+
+#[test]
+fn masking_twice_changes_nothing_and_the_quick_look_misses_nothing() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let mut pieces: Vec<_> =
+        samples().into_iter().map(|(_, before, secret, after)| [before, &secret, after].concat()).collect();
+    let syntax =
+        "password=|token: |--secret |\"api_key\":|pass|=|:|\"|'|\\|\t|\n| |,|;|&|(|[|]|<|>|/|.|@|://|é|鍵|k7Qz9x|word";
+    pieces.extend(syntax.split('|').cycle().take(400).map(String::from));
+    for _ in 0..3000 {
+        let text: String = (0..random.usize(1..10)).map(|_| &*pieces[random.usize(..pieces.len())]).collect();
+        let masked = mask_secrets(&text);
+        assert_eq!(mask_secrets(&masked), masked, "{text}");
+        assert!(masked == text || may_hold_secret(serde_json::to_string(&text).unwrap().as_bytes()), "{text}");
     }
 }
