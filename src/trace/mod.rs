@@ -4,6 +4,7 @@ mod cursor;
 mod envelope;
 mod explain;
 mod reader;
+mod term;
 pub(crate) mod wire;
 
 /// The types that `build/` generates, which have no place for a dropped field. Each version has a private module that
@@ -18,3 +19,4 @@ pub(crate) mod types {
 
 pub(crate) use envelope::{Envelope, RawEvent};
 pub(crate) use explain::invalid;
+pub use term::Term;

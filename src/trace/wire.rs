@@ -9,8 +9,8 @@ use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
+pub(crate) use super::Term;
 use crate::canonical;
-pub(crate) use crate::record::Term;
 
 pub(crate) const MAX_TEXT_BYTES: usize = 1 << 20;
 pub(super) const TOO_LONG: &str = "text over the limit";
