@@ -18,28 +18,28 @@ pub(super) fn project(place: &Place<'_>, measured: DecisionConfidence) -> Result
     } = measured;
     let invalid = |field: &str, rule: &str| place.invalid(&format!("/decision/confidence/{field}"), rule);
 
-    let interval = Interval { level: level.map(|level| level.0), lower: lower.0, upper: upper.0 };
+    let interval = Interval { level, lower, upper };
     if interval.lower > interval.upper {
         return Err(invalid("interval/lower", "be at most `upper`"));
     }
     if interval.level.as_ref().is_some_and(|level| level.to_f64() <= 0.0 || level.to_f64() >= 1.0) {
         return Err(invalid("interval/level", "be strictly between 0 and 1, like 0.95"));
     }
-    if name.0.trim().is_empty() {
+    if name.trim().is_empty() {
         return Err(invalid("method/name", "not be blank"));
     }
-    if evidence_digests.0.is_empty() || evidence_digests.0.contains_key("") {
+    if evidence_digests.is_empty() || evidence_digests.contains_key("") {
         return Err(invalid("evidence_digests", "hold at least one digest, each under a name that is not empty"));
     }
-    if evidence_digests.0.keys().any(|name| name.starts_with(RESERVED_KEYS)) {
+    if evidence_digests.keys().any(|name| name.starts_with(RESERVED_KEYS)) {
         return Err(invalid("evidence_digests", &format!("have no name that starts with `{RESERVED_KEYS}`")));
     }
-    let evidence_digests = (evidence_digests.0.into_iter())
-        .map(|(name, digest)| match digest.0.parse() {
+    let evidence_digests = evidence_digests
+        .into_iter()
+        .map(|(name, digest)| match digest.parse() {
             Ok(digest) => Ok((name, digest)),
             Err(_) => Err(invalid(&format!("evidence_digests/{}", pointer_step(&name)), "be a `sha256:` digest")),
         })
         .collect::<Result<_>>()?;
-    let method = Method { name: name.0, resamples: resamples.map(|count| count.0) };
-    Ok(Confidence { evidence_digests, interval, method, sample_size: sample_size.0 })
+    Ok(Confidence { evidence_digests, interval, method: Method { name, resamples }, sample_size })
 }

@@ -8,7 +8,6 @@ use crate::record::{
     StateChange, ToolCall,
 };
 use crate::trace::types::{self, TraceEvent};
-use crate::trace::wire::Text;
 use crate::trace::{RawEvent, invalid};
 
 /// Well under what SQLite holds in one value.
@@ -29,13 +28,12 @@ pub(super) fn project(session: &Session<'_>, raw: RawEvent<'_>) -> Result<(Seale
         tool_call,
         type_,
     } = raw.parse().map_err(|problem| place.in_second_payload(&problem, raw).unwrap_or(problem))?;
-    if id.0.is_empty() {
+    if id.is_empty() {
         return Err(place.invalid("/id", "not be empty"));
     }
-    if session_id.0 != session.id {
+    if session_id != session.id {
         return Err(place.invalid("/session_id", "be the `id` of the session"));
     }
-    let timestamp = text(timestamp);
     let doubt = match timestamp.as_deref().map(Moment::parse) {
         None => Some(Code::TimestampMissing),
         Some(Some(moment)) => (!moment.has_zone).then_some(Code::TimestampWithoutZone),
@@ -58,7 +56,7 @@ pub(super) fn project(session: &Session<'_>, raw: RawEvent<'_>) -> Result<(Seale
         EventKind::Annotation => annotation.map(|data| place.annotation(data)),
         EventKind::Contribution => contribution.map(|data| place.contribution(data)),
         EventKind::StateChange => state_change.map(|types::StateChangeData { description, field }| {
-            Ok(Payload::StateChange(StateChange { description: description.0, field: text(field) }))
+            Ok(Payload::StateChange(StateChange { description, field }))
         }),
     };
     let Some(payload) = payload else {
@@ -77,7 +75,7 @@ pub(super) fn project(session: &Session<'_>, raw: RawEvent<'_>) -> Result<(Seale
     };
     let record = Draft {
         session: &session.id,
-        event: &id.0,
+        event: &id,
         version: session.envelope.pin.version,
         timestamp: timestamp.as_deref(),
         attributes: &attributes,
@@ -110,7 +108,8 @@ impl Place<'_> {
 
     /// What to say instead, if the fault is inside a payload that should not be there at all.
     fn in_second_payload(&self, fault: &Problem, event: RawEvent<'_>) -> Option<Problem> {
-        let (payload, kind) = (fault.pointer.as_ref()?.split('/').nth(3)?.parse().ok()?, event.kind()?);
+        let (payload, kind) =
+            (fault.pointer.as_ref()?.split('/').nth(3)?.parse().ok()?, event.kind()?.as_str().parse().ok()?);
         (payload != kind).then(|| self.second_payload(payload, kind))
     }
 
@@ -124,12 +123,12 @@ impl Place<'_> {
         Ok(())
     }
 
-    fn link(&self, event: Option<Text>) -> Option<String> {
-        text(event).filter(|event| !event.is_empty()).map(|event| link(self.session, &event))
+    fn link(&self, event: Option<String>) -> Option<String> {
+        event.filter(|event| !event.is_empty()).map(|event| link(self.session, &event))
     }
 
-    fn links(&self, events: Option<Vec<Text>>, stays_as_is: fn(&str) -> bool) -> Result<Vec<String>> {
-        let events = texts(events);
+    fn links(&self, events: Option<Vec<String>>, stays_as_is: fn(&str) -> bool) -> Result<Vec<String>> {
+        let events = events.unwrap_or_default();
         // Each link repeats the session's id, so the size is checked before they are made.
         self.within_record_limit(events.len().saturating_mul(self.session.len()))?;
         Ok(events
@@ -151,14 +150,14 @@ impl Place<'_> {
             status,
         } = data;
         Payload::ToolCall(ToolCall {
-            duration_ms: duration_ms.map(|duration| duration.0),
+            duration_ms,
             host,
-            name: name.0,
-            output_hash: text(output_hash),
+            name,
+            output_hash,
             output_truncated,
             parent_event_id: self.link(parent_event_id),
             retries_event_id: self.link(retries_event_id),
-            server: server.0,
+            server,
             status,
         })
     }
@@ -179,16 +178,16 @@ impl Place<'_> {
         } = data;
         Ok(Payload::Decision(Box::new(Decision {
             confidence: confidence.map(|measured| confidence::project(self, measured)).transpose()?,
-            description: description.0,
+            description,
             disposition: disposition.map(Disposition),
             proposed_by: project_actor(proposed_by),
-            rationale: text(rationale),
+            rationale,
             resolved_by: resolved_by.map(project_actor),
             revises: self.link(revises_event_id),
-            revision_note: text(revision_note),
+            revision_note,
             suggestion_type,
-            tags: texts(tags),
-            warnings: texts(warnings),
+            tags: tags.unwrap_or_default(),
+            warnings: warnings.unwrap_or_default(),
         })))
     }
 
@@ -196,34 +195,26 @@ impl Place<'_> {
         let types::AnnotationData { category, content, corrects_event_ids, related_event_ids, tags } = data;
         Ok(Payload::Annotation(Annotation {
             category,
-            content: content.0,
+            content,
             corrects: self.links(corrects_event_ids, |entry| entry.contains(':'))?,
             related: self.links(related_event_ids, |_| false)?,
-            tags: texts(tags),
+            tags: tags.unwrap_or_default(),
         }))
     }
 
     fn contribution(&self, data: types::ContributionData) -> Result<Payload> {
         let types::ContributionData { artifact, description, direction, execution, related_decision_ids, tags } = data;
         Ok(Payload::Contribution(Contribution {
-            artifact: text(artifact),
-            description: description.0,
+            artifact,
+            description,
             direction,
             execution,
             related_decisions: self.links(related_decision_ids, |_| false)?,
-            tags: texts(tags),
+            tags: tags.unwrap_or_default(),
         }))
     }
 }
 
 fn project_actor(types::Actor { id, role, type_ }: types::Actor) -> Actor {
-    Actor { id: id.0, role: text(role), kind: type_ }
-}
-
-fn text(optional: Option<Text>) -> Option<String> {
-    optional.map(|text| text.0)
-}
-
-fn texts(list: Option<Vec<Text>>) -> Vec<String> {
-    list.unwrap_or_default().into_iter().map(|text| text.0).collect()
+    Actor { id, role, kind: type_ }
 }

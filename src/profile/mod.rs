@@ -32,7 +32,6 @@ pub(crate) struct Session<'a> {
 }
 
 /// The records of a session that the profile accepts, in the order of its events.
-#[derive(Default)]
 pub(crate) struct Projection {
     pub(crate) records: Vec<Sealed>,
     pub(crate) warnings: Vec<Problem>,
@@ -46,31 +45,17 @@ struct Part {
     problems: Vec<Problem>,
 }
 
-impl Projection {
-    /// Joins parts that have no problems, and that are all of a session's events in order.
-    fn of(parts: Vec<Part>) -> Self {
-        let mut records = Vec::with_capacity(parts.iter().map(|part| part.records.len()).sum());
-        let mut doubts = Doubts::default();
-        for part in parts {
-            doubts.append(part.doubts);
-            records.extend(part.records);
-        }
-        Self { records, warnings: doubts.warnings() }
-    }
-}
-
 impl<'a> Session<'a> {
     pub(crate) fn open(text: &'a str) -> Result<Self> {
         let envelope = Envelope::open(text)?;
         let types::Session { id, metadata: types::SessionMetadata { project, project_key }, trace_version } =
             envelope.session()?;
-        debug_assert_eq!(trace_version.0, envelope.pin.version);
-        if id.0.is_empty() {
+        debug_assert_eq!(trace_version, envelope.pin.version);
+        if id.is_empty() {
             return Err(invalid(Code::InvalidValue, "/id", "not be empty"));
         }
-        let (project, project_key) = (project.0, project_key.map(|key| key.0));
         let budget = (BASE_RECORD_BYTES + RECORD_BYTES_PER_BYTE * text.len() as u64).min(MAX_PROJECTED_BYTES);
-        Ok(Self { envelope, id: id.0, project, project_key, budget })
+        Ok(Self { envelope, id, project, project_key, budget })
     }
 
     pub(crate) fn belongs_to(&self, project: &ProjectFilter) -> bool {
@@ -110,7 +95,12 @@ impl<'a> Session<'a> {
         if !problems.is_empty() {
             return Err(problems);
         }
-        Ok(Projection::of(parts))
+        let (mut records, mut doubts) = (Vec::with_capacity(events.len()), Doubts::default());
+        for part in parts {
+            records.extend(part.records);
+            doubts.append(part.doubts);
+        }
+        Ok(Projection { records, warnings: doubts.warnings() })
     }
 
     fn project_part(&self, events: impl Iterator<Item = RawEvent<'a>>, bytes: &AtomicU64) -> Part {

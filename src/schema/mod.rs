@@ -2,7 +2,7 @@
 //!
 //! An import uses nothing here but the list of [`pins`].
 
-// The generator in `build/` includes `fields` and `normal` too.
+// `generate/` is a module of `build.rs`, which includes `fields` and `normal` too.
 mod dialect;
 mod diff;
 mod document;

@@ -2,27 +2,50 @@
 //!
 //! Its `RawValue` would do this, but scans each value twice, and refuses one that holds a key that it reserves.
 
+use std::borrow::Cow;
+
+use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-const WHITE_SPACE: [char; 4] = [' ', '\t', '\r', '\n'];
-
 /// The text that is yet to be read. A step gives `None` where that is not the JSON it expects.
+#[derive(Clone, Copy)]
 pub(super) struct Cursor<'a>(&'a str);
 
 impl<'a> Cursor<'a> {
     pub(super) fn new(text: &'a str) -> Self {
-        Self(text.trim_start_matches(WHITE_SPACE))
+        let mut rest = text.as_bytes();
+        while let [b' ' | b'\t' | b'\r' | b'\n', after @ ..] = rest {
+            rest = after;
+        }
+        Self(&text[text.len() - rest.len()..])
     }
 
     pub(super) fn rest(&self) -> &'a str {
         self.0
     }
 
+    /// The JSON that was passed since the cursor stood at `start`.
+    pub(super) fn since(self, start: Self) -> &'a str {
+        start.0[..start.0.len() - self.0.len()].trim_ascii_end()
+    }
+
     pub(super) fn value(&mut self) -> Option<&'a str> {
-        let mut values = serde_json::Deserializer::from_str(self.0).into_iter::<IgnoredAny>();
-        values.next()?.ok()?;
-        let (value, rest) = self.0.split_at_checked(values.byte_offset())?;
-        *self = Self::new(rest);
+        let start = *self;
+        self.read().map(|IgnoredAny| self.since(start))
+    }
+
+    /// A string, with its escapes undone.
+    pub(super) fn text(&mut self) -> Option<Cow<'a, str>> {
+        #[derive(Deserialize)]
+        struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+        self.read().map(|Text(text)| text)
+    }
+
+    fn read<T: Deserialize<'a>>(&mut self) -> Option<T> {
+        let mut values = serde_json::Deserializer::from_str(self.0).into_iter();
+        let value = values.next()?.ok()?;
+        *self = Self::new(self.0.get(values.byte_offset()..)?);
         Some(value)
     }
 
@@ -52,7 +75,12 @@ impl<'a> Cursor<'a> {
         self.pass(close)
     }
 
-    fn pass(&mut self, mark: char) -> Option<()> {
+    /// Inside a list or an object that is known to be well-formed, passes a comma or the mark that closes it.
+    pub(super) fn has_more(&mut self, close: char) -> bool {
+        self.pass(',').is_some() || self.pass(close).is_none()
+    }
+
+    pub(super) fn pass(&mut self, mark: char) -> Option<()> {
         self.0.strip_prefix(mark).map(|rest| *self = Self::new(rest))
     }
 }

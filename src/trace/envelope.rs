@@ -1,15 +1,15 @@
 //! Splits a session into raw slices and gates its version, before any other field is looked at.
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
+use super::Term;
 use super::cursor::Cursor;
-use super::explain::{duplicate, explain, half_surrogate, mismatch, missing};
+use super::fault::{Fault, Flaw, repeated};
 use super::reader::Reader;
 use super::types::{READERS, Session, TraceEvent};
-use super::wire::{ObjectOnly, Text};
+use super::wire::{MAX_TEXT_BYTES, ObjectOnly};
 use crate::problem::{Code, Problem, Result};
-use crate::record::EventKind;
 use crate::schema::{Pin, pins};
 use crate::text::excerpt;
 
@@ -42,20 +42,23 @@ impl<'a> Envelope<'a> {
     /// The session's own fields.
     pub(crate) fn session(&self) -> Result<Session> {
         if self.root.has_bad_key {
-            return Err(half_surrogate(""));
+            return Err(self.reader.explain(Flaw::HalfSurrogate));
         }
         let members: Vec<_> = self.root.members.iter().map(|(key, value)| format!("{key:?}:{value}")).collect();
         let object = format!("{{{}}}", members.join(","));
-        (self.reader.session)(&object).map_err(|error| explain(self.reader, &error, None))
+        self.reader.session(&object)
     }
 
     pub(crate) fn events(&self) -> Result<&[&'a str]> {
-        match self.root.events.as_slice() {
-            [] => Err(missing(self.reader, "", "", "events")),
-            [Some(events)] if (self.reader.allows_events)(0..events.len()) => Ok(events),
-            [_] => Err(mismatch(self.reader, "/events", "/events")),
-            _ => Err(duplicate("", "events")),
-        }
+        let fault = match self.root.events.as_slice() {
+            [] => Flaw::Missing("events").into(),
+            [(json, Some(events))] if self.reader.kept.inside("events").is_some_and(|kept| kept.allows(json)) => {
+                return Ok(events);
+            }
+            [_] => Fault::from(Flaw::Mismatch).within("events"),
+            _ => Flaw::Repeated("events").into(),
+        };
+        Err(self.reader.explain(fault))
     }
 
     /// A run of the session's events, which starts at the index `first`.
@@ -74,27 +77,29 @@ pub(crate) struct RawEvent<'a> {
 
 impl RawEvent<'_> {
     pub(crate) fn parse(self) -> Result<TraceEvent> {
-        (self.reader.event)(self.json).map_err(|error| explain(self.reader, &error, Some(self.index)))
+        self.reader.event(self.json, self.index)
     }
 
     /// The event's id, if that much of it can be read.
     pub(crate) fn id(self) -> Option<String> {
         #[derive(Deserialize)]
         struct Named {
-            id: Text,
+            id: String,
         }
-        let Named { id: Text(id) } =
-            Named::deserialize(ObjectOnly(&mut serde_json::Deserializer::from_str(self.json))).ok()?;
-        Some(id).filter(|id| !id.is_empty())
+        self.peek().map(|Named { id }| id).filter(|id| (1..=MAX_TEXT_BYTES).contains(&id.len()))
     }
 
     /// The event's type, if that much of it can be read.
-    pub(crate) fn kind(self) -> Option<EventKind> {
+    pub(crate) fn kind(self) -> Option<Term> {
         #[derive(Deserialize)]
         struct Typed {
-            r#type: EventKind,
+            r#type: Term,
         }
-        Some(Typed::deserialize(ObjectOnly(&mut serde_json::Deserializer::from_str(self.json))).ok()?.r#type)
+        self.peek().map(|Typed { r#type }| r#type)
+    }
+
+    fn peek<T: DeserializeOwned>(self) -> Option<T> {
+        T::deserialize(ObjectOnly(&mut serde_json::Deserializer::from_str(self.json))).ok()
     }
 }
 
@@ -102,7 +107,7 @@ fn gate(members: &[(String, &str)]) -> Result<(&'static Pin, &'static Reader)> {
     let mut given = members.iter().filter(|(key, _)| key == "trace_version").map(|(_, value)| *value);
     let json = given.next().ok_or_else(not_a_session)?;
     if given.next().is_some() {
-        return Err(duplicate("", "trace_version"));
+        return Err(repeated("", "trace_version"));
     }
     let shown = match serde_json::from_str::<String>(json) {
         Ok(version) => match pins().iter().zip(READERS).find(|(pin, _)| pin.version == version) {
@@ -120,8 +125,7 @@ fn gate(members: &[(String, &str)]) -> Result<(&'static Pin, &'static Reader)> {
 
 /// Whether any version keeps a top-level key. The file's own version may not have been read yet.
 fn is_kept(key: &str) -> bool {
-    let path = format!("/{key}");
-    READERS.iter().any(|reader| reader.expected(&path).is_some())
+    READERS.iter().any(|reader| reader.kept.inside(key).is_some())
 }
 
 fn not_a_session() -> Problem {
@@ -132,8 +136,8 @@ fn not_a_session() -> Problem {
 #[derive(Default)]
 struct Root<'a> {
     members: Vec<(String, &'a str)>,
-    /// `None` for one that is not an array.
-    events: Vec<Option<Vec<&'a str>>>,
+    /// The JSON of each, and its elements if it is an array.
+    events: Vec<(&'a str, Option<Vec<&'a str>>)>,
     has_bad_key: bool,
 }
 
@@ -143,9 +147,10 @@ impl<'a> Root<'a> {
         cursor.members(|key, cursor| {
             match serde_json::from_str::<String>(key) {
                 Ok(key) if key == "events" && cursor.rest().starts_with('[') => {
-                    root.events.push(Some(cursor.elements()?));
+                    let (start, elements) = (*cursor, cursor.elements()?);
+                    root.events.push((cursor.since(start), Some(elements)));
                 }
-                Ok(key) if key == "events" => root.events.push(cursor.value().map(|_| None)?),
+                Ok(key) if key == "events" => root.events.push((cursor.value()?, None)),
                 Ok(key) if is_kept(&key) => root.members.push((key, cursor.value()?)),
                 dropped => {
                     // Only noted, so that a bad key cannot fail the file ahead of the gate.

@@ -2,21 +2,27 @@
 
 mod cursor;
 mod envelope;
-mod explain;
+mod fault;
+mod kept;
 mod reader;
+mod strict;
 mod term;
 pub(crate) mod wire;
 
-/// The types that `build/` generates, which have no place for a dropped field. Each version has a private module that
-/// enforces its rules. The structs out here unify those, and hold every field that any version keeps.
-#[allow(clippy::all, clippy::pedantic, unused_comparisons, unused_variables)]
+/// What `build.rs` generates, which has no place for a dropped field. Each version has a private module of typify's
+/// types. Those turn into the structs out here, which hold every field that any version keeps.
+#[allow(clippy::all, clippy::pedantic, unused_comparisons)]
 pub(crate) mod types {
+    use std::collections::BTreeMap;
+
+    use super::Term;
+    use super::kept::Kept;
     use super::reader::Reader;
-    use super::wire;
+    use crate::canonical::Number;
 
     include!(concat!(env!("OUT_DIR"), "/trace.rs"));
 }
 
 pub(crate) use envelope::{Envelope, RawEvent};
-pub(crate) use explain::invalid;
+pub(crate) use fault::invalid;
 pub use term::Term;

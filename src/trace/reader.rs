@@ -1,44 +1,44 @@
 //! Reads by the rules of one version, into the types that all versions share.
 
-use std::ops::Range;
-
 use serde::de::DeserializeOwned;
 
+use super::fault::{Fault, Flaw};
+use super::kept::Kept;
+use super::strict::read;
 use super::types::{Session, TraceEvent};
-use super::wire::Unify;
-
-pub(super) type Fault = serde_path_to_error::Error<serde_json::Error>;
+use crate::problem::{Problem, Result};
 
 /// One version's types, with their names erased. The build makes one for each pin.
-pub(crate) struct Reader {
-    pub(super) session: fn(&str) -> Result<Session, Fault>,
-    pub(super) event: fn(&str) -> Result<TraceEvent, Fault>,
-    /// Whether the list may have events at just these indexes.
-    pub(super) allows_events: fn(Range<usize>) -> bool,
-    expected: &'static [(&'static str, &'static str)],
+pub(super) struct Reader {
+    session: fn(&str, &Kept) -> Result<Session, Fault>,
+    event: fn(&str, &Kept) -> Result<TraceEvent, Fault>,
+    pub(super) kept: &'static Kept,
 }
 
 impl Reader {
-    pub(super) const fn of<S, E>(
-        allows_events: fn(Range<usize>) -> bool,
-        expected: &'static [(&'static str, &'static str)],
-    ) -> Self
+    pub(super) const fn of<S, E>(kept: &'static Kept) -> Self
     where
-        S: DeserializeOwned + Unify<Unified = Session>,
-        E: DeserializeOwned + Unify<Unified = TraceEvent>,
+        S: DeserializeOwned + Into<Session>,
+        E: DeserializeOwned + Into<TraceEvent>,
     {
-        Self { session: read::<S>, event: read::<E>, allows_events, expected }
+        Self {
+            session: |json, kept| read(json, kept).map(S::into),
+            event: |json, kept| read(json, kept).map(E::into),
+            kept,
+        }
     }
 
-    /// What the value at a kept path, such as `/events/*/type`, must be.
-    pub(super) fn expected(&self, path: &str) -> Option<&'static str> {
-        self.expected.iter().find(|(kept, _)| *kept == path).map(|(_, words)| *words)
+    pub(super) fn session(&self, json: &str) -> Result<Session> {
+        (self.session)(json, self.kept).map_err(|fault| self.explain(fault))
     }
-}
 
-fn read<T: DeserializeOwned + Unify>(json: &str) -> Result<T::Unified, Fault> {
-    // Tracking the path is slow, so it is done only to explain a failure.
-    serde_json::from_str(json)
-        .or_else(|_| serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)))
-        .map(T::unify)
+    pub(super) fn event(&self, json: &str, index: usize) -> Result<TraceEvent> {
+        let kept = self.kept.inside("events").and_then(|events| events.inside("*"));
+        let event = kept.ok_or(Flaw::Mismatch.into()).and_then(|kept| (self.event)(json, kept));
+        event.map_err(|fault| self.explain(fault.within(index).within("events")))
+    }
+
+    pub(super) fn explain(&self, fault: impl Into<Fault>) -> Problem {
+        fault.into().explain(self.kept)
+    }
 }

@@ -40,6 +40,11 @@ impl Term {
         Some(Self { bytes, length: name.len() as u8 })
     }
 
+    /// For the generated code, which calls it at compile time with each value of an enum.
+    pub(super) const fn listed(name: &str) -> Self {
+        Self::new(name).expect("a record holds only enum values of at most 63 printable ASCII characters")
+    }
+
     /// The name, as TRACE spells it.
     #[must_use]
     pub fn as_str(&self) -> &str {

@@ -1,15 +1,16 @@
 //! TRACE's real earlier versions, taken through the steps of an upgrade. They stay unaccepted.
 
+use std::env;
+use std::path::PathBuf;
+
 use proofpress::schema::{Impact, Schema, diff, pins};
 
-use crate::{Schemas, in_project};
+use crate::Schemas;
 
 #[test]
+#[ignore = "it needs upstream's earlier schemas, in the folder that TRACE_SCHEMA_DIR names"]
 fn the_real_history_needs_no_code() {
-    let folder = in_project("../shared/trace-schemas/earlier");
-    if !folder.exists() {
-        return;
-    }
+    let folder = PathBuf::from(env::var_os("TRACE_SCHEMA_DIR").expect("TRACE_SCHEMA_DIR is not set")).join("earlier");
     let [first, second] =
         ["0.3", "0.4"].map(|series| Schema::open(folder.join(format!("trace-v{series}.json"))).unwrap());
     let kept_changes = |old, new| {
@@ -31,6 +32,6 @@ fn the_real_history_needs_no_code() {
     let module = |name: &str| generated.types.split("\nmod ").find(|module| module.starts_with(name)).unwrap();
     let (first, second) = (module("v0_3_0"), module("v0_4_0"));
     assert!(first.contains("host: None") && !first.contains("discovery"));
-    assert!(second.contains("host: self.host") && second.contains("discovery") && second.contains("project_key: None"));
+    assert!(second.contains("host: own.host") && second.contains("discovery") && second.contains("project_key: None"));
     assert!(pins().iter().all(|pin| !["0.3.0", "0.4.0"].contains(&pin.version)));
 }

@@ -14,23 +14,42 @@ fn next_with(place: &str, keyword: &str, value: Value) -> Schemas {
     Schemas::copy().upgrade(|shape| shape.pointer_mut(place).unwrap()[keyword] = value)
 }
 
+/// What typify made for the made-up version, and what follows it.
+fn next_code(schemas: &Schemas) -> (String, String) {
+    let code = schemas.build().types;
+    let (by_typify, by_hand) = code.split_once("\nmod v99_0_0").unwrap().1.split_once("\n}\n").unwrap();
+    (by_typify.into(), by_hand.into())
+}
+
 #[test]
-fn a_bound_becomes_a_condition() {
+fn what_typify_can_enforce_is_left_to_it() {
+    for (place, keyword, value, code) in [
+        (NAME, "maxLength", json!(777), "count() > 777"),
+        (NAME, "pattern", json!("^kiln"), r#"Regex::new("^kiln")"#),
+        (NAME, "enum", json!(["fire", "cool"]), "pub enum ToolCallDataName"),
+        (DURATION, "minimum", json!(0), "duration_ms: ::std::option::Option<u64>"),
+    ] {
+        assert!(next_code(&next_with(place, keyword, value)).0.contains(code), "{keyword} at {place}");
+    }
+    let narrowed = next_with("/$defs/DecisionData/properties/suggestion_type", "minLength", json!(10));
+    assert!(!next_code(&narrowed).0.contains("proactive"));
+}
+
+#[test]
+fn any_other_bound_becomes_a_condition() {
     let before = Schemas::copy().build().types;
     for (place, keyword, value, condition) in [
-        (NAME, "maxLength", json!(777), "count() as u64 <= 777"),
         (DURATION, "minimum", json!(-7.5), ">= -7"),
         (DURATION, "exclusiveMaximum", json!(7.5), "< 8"),
         (DURATION, "multipleOf", json!(7), "% 7 == 0"),
         (LOWER, "maximum", json!(7.5), "<= 7.5"),
         (TAGS, "maxItems", json!(777), "len() as u64 <= 777"),
-        (TAGS, "uniqueItems", json!(true), "all_differ"),
+        (TAGS, "uniqueItems", json!(true), "BTreeSet"),
         (DIGESTS, "minProperties", json!(777), "len() as u64 >= 777"),
         ("/properties/events", "maxItems", json!(777), "len() as u64 <= 777"),
-        ("/$defs/DecisionData/properties/suggestion_type", "minLength", json!(777), ">= 777"),
     ] {
         assert!(!before.contains(condition), "{condition}");
-        assert!(next_with(place, keyword, value).build().types.contains(condition), "{keyword} at {place}");
+        assert!(next_code(&next_with(place, keyword, value)).1.contains(condition), "{keyword} at {place}");
     }
 }
 
@@ -49,6 +68,7 @@ fn any_other_keyword_fails_by_name() {
         (LOWER, "multipleOf", json!(0.1), "interval/lower"),
         (LOWER, "maximum", json!(1_u64 << 60), "interval/lower"),
         (NAME, "pattern", json!("("), "tool_call/name"),
+        (NAME, "pattern", json!(r"\p{L}"), "tool_call/name"),
         (NAME, "x-made-up", json!(1), "tool_call/name"),
         (TAGS, "default", json!(["new"]), "decision/tags"),
         ("/$defs/ToolCallData", "required", json!(["server", "name", "duration_ms"]), "duration_ms"),
@@ -62,12 +82,23 @@ fn what_is_not_asserted_changes_no_type() {
     let unchanged = Schemas::copy().upgrade(|_| {}).build().types;
     assert_eq!(next_with(NAME, "format", json!("uri")).build().types, unchanged);
     assert_eq!(next_with(DURATION, "default", json!(0)).build().types, unchanged);
+}
+
+#[test]
+fn a_renamed_definition_changes_no_shared_struct() {
+    let shared = |schemas: Schemas| schemas.build().types.split("\nmod ").next().unwrap().to_owned();
     let renamed =
         Schemas::copy().upgrade(|shape| *shape = shape.to_string().replace("Actor", "Party").parse().unwrap());
-    assert_eq!(renamed.build().types, unchanged);
+    assert_eq!(shared(renamed), shared(Schemas::copy()));
 }
 
 #[test]
 fn a_kept_field_cannot_change_its_type() {
-    next_with(NAME, "type", json!("integer")).fails_with(&["/events/*/tool_call/name another type"]);
+    next_with(NAME, "type", json!("integer")).fails_with(&["ToolCallData.name another type"]);
+}
+
+#[test]
+fn a_new_event_type_fails_by_name() {
+    next_with("/$defs/TraceEvent/properties/type", "enum", json!(["decision", "handoff"]))
+        .fails_with(&["the event type `handoff` is new, and needs code"]);
 }

@@ -5,7 +5,7 @@
 mod canonical;
 #[path = "../../src/schema/fields.rs"]
 mod fields;
-#[path = "../../build/generate/mod.rs"]
+#[path = "../../src/schema/generate/mod.rs"]
 mod generate;
 #[path = "../../src/schema/normal.rs"]
 mod normal;
@@ -126,7 +126,7 @@ fn a_vendored_copy_is_picked_up_and_gives_the_same_code() {
     let schemas = Schemas::copy().vendor();
     let (vendored, plain) = (schemas.build(), Schemas::copy().build());
     assert_eq!(vendored.types, plain.types);
-    assert!(vendored.pins.contains(r#"built_from: "upstream""#) && !plain.pins.contains(r#"built_from: "upstream""#));
+    assert!(vendored.pins.contains(r#"built_from : "upstream""#) && !plain.pins.contains(r#"built_from : "upstream""#));
     assert_eq!(
         vendored.inputs[..5],
         ["pins.json", "fields.json", "0.5.0", "0.5.1", UPSTREAM].map(|name| schemas.path(name))

@@ -28,11 +28,11 @@ fn build(schemas: &Schemas) -> Result<PathBuf, String> {
     if project.exists() {
         fs::remove_dir_all(&project).unwrap();
     }
-    for folder in ["benches", "build", "docs", "src"] {
+    for folder in ["benches", "docs", "src"] {
         copy(&in_project(folder), &project.join(folder));
     }
     copy(schemas.0.path(), &project.join("schemas"));
-    for file in ["Cargo.toml", "Cargo.lock", "README.md", "askama.toml"] {
+    for file in ["Cargo.toml", "Cargo.lock", "README.md", "askama.toml", "build.rs"] {
         let text = fs::read_to_string(in_project(file)).unwrap();
         let text = (text.replace("name = \"proofpress\"", &format!("name = \"{NAME}\"")))
             .replace("[lib]", "[lib]\nname = \"proofpress\"");
@@ -50,6 +50,10 @@ fn build(schemas: &Schemas) -> Result<PathBuf, String> {
         .unwrap();
     let binary = target.join("debug").join(NAME).with_extension(std::env::consts::EXE_EXTENSION);
     if output.status.success() { Ok(binary) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
+}
+
+fn kiln() -> Value {
+    fs::read_to_string(in_project("fixtures/kiln.trace.json")).unwrap().parse().unwrap()
 }
 
 fn push(shape: &mut Value, list: &str, value: &str) {
@@ -71,7 +75,7 @@ impl<'a> User<'a> {
 
     /// The report on the kiln session, under `version` and with the value at each pointer replaced.
     fn import(&self, version: &str, edits: &[(&str, Value)]) -> Value {
-        let mut session: Value = fs::read_to_string(in_project("fixtures/kiln.trace.json")).unwrap().parse().unwrap();
+        let mut session = kiln();
         session["trace_version"] = version.into();
         for (pointer, value) in edits {
             let (parent, key) = pointer.rsplit_once('/').unwrap();
@@ -92,6 +96,7 @@ fn a_version_is_accepted_by_editing_schemas_alone() {
         push(shape, "/$defs/DecisionData/properties/disposition/enum", "deferred");
         shape["properties"]["events"]["minItems"] = json!(1);
         let definitions = &mut shape["$defs"];
+        definitions["MeasurementMethod"]["properties"]["resamples"]["minimum"] = json!(0);
         definitions["Label"] = json!({"type": "string", "minLength": 1});
         definitions["Actor"]["properties"]["role"]["default"] = json!("helper");
         definitions["DecisionData"]["properties"]["tags"]["uniqueItems"] = json!(true);
@@ -101,6 +106,7 @@ fn a_version_is_accepted_by_editing_schemas_alone() {
         call["host"]["default"] = json!("internal");
         call["duration_ms"]["maximum"] = json!(60_000);
         call["name"] = json!({"$ref": "#/$defs/Label", "maxLength": 20});
+        call["output_hash"] = json!({"type": "string", "enum": [kiln()["events"][1]["tool_call"]["output_hash"]]});
         call["server"]["pattern"] = json!("^[a-z]");
     }))
     .unwrap_or_else(|said| panic!("{said}"));
@@ -131,9 +137,9 @@ fn what_needs_code_fails_at_its_place() {
     assert!(said.contains("`region`") && said.contains("due to 1 previous error"), "{said}");
     assert!(said.replace('\\', "/").contains("src/profile/event.rs"), "{said}");
 
-    let schemas = Schemas::copy().upgrade(|shape| push(shape, "/$defs/TraceEvent/properties/type/enum", "handoff"));
+    let schemas = Schemas::copy().upgrade(|shape| push(shape, "/$defs/Actor/properties/type/enum", "équipe"));
     let said = build(&schemas).unwrap_err();
-    assert!(said.contains("the event type `handoff` is new, and needs code"), "{said}");
+    assert!(said.contains("équipe") && said.contains("printable ASCII"), "{said}");
 }
 
 fn its_rules_are_its_own(binary: &Path) {
@@ -144,6 +150,7 @@ fn its_rules_are_its_own(binary: &Path) {
         ("/events/0/tool_call/name", json!(""), "at least 1 character"),
         ("/events/0/tool_call/name", json!("é".repeat(21)), "at most 20 characters"),
         ("/events/0/tool_call/server", json!("Kiln"), "matches ^[a-z]"),
+        ("/events/0/tool_call/output_hash", json!("some"), "one of"),
         ("/events/2/decision/tags", json!(["a", "a"]), "without repeats"),
         ("/events/3/decision/confidence/interval/lower", json!(-100), "at least -99.5"),
         ("/events/3/decision/confidence/evidence_digests", json!({"a": digest, "b": digest, "c": digest}), "2 members"),

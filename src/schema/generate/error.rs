@@ -38,10 +38,18 @@ pub(crate) enum BuildError {
     RequiredYetNullable { version: String, path: String },
     #[error("TRACE {0} has no kept list at /events")]
     NoEvents(String),
+    #[error("the event type `{0}` is new, and needs code: see docs/upgrading.md")]
+    NewEventType(String),
+    #[error("nothing of {0} is kept, so drop the whole of it")]
+    NothingKept(String),
     #[error("the definition {definition} is kept differently at {path} than elsewhere: give its rows the same fates")]
     InconsistentFates { definition: String, path: String },
-    #[error("TRACE {version} gives {path} another type than an earlier version does: see docs/upgrading.md")]
-    TypesDiffer { version: String, path: String },
-    #[error("cannot generate the types: {0}")]
-    Typify(String),
+    #[error("TRACE {version} gives {field} another type than an earlier version does: see docs/upgrading.md")]
+    TypesDiffer { version: String, field: String },
+    #[error("typify cannot read the pruned schema: {0}")]
+    Unreadable(#[from] serde_json::Error),
+    #[error("typify cannot make the types: {0}")]
+    Typify(#[from] typify::Error),
+    #[error("the generated code is not Rust: {0}")]
+    Syntax(#[from] syn::Error),
 }

@@ -1,14 +1,15 @@
-//! Verifies the pinned TRACE schemas and generates the types that an import parses with.
+//! Verifies the pinned TRACE schemas and has typify generate the types that an import parses with.
 
 #![allow(clippy::print_stdout, reason = "a build script speaks to cargo on its standard output")]
 
 #[expect(dead_code, reason = "the library uses the rest")]
-#[path = "../src/canonical/json.rs"]
+#[path = "src/canonical/json.rs"]
 mod canonical;
-#[path = "../src/schema/fields.rs"]
+#[path = "src/schema/fields.rs"]
 mod fields;
+#[path = "src/schema/generate/mod.rs"]
 mod generate;
-#[path = "../src/schema/normal.rs"]
+#[path = "src/schema/normal.rs"]
 mod normal;
 
 use std::error::Error;

@@ -1,11 +1,16 @@
-//! Turns `schemas/` into Rust: verify each schema, cut it down to the kept fields, and run typify.
+//! Turns `schemas/` into Rust: verify each schema, prune it to the kept fields, and run typify.
+//!
+//! This is a module of `build.rs`, and no part of the library.
 
 mod code;
+mod convert;
 mod error;
-mod kept;
-mod layout;
+mod layers;
+mod prune;
 mod rules;
+mod shared;
 mod sources;
+mod types;
 
 use std::path::{Path, PathBuf};
 
@@ -31,10 +36,10 @@ pub(crate) fn generate(schemas: &Path, vendored: Option<&Path>) -> Result<Genera
     let table: Vec<Field> = sources::read_json(&fields_path)?;
     let versions = pins.into_iter().map(|pin| sources::load(pin, schemas, vendored)).collect::<Result<Vec<_>, _>>()?;
 
-    let kept = kept::select(&versions, &table)?;
-    let layout = layout::Layout::of(&kept)?;
-    let types = code::types(&kept, &layout).map_err(|error| BuildError::Typify(error.to_string()))?;
+    let pruned = prune::prune(&versions, &table)?;
+    let types = pruned.iter().map(types::Types::of).collect::<Result<Vec<_>, _>>()?;
+
     let mut inputs = vec![pins_path, fields_path];
     inputs.extend(versions.iter().flat_map(|version| version.inputs.clone()));
-    Ok(Generated { types, pins: code::pins(&kept), inputs })
+    Ok(Generated { types: code::trace(&pruned, &types)?, pins: code::pins(&pruned), inputs })
 }

@@ -1,0 +1,221 @@
+//! Cuts a schema down to what the field table keeps, and accounts for every keyword on the way.
+//!
+//! Only what is known to be enforced is copied. So typify never sees a dropped property, a keyword that it would pass
+//! over in silence, a `default` that it would fill in, or a `format` that it would respell.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use super::BuildError;
+use super::layers::{Layers, MAX_DEPTH};
+use super::rules::{Rules, Subject};
+use super::sources::Version;
+use crate::fields::{Fate, Field, Presence};
+
+/// What one version keeps.
+pub(super) struct Pruned<'a> {
+    pub(super) version: &'a Version,
+    pub(super) session: Node,
+    pub(super) event_schema: Value,
+    pub(super) tables: Tables,
+}
+
+#[derive(Default)]
+pub(super) struct Tables {
+    /// The kept objects of `$defs`, under the version's own names.
+    pub(super) definitions: BTreeMap<String, Value>,
+    /// The default of each optional field that has one, as JSON, by path.
+    pub(super) defaults: BTreeMap<String, String>,
+    /// The values of each text that has a fixed list of them, by path.
+    pub(super) terms: BTreeMap<String, Vec<String>>,
+}
+
+/// A kept value.
+pub(super) struct Node {
+    /// What typify is given.
+    pub(super) schema: Value,
+    pub(super) rules: Rules,
+    /// The members of an object, or under `*` the items of a list or the values of a map.
+    pub(super) inside: Inside,
+}
+
+type Inside = BTreeMap<String, Node>;
+
+/// The kept part of each version, once the table and the schemas are seen to cover each other.
+pub(super) fn prune<'a>(versions: &'a [Version], table: &'a [Field]) -> Result<Vec<Pruned<'a>>, BuildError> {
+    let mut rows = BTreeMap::new();
+    for row in table {
+        if rows.insert(row.path.as_str(), row).is_some() || row.reason.trim().is_empty() {
+            return Err(BuildError::BadRow(row.path.clone()));
+        }
+    }
+    let (mut pruned, mut used) = (Vec::new(), BTreeSet::new());
+    for version in versions {
+        let mut walk = Walk {
+            version: &version.pin.version,
+            versions,
+            rows: &rows,
+            used: &mut used,
+            unclassified: Vec::new(),
+            tables: Tables::default(),
+        };
+        let session = walk.value(&Layers::of(&version.normal, &version.normal), "");
+        if !walk.unclassified.is_empty() {
+            return Err(BuildError::Unclassified { version: version.pin.version.clone(), paths: walk.unclassified });
+        }
+        let session = session?;
+        let event_schema = walk.event(&session)?.schema.clone();
+        pruned.push(Pruned { version, session, event_schema, tables: walk.tables });
+    }
+    match table.iter().find(|row| !used.contains(row.path.as_str())) {
+        Some(row) => Err(BuildError::RowWithoutProperty(row.path.clone())),
+        None => Ok(pruned),
+    }
+}
+
+struct Walk<'a, 'b> {
+    version: &'a str,
+    versions: &'a [Version],
+    rows: &'b BTreeMap<&'a str, &'a Field>,
+    used: &'b mut BTreeSet<&'a str>,
+    unclassified: Vec<String>,
+    tables: Tables,
+}
+
+impl<'a> Walk<'a, '_> {
+    fn value(&mut self, layers: &Layers<'a>, path: &str) -> Result<Node, BuildError> {
+        let whole = layers.inner;
+        let (mut schema, mut inside) = (json!({"type": whole["type"]}), Inside::new());
+        let (subject, read): (_, &[_]) = match whole["type"].as_str() {
+            _ if path.matches('/').count() > MAX_DEPTH => return Err(self.cannot_keep(whole, path)),
+            Some("object") if whole["properties"].is_object() => {
+                (schema, inside) = self.object(layers, path)?;
+                (Subject::Object, &["properties", "required"])
+            }
+            Some("object") if whole["additionalProperties"].is_object() => (Subject::Map, &["additionalProperties"]),
+            Some("array") if layers.inside(&whole["items"]).inner["type"] == "string" => {
+                (Subject::TextList, &["items"])
+            }
+            Some("array") if whole["items"].is_object() => (Subject::List, &["items"]),
+            Some("string") => (Subject::Text, &[]),
+            Some("integer") => (Subject::Integer, &[]),
+            Some("number") => (Subject::Number, &[]),
+            Some("boolean") => (Subject::Boolean, &[]),
+            _ => return Err(self.cannot_keep(whole, path)),
+        };
+        if let &[keyword] = read {
+            let each = self.each(&layers.inside(&whole[keyword]), path)?;
+            schema[keyword] = each.schema.clone();
+            inside.insert("*".into(), each);
+        }
+        let mut rules = Rules::on(subject);
+        for (keyword, value) in layers.other_keywords(read) {
+            rules.add(keyword, value, &mut schema).ok_or_else(|| self.unenforced(keyword, path))?;
+        }
+        if let Some(Value::Array(names)) = layers.get("enum") {
+            self.tables.terms.insert(path.into(), names.iter().filter_map(Value::as_str).map(Into::into).collect());
+        }
+        Ok(Node { schema, rules, inside })
+    }
+
+    /// A record has no place for a null in a list or a map.
+    fn each(&mut self, layers: &Layers<'a>, parent: &str) -> Result<Node, BuildError> {
+        let path = format!("{parent}/*");
+        if layers.is_nullable() { Err(self.unenforced("anyOf", &path)) } else { self.value(layers, &path) }
+    }
+
+    fn object(&mut self, layers: &Layers<'a>, path: &str) -> Result<(Value, Inside), BuildError> {
+        let own = layers.inner["properties"].as_object().into_iter().flatten();
+        let mut declared = self.lent(path);
+        declared.extend(own.map(|(name, property)| (name.as_str(), layers.inside(property))));
+        let listed: Vec<_> =
+            layers.inner["required"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+        if listed.iter().any(|name| !declared.contains_key(name)) {
+            return Err(self.unenforced("required", path));
+        }
+
+        let (mut properties, mut required, mut members) = (BTreeMap::new(), Vec::new(), Inside::new());
+        for (name, property) in declared {
+            let path = format!("{path}/{name}");
+            let Some(&row) = self.rows.get(path.as_str()) else {
+                self.unclassified.push(path);
+                continue;
+            };
+            self.used.insert(&row.path);
+            if row.fate == Fate::Drop {
+                continue;
+            }
+            let node = self.value(&property, &path)?;
+            match (row.presence, listed.contains(&name)) {
+                // Events are parsed one at a time, so the session's type is without them.
+                _ if path == "/events" => {}
+                (None, true) if property.is_nullable() => {
+                    return Err(BuildError::RequiredYetNullable { version: self.version.into(), path });
+                }
+                (Some(Presence::Required), _) | (None, true) => {
+                    required.push(name);
+                    properties.insert(name, node.schema.clone());
+                }
+                (Some(Presence::Optional), _) | (None, false) => {
+                    self.note_default(&property, &node, path)?;
+                    // An import takes null for absent.
+                    properties.insert(name, json!({"anyOf": [node.schema, {"type": "null"}]}));
+                }
+            }
+            members.insert(name.into(), node);
+        }
+        if properties.is_empty() {
+            return Err(BuildError::NothingKept(path.into()));
+        }
+        let schema = json!({"type": "object", "properties": properties, "required": required});
+        let Some(name) = layers.definition else { return Ok((schema, members)) };
+        if *self.tables.definitions.entry(name.into()).or_insert_with(|| schema.clone()) != schema {
+            return Err(BuildError::InconsistentFates { definition: name.into(), path: path.into() });
+        }
+        Ok((json!({"$ref": format!("#/$defs/{name}")}), members))
+    }
+
+    /// Each type of event must have a kept payload. The profile then has to deal with that payload to compile.
+    fn event<'n>(&self, session: &'n Node) -> Result<&'n Node, BuildError> {
+        let event = session.inside.get("events").and_then(|events| events.inside.get("*"));
+        let event = event.ok_or_else(|| BuildError::NoEvents(self.version.into()))?;
+        let mut types = self.tables.terms.get("/events/*/type").into_iter().flatten();
+        match types.find(|name| event.inside.get(*name).is_none_or(|payload| payload.inside.is_empty())) {
+            Some(name) => Err(BuildError::NewEventType(name.clone())),
+            None => Ok(event),
+        }
+    }
+
+    fn note_default(&mut self, property: &Layers<'a>, node: &Node, path: String) -> Result<(), BuildError> {
+        match property.get("default").filter(|default| !default.is_null()) {
+            Some(default) if node.inside.is_empty() => {
+                self.tables.defaults.insert(path, default.to_string());
+            }
+            // A record does not tell an absent list or object from an empty one, so it could not compare by this.
+            Some(default) if ![json!([]), json!({})].contains(default) => return Err(self.unenforced("default", &path)),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The properties that other versions lend to the object at `parent`.
+    fn lent(&self, parent: &str) -> BTreeMap<&'a str, Layers<'a>> {
+        let lent = self.rows.values().filter_map(|&row| {
+            let name = row.path.strip_prefix(parent)?.strip_prefix('/').filter(|name| !name.contains('/'))?;
+            let lender = self.versions.iter().find(|version| Some(&version.pin.version) == row.lent_by.as_ref())?;
+            Some((name, Layers::at(&lender.normal, &row.path)?))
+        });
+        lent.collect()
+    }
+
+    fn cannot_keep(&self, schema: &Value, path: &str) -> BuildError {
+        let keywords = schema.as_object().into_iter().flatten().map(|(keyword, _)| format!("`{keyword}`")).collect();
+        BuildError::CannotKeep { version: self.version.into(), path: path.into(), keywords }
+    }
+
+    fn unenforced(&self, keyword: &str, path: &str) -> BuildError {
+        let path = if path.is_empty() { "the session" } else { path };
+        BuildError::Unenforced { version: self.version.into(), keyword: keyword.into(), path: path.into() }
+    }
+}
