@@ -48,8 +48,7 @@ impl EventKind {
     pub(crate) const ALL: [Self; 5] =
         [Self::Annotation, Self::Contribution, Self::Decision, Self::StateChange, Self::ToolCall];
 
-    /// It is `const` so that the build can ask it about each event type of each pinned version.
-    pub(crate) const fn named(name: &str) -> Option<Self> {
+    pub(crate) fn named(name: &str) -> Option<Self> {
         match name.as_bytes() {
             b"annotation" => Some(Self::Annotation),
             b"contribution" => Some(Self::Contribution),
