@@ -1,6 +1,6 @@
 //! Writes the `From` impls that move one version's values into the shared structs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -11,12 +11,15 @@ use super::shared::{Field, Shape, Shared, fields_of};
 use super::types::{NUMBER, Types};
 
 pub(super) fn conversions(types: &Types, shared: &Shared) -> syn::Result<TokenStream> {
-    let mut writer = Writer { types, shared, impls: BTreeMap::new() };
+    let mut writer = Writer { types, shared, impls: BTreeMap::new(), terms: BTreeSet::new() };
     writer.write_impl(&types.session, "Session");
     writer.write_impl(&types.event, "TraceEvent");
     let structs = writer.impls.values();
     let items = syn::parse2::<syn::File>(types.space.to_stream())?.items;
-    let enums = items.iter().filter_map(|item| if let Item::Enum(own) = item { Some(term(types, own)) } else { None });
+    let enums = items.iter().filter_map(|item| match item {
+        Item::Enum(own) if writer.terms.contains(&own.ident.to_string()) => Some(term(types, own)),
+        _ => None,
+    });
     Ok(quote!(#(#structs)* #(#enums)*))
 }
 
@@ -25,6 +28,8 @@ struct Writer<'a> {
     shared: &'a Shared,
     /// By the names of the two structs, as one may be met at several places.
     impls: BTreeMap<(String, String), TokenStream>,
+    /// The enums that become terms. One whose field is any text in another version becomes a text.
+    terms: BTreeSet<String>,
 }
 
 impl Writer<'_> {
@@ -75,6 +80,10 @@ impl Writer<'_> {
                 quote!(#value.into_iter().map(|(key, item)| (key, #item)).collect())
             }
             (TypeDetails::Enum(_), Shape::Text) => quote!(#value.to_string()),
+            (_, Shape::Term) => {
+                self.terms.insert(self.types.get(id).name());
+                quote!(#value.into())
+            }
             (_, Shape::Struct(target)) => {
                 self.write_impl(id, target);
                 quote!(#value.into())
