@@ -99,10 +99,12 @@ pub(super) fn refuse(message: impl AsRef<str>) -> Problem {
 fn unresolved(error: ReferencingError) -> Problem {
     refuse(match error {
         ReferencingError::Unretrievable { uri, .. } => {
-            // A relative reference has been resolved against the made-up base.
-            let (target, what) = match uri.strip_prefix(BASE).or(uri.strip_prefix("file://")) {
+            // A relative reference comes as it was written, or resolved against the made-up base.
+            let uri = uri.split('#').next().unwrap_or_default();
+            let relative = Some(uri).filter(|uri| !uri.contains(':'));
+            let (target, what) = match relative.or(uri.strip_prefix(BASE)).or(uri.strip_prefix("file://")) {
                 Some(file) => (excerpt(file), "another file, and only this one is read"),
-                None => (excerpt(&uri), "an address outside this file, and nothing is fetched"),
+                None => (excerpt(uri), "an address outside this file, and nothing is fetched"),
             };
             format!("a $ref names `{target}`, which is {what}; copy that schema into $defs, and refer to #/$defs/NAME")
         }
