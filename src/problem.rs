@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::secrets::find::mask_secrets;
-use crate::text::printable;
+use crate::text::{display_as_serialized, printable};
 
 /// How many problems are listed for one file.
 pub(crate) const MAX_PROBLEMS: usize = 20;
@@ -77,6 +77,8 @@ impl fmt::Display for Problem {
 }
 
 impl std::error::Error for Problem {}
+
+display_as_serialized!(Code);
 
 /// The broad class of a [`Code`], in rising order of exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
