@@ -85,9 +85,9 @@ pub use record::{
 pub use report::Report;
 pub use scan::{StoredSecret, scan};
 pub use secrets::{SecretsMode, mask_secrets};
-pub use setup::{Hook, Init, InitReport, Status};
+pub use setup::{Hook, HookOutput, Init, InitReport, Status};
 pub use sync::{Audit, AuditedClaim, Bundle, ResultFile, SyncReport, TeamSync, find_result_files};
-pub use text::printable;
+pub use text::{printable, printable_json, printable_lines};
 #[cfg(feature = "ui")]
 pub use ui::ReviewPage;
 

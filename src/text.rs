@@ -1,6 +1,11 @@
 //! Text on its way in from a file, and on its way out to a reader.
 
+mod hidden;
+
 use std::borrow::Cow;
+
+pub(crate) use hidden::visible;
+pub use hidden::{printable, printable_json, printable_lines};
 
 use crate::problem::{Code, Problem, Result};
 use crate::secrets::find::mask_secrets;
@@ -41,29 +46,20 @@ pub(crate) fn count_values(json: &str) -> usize {
     count
 }
 
-/// The text on one line, with every character escaped that could steer a terminal, reorder a line or hide from a reader.
-///
-/// That includes the joiners and variation selectors of Persian, Indic scripts and emoji. Whether one changes what is
-/// drawn depends on the font and the terminal, and each that does not can carry a hidden bit.
-#[must_use]
-pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_unseen) {
-        return text.into();
-    }
-    let mut escaped = String::with_capacity(text.len());
-    for character in text.chars() {
-        if is_unseen(character) {
-            escaped.extend(character.escape_default());
-        } else {
-            escaped.push(character);
-        }
-    }
-    escaped.into()
+/// The printable lines of a text as a block of Markdown, in a fence that they cannot close.
+pub(crate) fn fenced(text: &str) -> String {
+    let text = printable_lines(text);
+    let [backticks, tildes] = ['`', '~'].map(|mark| {
+        let longest_run = text.split(|character| character != mark).map(str::len).max().unwrap_or(0);
+        mark.to_string().repeat(longest_run.max(2) + 1)
+    });
+    let fence = if tildes.len() < backticks.len() { tildes } else { backticks };
+    format!("{fence}\n{text}\n{fence}\n")
 }
 
-/// What a reader would see of a text, trimmed. It is empty if the text is blank.
-pub(crate) fn visible(text: &str) -> String {
-    text.replace(is_unseen, "").trim().into()
+/// At most `bytes` of a text, and `…` if it has more.
+pub(crate) fn cut_short(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]) }
 }
 
 /// The printable text as one line of Markdown that is read as nothing but text.
@@ -107,38 +103,15 @@ pub(crate) fn pointer_excerpt(pointer: &str) -> String {
     }
 }
 
-/// Controls, the line and paragraph separators, and Unicode's default-ignorable characters, which a model reads and a
-/// person cannot.
-fn is_unseen(character: char) -> bool {
-    character.is_control()
-        || matches!(u32::from(character),
-            0xad | 0x34f | 0x61c | 0x115f..=0x1160 | 0x17b4..=0x17b5 | 0x180b..=0x180f | 0x200b..=0x200f
-            | 0x2028..=0x202e | 0x2060..=0x206f | 0x3164 | 0xfe00..=0xfe0f | 0xfeff | 0xffa0 | 0xfff0..=0xfff8
-            | 0x1_bca0..=0x1_bca3 | 0x1_d173..=0x1_d17a | 0xe_0000..=0xe_0fff)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn controls_are_escaped_and_letters_are_not() {
-        assert_eq!(printable("é河\n\u{1b}[1m\u{9b}\u{202e}"), r"é河\n\u{1b}[1m\u{9b}\u{202e}");
-    }
-
-    #[test]
-    fn hidden_characters_show_after_any_letter() {
-        let ignorable = regress::Regex::with_flags(r"\p{Default_Ignorable_Code_Point}", "u").unwrap();
-        let all: String = ('\0'..='\u{e1000}').collect();
-        let hidden: String = ignorable.find_iter(&all).map(|found| &all[found.range]).collect();
-        assert!(hidden.contains('\u{e0041}') && hidden.chars().all(is_unseen));
-
-        for letter in ['a', 'é', 'ж', '河', 'ی', '\u{94d}', '❤'] {
-            for unseen in hidden.chars() {
-                let shown = format!("{letter}{}{letter}", unseen.escape_unicode());
-                assert_eq!(printable(&format!("{letter}{unseen}{letter}")), shown);
-            }
-        }
+    fn a_fence_is_the_shortest_that_its_text_cannot_close() {
+        assert_eq!(fenced("a `b`\n"), "```\na `b`\n\n```\n");
+        assert_eq!(fenced("```"), "~~~\n```\n~~~\n");
+        assert_eq!(fenced("```\n~~~~"), "````\n```\n~~~~\n````\n");
     }
 
     #[test]

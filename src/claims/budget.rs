@@ -1,56 +1,110 @@
 //! Cuts a context down to a number of bytes.
 
-use super::context::{Context, GovernedClaim, Omitted};
-use crate::problem::Problem;
+use std::collections::HashSet;
+
+use super::context::{Context, Omitted, WithdrawnClaim};
+use crate::text::cut_short;
 
 impl Context {
     /// The smallest budget that is sure to hold a context with no claims in it.
     pub const MIN_BUDGET: usize = 1000;
 
-    /// As much as fits in `budget` bytes, as `size` measures them. Claims come whole or not at all. `blocked` is cut first,
-    /// `withdrawn` next, and then the admitted claims from the last. One that could not fit even alone is passed over.
+    /// As much as fits in `budget` bytes, as `size` measures them. An item must add no more to a list than it does alone.
+    ///
+    /// The newest withdrawals get up to a quarter of the room, and one that is larger than that is cut short. Admitted
+    /// claims come next, each whole or passed over, and then the other withdrawals. `blocked` gets room only after all those.
     #[must_use]
     pub fn within(self, budget: usize, size: impl Fn(&Self) -> usize) -> Self {
         if size(&self) <= budget {
             return self;
         }
-        let mut warnings = self.warnings.clone();
-        if size(&self.part(&[], [0; 2], &warnings)) > budget {
-            warnings.clear();
+        let quarter = budget / 4;
+        let mut frame = self.frame();
+        if size(&frame) > budget - quarter {
+            frame.warnings.clear();
         }
-        let fits = |governed: &[&GovernedClaim], others| size(&self.part(governed, others, &warnings)) <= budget;
-        // Each takes far more than 100 bytes, which bounds how many are worth measuring.
-        let candidates = self
-            .governed_context
-            .iter()
-            .filter(|governed| governed.claim.statement.len() < budget && fits(&[governed], [0; 2]));
-        let mut governed: Vec<_> = candidates.take(budget / 100).collect();
-        governed.truncate(most_that_fit(governed.len(), |count| fits(&governed[..count], [0; 2])));
+        let frame_size = size(&frame);
+        let cost = |alone: Self| size(&alone).saturating_sub(frame_size);
+        let cost_to_tell = |told: &WithdrawnClaim| cost(Self { withdrawn: vec![told.clone()], ..frame.clone() });
 
-        let mut others = [0; 2];
-        if governed.len() == self.governed_context.len() {
-            others[0] = most_that_fit(self.withdrawn.len(), |count| fits(&governed, [count, 0]));
-            if others[0] == self.withdrawn.len() {
-                others[1] = most_that_fit(self.blocked.len(), |count| fits(&governed, [others[0], count]));
-            }
+        let mut room = Room(budget.saturating_sub(frame_size));
+        let mut share = Room(quarter.min(room.0));
+        let mut withdrawals: Vec<_> =
+            self.withdrawn.iter().map(|whole| Withdrawal::new(whole, quarter, cost_to_tell)).collect();
+        for withdrawal in &mut withdrawals {
+            withdrawal.is_told = share.take(withdrawal.cost) && room.take(withdrawal.cost);
         }
-        self.part(&governed, others, &warnings)
+        let fitting: HashSet<_> = (self.by_priority().into_iter())
+            .filter(|&governed| {
+                governed.claim.statement.len() < room.0
+                    && room.take(cost(Self { governed_context: vec![governed.clone()], ..frame.clone() }))
+            })
+            .map(|governed| governed.claim.id)
+            .collect();
+        for withdrawal in &mut withdrawals {
+            withdrawal.is_told = withdrawal.is_told || room.take(withdrawal.cost);
+        }
+        let withdrawn: Vec<_> = withdrawals
+            .into_iter()
+            .filter(|withdrawal| withdrawal.is_told)
+            .map(|told| told.fullest(&mut room))
+            .collect();
+
+        let mut blocked = self.blocked;
+        let has_the_rest = fitting.len() == self.governed_context.len() && withdrawn == self.withdrawn;
+        blocked.retain(|claim| has_the_rest && room.take(cost(Self { blocked: vec![claim.clone()], ..frame.clone() })));
+        let mut governed_context = self.governed_context;
+        governed_context.retain(|governed| fitting.contains(&governed.claim.id));
+        let omitted = Omitted {
+            governed_context: frame.omitted.governed_context - governed_context.len(),
+            withdrawn: frame.omitted.withdrawn - withdrawn.len(),
+            blocked: frame.omitted.blocked - blocked.len(),
+        };
+        Self { governed_context, withdrawn, blocked, omitted, ..frame }
     }
 
-    fn part(&self, governed: &[&GovernedClaim], [withdrawn, blocked]: [usize; 2], warnings: &[Problem]) -> Self {
-        let mut part = Self::empty(self.policy_digest);
-        part.governed_context = governed.iter().copied().cloned().collect();
-        (part.withdrawn, part.blocked, part.warnings) =
-            (self.withdrawn[..withdrawn].into(), self.blocked[..blocked].into(), warnings.into());
-        part.omitted = Omitted {
-            governed_context: self.governed_context.len() - governed.len(),
-            withdrawn: self.withdrawn.len() - withdrawn,
-            blocked: self.blocked.len() - blocked,
+    /// This context with every item left out.
+    fn frame(&self) -> Self {
+        let omitted = Omitted {
+            governed_context: self.omitted.governed_context + self.governed_context.len(),
+            withdrawn: self.omitted.withdrawn + self.withdrawn.len(),
+            blocked: self.omitted.blocked + self.blocked.len(),
         };
-        part
+        Self { omitted, warnings: self.warnings.clone(), is_ranked: self.is_ranked, ..Self::empty(self.policy_digest) }
     }
 }
 
-fn most_that_fit(all: usize, fits: impl Fn(usize) -> bool) -> usize {
-    (1..=all).collect::<Vec<_>>().partition_point(|count| fits(*count))
+/// The bytes that are left.
+struct Room(usize);
+
+impl Room {
+    fn take(&mut self, bytes: usize) -> bool {
+        self.0.checked_sub(bytes).map(|left| self.0 = left).is_some()
+    }
+}
+
+/// A withdrawal, and the form of it that competes for room.
+struct Withdrawal<'a> {
+    whole: &'a WithdrawnClaim,
+    whole_cost: usize,
+    form: WithdrawnClaim,
+    cost: usize,
+    is_told: bool,
+}
+
+impl<'a> Withdrawal<'a> {
+    fn new(whole: &'a WithdrawnClaim, share: usize, cost_of: impl Fn(&WithdrawnClaim) -> usize) -> Self {
+        let whole_cost = cost_of(whole);
+        // Once it must be cut, it leaves most of the share to others. Escapes can swell a text, hence the loop.
+        let (mut form, mut cost, mut bytes) = (whole.clone(), whole_cost, share / 4);
+        while cost > share && bytes > 0 {
+            (form.title, form.note) = (cut_short(&whole.title, bytes), cut_short(&whole.note, bytes));
+            (cost, bytes) = (cost_of(&form), bytes / 2);
+        }
+        Self { whole, whole_cost, form, cost, is_told: false }
+    }
+
+    fn fullest(self, room: &mut Room) -> WithdrawnClaim {
+        if room.take(self.whole_cost.saturating_sub(self.cost)) { self.whole.clone() } else { self.form }
+    }
 }

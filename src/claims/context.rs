@@ -1,5 +1,6 @@
 //! Governed context: what an agent may rely on.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
@@ -12,7 +13,7 @@ use super::state::ClaimState;
 use crate::canonical::{ClaimId, Digest, EntryId, EvidenceId};
 use crate::ledger::{Access, Ledger, Store, rank};
 use crate::problem::{Code, Problem, Result};
-use crate::record::Claim;
+use crate::record::{Claim, ClaimEntry, EntryKind, Instant, Moment};
 use crate::text::excerpt;
 
 const MAX_TASK_BYTES: usize = 1 << 20;
@@ -22,12 +23,13 @@ const SCOPES_SUGGESTED: usize = 3;
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Context {
-    schema_version: &'static str,
+    pub(super) schema_version: &'static str,
     /// The digest of today's policy.
     pub policy_digest: Digest,
     /// The admitted claims.
     pub governed_context: Vec<GovernedClaim>,
-    /// The claims that were admitted and have been taken back, which an agent may have relied on. They are in `blocked` too.
+    /// The claims that were admitted and have been taken back, which an agent may have relied on. The newest
+    /// withdrawal is first. They are in `blocked` too.
     pub withdrawn: Vec<WithdrawnClaim>,
     /// All that are not admitted, with none of their text.
     pub blocked: Vec<BlockedClaim>,
@@ -38,6 +40,9 @@ pub struct Context {
     /// Every claim that was judged, whichever list it is in: as proposed, or with a task the admitted ones first.
     #[serde(skip)]
     pub order: Vec<ClaimId>,
+    /// Whether a task has ordered the admitted claims.
+    #[serde(skip)]
+    pub(super) is_ranked: bool,
 }
 
 /// An admitted claim.
@@ -64,7 +69,7 @@ pub struct AdmissionReceipt {
 }
 
 /// A claim that a reviewer has taken back.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct WithdrawnClaim {
     /// The claim's id.
@@ -142,6 +147,8 @@ impl ContextQuery {
     }
 
     /// Only the `count` claims, of any state, that follow `after` in [`Context::order`]. Without a task, no others are judged.
+    ///
+    /// The exception is [`Context::withdrawn`], which stays whole so that a first page can tell of the newest.
     pub fn window(self, after: Option<ClaimId>, count: usize) -> Self {
         Self { window: Some((after, count)), ..self }
     }
@@ -157,9 +164,14 @@ impl ContextQuery {
             let ids = store.claim_ids(self.scope.as_deref())?;
             let claims = match &self.task {
                 Some(task) => self.within_window(by_relevance(judge(&ids)?, task)?, |judged| judged.case.id())?,
-                None => judge(&self.within_window(ids, |id| *id)?)?,
+                None => judge(&self.within_window(ids.clone(), |id| *id)?)?,
             };
-            let mut context = Context::of(claims, rules.policy_digest);
+            let withdrawn = match self.window {
+                Some(_) => withdrawals(&judge(&withdrawn_among(&ids, store)?)?),
+                None => withdrawals(&claims),
+            };
+            let mut context =
+                Context { withdrawn, is_ranked: self.task.is_some(), ..Context::of(claims, rules.policy_digest) };
             context.warnings.extend(ledger.warning_if_missing());
             let is_first = self.window.is_none_or(|(after, _)| after.is_none());
             if let Some(scope) = self.scope.as_ref().filter(|_| context.governed_context.is_empty() && is_first) {
@@ -184,11 +196,49 @@ impl ContextQuery {
 
 /// The admitted claims first, by relevance. No other claim is indexed, or a mere proposal could change the order.
 fn by_relevance(claims: Vec<Judged>, task: &str) -> Result<Vec<Judged>> {
-    let (admitted, others): (Vec<_>, Vec<_>) = claims.into_iter().partition(Judged::is_admitted);
+    let (mut admitted, others): (Vec<_>, Vec<_>) = claims.into_iter().partition(Judged::is_admitted);
+    admitted.sort_by_cached_key(|judged| newest_first(judged.claim()));
     let ranked = rank(&admitted.iter().map(Judged::claim).collect::<Vec<_>>(), task)?;
     let mut admitted: Vec<_> = admitted.into_iter().map(Some).collect();
     let relevant: Vec<_> = ranked.into_iter().filter_map(|index| admitted[index].take()).collect();
     Ok(relevant.into_iter().chain(admitted.into_iter().flatten()).chain(others).collect())
+}
+
+/// An order that every clone agrees on, which that of arrival is not.
+fn newest_first(claim: &Claim) -> (Reverse<Option<Instant>>, ClaimId) {
+    (Reverse(Moment::parse(&claim.created_at).map(|moment| moment.instant)), claim.id)
+}
+
+fn withdrawn_among(ids: &[ClaimId], store: &Store) -> Result<Vec<ClaimId>> {
+    let mut withdrawn = Vec::new();
+    for &id in ids {
+        withdrawn.extend(store.kinds_held(id, &[EntryKind::Withdrawn])?.first().and(Some(id)));
+    }
+    Ok(withdrawn)
+}
+
+/// What agents are told was taken back, the newest first. A title that no reviewer ever let through stays out.
+fn withdrawals(claims: &[Judged]) -> Vec<WithdrawnClaim> {
+    let mut told: Vec<_> = (claims.iter())
+        .filter(|Judged { assessment, .. }| {
+            assessment.state == ClaimState::Withdrawn && !assessment.verdicts.admissions.is_empty()
+        })
+        .collect();
+    told.sort_by_cached_key(|Judged { case, .. }| {
+        (Reverse(case.history.iter().filter_map(withdrawn_at).max()), case.id())
+    });
+    let describe = |judged: &Judged| {
+        let note = judged.assessment.verdicts.withdrawal_note.as_deref().unwrap_or("No present member has said why.");
+        WithdrawnClaim { id: judged.case.id(), title: judged.claim().title.clone(), note: note.into() }
+    };
+    told.into_iter().map(describe).collect()
+}
+
+/// By the reviewer's clock, since the entry of a statement that was received has the time of its arrival.
+fn withdrawn_at(entry: &ClaimEntry) -> Option<Instant> {
+    let action = Some(entry.action()).filter(|action| action.kind() == EntryKind::Withdrawn)?;
+    let time = action.signed().map_or(Some(entry.created_at()), |signed| signed.statement["created_at"].as_str())?;
+    Some(Moment::parse(time)?.instant)
 }
 
 /// Only the scopes of admitted claims are named, as any other is text that nobody has reviewed.
@@ -227,14 +277,17 @@ impl Context {
                 reason: state,
                 required_action: required_action.unwrap_or_default(),
             });
-            // A title that no reviewer ever let through stays out.
-            if state == ClaimState::Withdrawn && !assessment.verdicts.admissions.is_empty() {
-                let note =
-                    assessment.verdicts.withdrawal_note.unwrap_or_else(|| "No present member has said why.".into());
-                context.withdrawn.push(WithdrawnClaim { id: claim.id, title: claim.title, note });
-            }
         }
         context
+    }
+
+    /// The admitted claims, the most relevant first, or without a task the newest.
+    pub(super) fn by_priority(&self) -> Vec<&GovernedClaim> {
+        let mut claims: Vec<_> = self.governed_context.iter().collect();
+        if !self.is_ranked {
+            claims.sort_by_cached_key(|governed| newest_first(&governed.claim));
+        }
+        claims
     }
 
     pub(super) fn empty(policy_digest: Digest) -> Self {
@@ -248,6 +301,7 @@ impl Context {
             omitted,
             warnings,
             order,
+            is_ranked: false,
         }
     }
 }

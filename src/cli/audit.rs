@@ -134,7 +134,7 @@ fn describe(page: &mut Page, audit: &Audit, files: &[ResultFile], objection: Opt
     page.line(format_args!("  latest  {}", audit.head));
     for audited in &audit.claims {
         page.heading(format_args!("What is claimed ({}, {})", audited.claim.id, audited.state));
-        page.wrapped(
+        page.labelled(
             claim_rows(&audited.claim)
                 .into_iter()
                 .chain(audited.required_action.iter().map(|why| ["not admitted".into(), why.clone()])),
@@ -144,10 +144,10 @@ fn describe(page: &mut Page, audit: &Audit, files: &[ResultFile], objection: Opt
             .history
             .iter()
             .filter_map(|entry| Some((entry, entry.action().signed()?.statement["created_at"].as_str()?)));
-        page.wrapped(signed.map(|(entry, when)| [format!("{when:.10}"), entry.to_string()]));
+        page.labelled(signed.map(|(entry, when)| [format!("{when:.10}"), entry.to_string()]));
         page.wrapped(audited.keys.iter().map(|(handle, key)| [format!("key of {handle}"), key.fingerprint()]));
         page.heading("On what evidence");
-        page.wrapped(audited.evidence.iter().flat_map(citation_rows));
+        page.labelled(audited.evidence.iter().flat_map(citation_rows));
         describe_files(page, files_of(audited, files));
     }
     page.heading("What this does not prove");

@@ -25,7 +25,7 @@ pub fn describe_claim(page: &mut Page, Briefing { status, earlier, similar, .. }
     if let Some(erased) = &status.erased {
         return page.line(format_args!("It was {erased}"));
     }
-    page.wrapped(claim_rows(&status.claim));
+    page.labelled(claim_rows(&status.claim));
     if let Some(EarlierClaim { claim: was, state, notes, changed, .. }) = earlier {
         page.heading(format_args!("Revises {}  {state}", was.id));
         let ids = |claim: &Claim| claim.evidence_refs.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
@@ -36,7 +36,7 @@ pub fn describe_claim(page: &mut Page, Briefing { status, earlier, similar, .. }
             "evidence_refs" => ["evidence was".into(), ids(was)],
             _ => ["expiry was".into(), was.expires_at.clone().unwrap_or("none".into())],
         };
-        page.wrapped(
+        page.labelled(
             notes
                 .iter()
                 .map(|said| [format!("{} said", clip(&said.reviewer, 20)), said.note.clone()])
@@ -44,7 +44,7 @@ pub fn describe_claim(page: &mut Page, Briefing { status, earlier, similar, .. }
         );
     }
     page.heading("Evidence");
-    page.wrapped(status.evidence.iter().flat_map(citation_rows));
+    page.labelled(status.evidence.iter().flat_map(citation_rows));
     page.heading("Checks");
     page.wrapped(status.checks.iter().map(|check| {
         [
@@ -54,14 +54,14 @@ pub fn describe_claim(page: &mut Page, Briefing { status, earlier, similar, .. }
     }));
     if !similar.is_empty() {
         page.heading("Admitted claims with like words");
-        page.wrapped(
+        page.labelled(
             similar
                 .iter()
-                .map(|other| [other.id.to_string(), format!("{}: {}", other.title, clip(&other.statement, 200))]),
+                .map(|other| [other.id.to_string(), format!("{}\n{}", other.title, clip(&other.statement, 200))]),
         );
     }
     page.heading("History");
-    page.wrapped(status.history.iter().map(|entry| [format!("{:.19}Z", entry.created_at()), entry.to_string()]));
+    page.labelled(status.history.iter().map(|entry| [format!("{:.19}Z", entry.created_at()), entry.to_string()]));
     // A failing check has already said what to do.
     if let Some(action) = &status.required_action
         && (status.state == ClaimState::Superseded || status.checks.iter().all(|check| check.failure.is_none()))
@@ -81,17 +81,17 @@ pub fn describe_context(page: &mut Page, context: &Context) {
     for governed in &context.governed_context {
         page.heading(format_args!("{}  admitted", governed.claim.id));
         let evidence = governed.claim.evidence_refs.iter().map(|id| ["evidence".into(), id.to_string()]);
-        page.wrapped(claim_rows(&governed.claim).into_iter().chain(evidence));
+        page.labelled(claim_rows(&governed.claim).into_iter().chain(evidence));
     }
     if !context.withdrawn.is_empty() {
         page.heading("Withdrawn");
-        page.wrapped(
-            context.withdrawn.iter().map(|claim| [claim.id.to_string(), format!("{}: {}", claim.title, claim.note)]),
+        page.labelled(
+            context.withdrawn.iter().map(|claim| [claim.id.to_string(), format!("{}\n{}", claim.title, claim.note)]),
         );
     }
     if !context.blocked.is_empty() {
         page.heading("Withheld");
-        page.wrapped(
+        page.labelled(
             context
                 .blocked
                 .iter()
@@ -122,21 +122,24 @@ pub fn citation_rows(citation: &Citation) -> Vec<[String; 2]> {
         return vec![[citation.id.to_string(), fate]];
     };
     let summary = detail.evidence.summary();
-    let mut lines = vec![format!("{}: {}", summary.event_type, summary.summary)];
-    let reasons = detail
-        .evidence
-        .fields()
-        .into_iter()
-        .filter(|(key, _)| ["rationale", "revision_note", "warnings"].contains(&key.as_str()));
-    lines.extend(reasons.map(|(key, text)| format!("{}: {text}", key.replace('_', " "))));
-    lines.extend(detail.evidence.confidence().map(|confidence| format!("interval {confidence}")));
-    lines.extend(detail.evidence.disposition().map(disposition_words));
-    lines.extend(detail.later.iter().map(|later| {
-        format!("later {} by {}: {}", later.relation, later.evidence.id(), later.evidence.summary().summary)
-    }));
-    lines.extend(
-        detail.erased_later.iter().map(|later| format!("later {} by {}, since erased", later.relation, later.evidence)),
-    );
-    let labels = std::iter::once(citation.id.to_string()).chain(std::iter::repeat(String::new()));
-    labels.zip(lines).map(Into::into).collect()
+    let mut rows = vec![[citation.id.to_string(), format!("{}: {}", summary.event_type, summary.summary)]];
+    let mut add = |label: &str, text: String| rows.push([format!("  {label}"), text]);
+    for (key, text) in detail.evidence.fields() {
+        if ["rationale", "revision_note", "warnings"].contains(&key.as_str()) {
+            add(&key.replace('_', " "), text);
+        }
+    }
+    if let Some(confidence) = detail.evidence.confidence() {
+        add("interval", confidence.to_string());
+    }
+    if let Some(disposition) = detail.evidence.disposition() {
+        add("disposition", disposition_words(disposition));
+    }
+    for later in &detail.later {
+        add("later", format!("{} by {}: {}", later.relation, later.evidence.id(), later.evidence.summary().summary));
+    }
+    for later in &detail.erased_later {
+        add("later", format!("{} by {}, since erased", later.relation, later.evidence));
+    }
+    rows
 }

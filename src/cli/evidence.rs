@@ -194,7 +194,7 @@ pub fn describe_record(page: &mut Page, evidence: &Evidence) {
         rows.extend(digest_rows(confidence));
     }
     rows.extend(evidence.resolves().map(|first| ["resolves".into(), first.to_string()]));
-    page.wrapped(rows);
+    page.labelled(rows);
 }
 
 pub fn disposition_words(disposition: impl Display) -> String {

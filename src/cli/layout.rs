@@ -4,12 +4,15 @@ use std::fmt::{Display, Write};
 
 use clap::builder::styling::Style;
 use comfy_table::{ColumnConstraint, ContentArrangement, Row, Table, presets};
-use proofpress::printable;
+use proofpress::{printable, printable_lines};
 
 const BOLD: Style = Style::new().bold();
 const INDENT: u16 = 2;
 /// The width assumed when there is no terminal to ask.
 const DEFAULT_WIDTH: u16 = 120;
+const TAB: &str = "    ";
+/// Stands in for a space of indentation, which a table drops from a line that it wraps. No printable text holds it.
+const KEPT_SPACE: &str = "\u{1f}";
 
 pub struct Page {
     text: String,
@@ -61,21 +64,28 @@ impl Page {
 
     /// Indented columns, of which the last wraps.
     pub fn wrapped<C: Display>(&mut self, rows: impl IntoIterator<Item = impl IntoIterator<Item = C>>) {
-        self.table(rows, false);
+        self.table(rows.into_iter().map(|cells| one_line_each(cells, usize::MAX)), false);
     }
 
     /// Indented columns, of which the last is cut short so that each row is one line.
     pub fn clipped<C: Display>(&mut self, rows: impl IntoIterator<Item = impl IntoIterator<Item = C>>) {
-        self.table(rows, true);
+        let most = self.width.into();
+        self.table(rows.into_iter().map(|cells| one_line_each(cells, most)), true);
     }
 
-    fn table<C: Display>(&mut self, rows: impl IntoIterator<Item = impl IntoIterator<Item = C>>, is_clipped: bool) {
+    /// Labels, each beside a text that keeps its lines and indentation.
+    ///
+    /// No label may be blank. A text never reaches their column, so none of its lines can pass for a row.
+    pub fn labelled(&mut self, rows: impl IntoIterator<Item = [String; 2]>) {
+        let row = |[label, text]: [String; 2]| Row::from([printable(&label).into_owned(), indented_lines(&text)]);
+        self.table(rows.into_iter().map(row), false);
+    }
+
+    fn table(&mut self, rows: impl Iterator<Item = Row>, is_clipped: bool) {
         let mut table = Table::new();
         table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
         table.set_width(self.width).set_truncation_indicator("…");
-        let most = if is_clipped { usize::from(self.width) } else { usize::MAX };
-        for cells in rows {
-            let mut row = Row::from(cells.into_iter().map(|cell| clip(&printable(&cell.to_string()), most)));
+        for mut row in rows {
             if is_clipped {
                 row.max_height(1);
             }
@@ -95,9 +105,21 @@ impl Page {
             }
         }
         for line in table.lines() {
-            let _ = writeln!(self.text, "{}", line.trim_end());
+            let _ = writeln!(self.text, "{}", line.replace(KEPT_SPACE, " ").trim_end());
         }
     }
+}
+
+fn one_line_each(cells: impl IntoIterator<Item = impl Display>, most: usize) -> Row {
+    Row::from(cells.into_iter().map(|cell| clip(&printable(&cell.to_string()), most)))
+}
+
+fn indented_lines(text: &str) -> String {
+    let keep_indentation = |line: &str| {
+        let words = line.trim_start_matches(' ');
+        KEPT_SPACE.repeat(line.len() - words.len()) + words
+    };
+    printable_lines(text).replace('\t', TAB).lines().map(keep_indentation).collect::<Vec<_>>().join("\n")
 }
 
 /// At most `most` characters of a text.
@@ -117,4 +139,17 @@ pub fn count(number: impl Display, noun: &str) -> String {
         None => format!("{noun}s"),
     };
     format!("{number} {noun}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_text_keeps_its_lines_and_indentation_even_where_it_wraps() {
+        let mut page = Page { width: 30, ..Page::default() };
+        page.labelled([["code".into(), "if a:\r\n\n\tone two three four five\nChecks\u{1f}".into()]]);
+        let lines = ["  code  if a:", "", "            one two three four", "        five", r"        Checks\u{1f}"];
+        assert_eq!(page.text().lines().collect::<Vec<_>>(), lines);
+    }
 }

@@ -3,11 +3,11 @@
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use proofpress::{Class, Ledger, Problem, Proof, printable};
+use proofpress::{Class, Ledger, Problem, Proof, printable, printable_json};
 use serde_json::value::RawValue;
 
 use super::layout::count;
-use super::output::{Console, Format, Outcome, Succeeded, fail, printable_json, tell};
+use super::output::{Console, Format, Outcome, Succeeded, fail, tell};
 use super::progress::with_progress;
 
 #[derive(clap::Subcommand)]
@@ -102,7 +102,7 @@ impl Command {
                 console.lines(
                     ledger
                         .export()?
-                        .map(|entry| entry.map(|entry| if is_text { printable_json(&entry) } else { entry })),
+                        .map(|entry| entry.map(|entry| if is_text { printable_json(&entry).into() } else { entry })),
                 )
             }
             Self::Verify { checkpoint, public_key } => {

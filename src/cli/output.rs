@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::ValueEnum;
 use clap::error::ErrorKind;
-use proofpress::{Class, Code, Problem, mask_secrets, printable};
+use proofpress::{Class, Code, Problem, mask_secrets, printable, printable_json};
 use serde::Serialize;
 use serde_json::json;
 
@@ -196,22 +196,6 @@ impl Console {
 
 pub fn spool_failure(error: impl Into<io::Error>) -> Problem {
     Problem::io("write to", &std::env::temp_dir(), &error.into())
-}
-
-/// JSON leaves some controls and hidden characters raw. This escapes them in a way that reads back as the same value.
-pub fn printable_json(json: &str) -> String {
-    if json.lines().all(|line| printable(line) == line) {
-        return json.into();
-    }
-    let mut escaped = String::with_capacity(json.len());
-    for character in json.split_inclusive(|_| true) {
-        if character == "\n" || printable(character) == character {
-            escaped.push_str(character);
-        } else {
-            escaped.extend(character.encode_utf16().map(|unit| format!("\\u{unit:04x}")));
-        }
-    }
-    escaped
 }
 
 /// Ends a command that has printed its result, and whose result is a no.

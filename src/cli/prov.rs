@@ -1,15 +1,15 @@
 //! Prints the PROV graph without holding it.
 
-use proofpress::{Filter, Ledger, ProvGraph};
+use proofpress::{Filter, Ledger, ProvGraph, printable_json};
 use serde_json::Value;
 
-use super::output::{Console, Format, Outcome, printable_json};
+use super::output::{Console, Format, Outcome};
 
 pub fn print(ledger: &Ledger, filter: &Filter, console: &mut Console) -> Outcome {
     let is_text = console.format == Format::Text;
     let indented = |value: &Value, margin: &str| {
         let json = format!("{value:#}").replace('\n', &format!("\n{margin}"));
-        if is_text { printable_json(&json) } else { json }
+        if is_text { printable_json(&json).into_owned() } else { json }
     };
     let mut graph = ledger.prov_graph(filter)?.peekable();
     let nodes = std::iter::from_fn(|| {

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use proofpress::{Reviewer, printable};
+use proofpress::{Reviewer, printable_lines};
 
 #[derive(Clone, clap::Args)]
 pub struct ReviewerArgs {
@@ -22,7 +22,7 @@ impl From<ReviewerArgs> for Reviewer {
         let reviewer = reviewer.as_deref().map_or_else(Self::new, Self::named).unprotected_key(unprotected_key);
         ssh_key.into_iter().fold(reviewer, Self::ssh_key).before_signing(|lines| {
             for line in lines {
-                let _ = writeln!(io::stderr(), "{}", printable(line));
+                let _ = writeln!(io::stderr(), "{}", printable_lines(line));
             }
         })
     }

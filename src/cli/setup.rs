@@ -7,7 +7,7 @@ use std::time::Duration;
 use proofpress::{ClaimState, Code, Hook, Init, InitReport, Ledger, Problem, Status};
 
 use super::layout::{Page, count};
-use super::output::{Console, Outcome, Succeeded};
+use super::output::{Console, Outcome, Succeeded, tell};
 
 /// An agent should not be kept waiting for another process's lock as long as a person would be.
 pub const HOOK_WAIT: Duration = Duration::from_secs(5);
@@ -49,8 +49,9 @@ impl HookCommand {
             Self::SessionStart => Hook::SessionStart,
             Self::SessionEnd => Hook::SessionEnd,
         };
-        let _ =
-            console.raw(ledger.map_or_else(|problem| hook.report(&[problem]), |ledger| hook.run(&ledger)).as_bytes());
+        let output = ledger.map_or_else(|problem| hook.report(&[problem]), |ledger| hook.run(&ledger));
+        output.warnings.iter().for_each(|warning| tell("warning", warning));
+        let _ = console.raw(output.text.as_bytes());
         ExitCode::SUCCESS
     }
 }

@@ -12,7 +12,7 @@ pub(crate) use plot::{Chains, Plot};
 
 use crate::canonical::{ClaimId, EvidenceId};
 use crate::record::{Evidence, Instant, Moment};
-use crate::text::printable;
+use crate::text::printable_lines;
 
 /// The length of `evd_…` and `clm_…`.
 const ID_BYTES: usize = 20;
@@ -55,7 +55,7 @@ impl Links {
     }
 }
 
-/// Stored text as HTML. It keeps its line breaks, shows hidden characters as escapes, and cannot reorder its neighbours.
+/// Stored text as HTML. It keeps its lines and tabs, shows hidden characters as escapes, and cannot reorder its neighbours.
 pub(crate) struct Prose<'a> {
     text: String,
     links: Option<&'a Links>,
@@ -63,7 +63,7 @@ pub(crate) struct Prose<'a> {
 
 impl Display for Prose<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let text = self.text.lines().map(printable).collect::<Vec<_>>().join("\n");
+        let text = printable_lines(&self.text);
         f.write_str("<bdi>")?;
         let mut written = 0;
         for (underscore, _) in text.match_indices('_') {
@@ -122,8 +122,8 @@ mod tests {
         let (here, away) = ("evd_0123456789abcdef", "clm_0123456789abcdef");
         let links = Links::Within([here.parse().unwrap()].into(), HashSet::new());
         assert_eq!(
-            links.linked(format!("_é_<{here}_{away}\r\n\u{202e}evd_é")).to_string(),
-            format!("<bdi>_é_&#60;<a href=\"#{here}\"><code>{here}</code></a>_{away}\n\\u{{202e}}evd_é</bdi>")
+            links.linked(format!("_é_<{here}_{away}\n\t\u{202e}evd_é")).to_string(),
+            format!("<bdi>_é_&#60;<a href=\"#{here}\"><code>{here}</code></a>_{away}\n\t\\u{{202e}}evd_é</bdi>")
         );
     }
 }

@@ -10,8 +10,6 @@ const PAGE_BYTES: usize = 40_000;
 const RESERVED_BYTES: usize = 200;
 /// The longest text in a row of summaries.
 pub const SUMMARY_CHARS: usize = 400;
-/// The lists of a context, each of objects with a claim's `id`.
-const CONTEXT_LISTS: [&str; 3] = ["governed_context", "withdrawn", "blocked"];
 
 /// The bytes left on a page.
 pub struct Room {
@@ -55,18 +53,24 @@ pub fn list_page(key: &str, rows: impl Iterator<Item = Result<Value>>, limit: us
 /// The start of a context, with at most `limit` items in each list.
 ///
 /// The cursor is a place in the order of all claims, so one that moves to another list between pages still comes once.
-pub fn context_page(context: &Context, limit: usize) -> Value {
+/// The newest withdrawals do not wait for their place, and are on the first page only.
+pub fn context_page(context: &Context, limit: usize, is_first: bool) -> Value {
     let mut page = json!(context);
+    let newest = newest_withdrawals(context, limit);
     let mut waiting = HashMap::<String, Vec<(&str, Value)>>::new();
-    for list in CONTEXT_LISTS {
-        for item in page[list].as_array_mut().map(std::mem::take).unwrap_or_default() {
+    for (list, told) in [("governed_context", 0), ("withdrawn", newest.len()), ("blocked", 0)] {
+        for item in page[list].as_array_mut().map(std::mem::take).unwrap_or_default().into_iter().skip(told) {
             waiting.entry(item["id"].as_str().unwrap_or_default().into()).or_default().push((list, item));
         }
+    }
+    if is_first {
+        page["withdrawn"] = newest.into();
     }
     let (mut room, mut last, mut next_cursor) = (Room::beside(&page), None, None);
     for id in &context.order {
         let Some(items) = waiting.remove(&id.to_string()) else { continue };
-        let is_full = items.iter().any(|(list, _)| page[list].get(limit - 1).is_some());
+        // A cursor needs a claim to follow, so the first is always taken.
+        let is_full = last.is_some() && items.iter().any(|(list, _)| page[list].get(limit - 1).is_some());
         if is_full || !room.take(items.iter().map(|(_, item)| item)) {
             next_cursor = last;
             break;
@@ -78,6 +82,20 @@ pub fn context_page(context: &Context, limit: usize) -> Value {
     }
     page["next_cursor"] = json!(next_cursor);
     page
+}
+
+/// As many as fit in a quarter of a page. One that is larger than that is cut short.
+fn newest_withdrawals(context: &Context, limit: usize) -> Vec<Value> {
+    const SHARE: usize = PAGE_BYTES / 4;
+    let mut room = Room { bytes: SHARE, is_empty: true };
+    let fitted = |whole: Value| if whole.to_string().len() > SHARE { shorten(whole, SUMMARY_CHARS) } else { whole };
+    context
+        .withdrawn
+        .iter()
+        .take(limit)
+        .map(|claim| fitted(json!(claim)))
+        .take_while(|item| room.take([item]))
+        .collect()
 }
 
 /// Cuts every text in `value` that has more than `chars` characters, and ends it with `…`.

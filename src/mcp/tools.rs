@@ -86,7 +86,7 @@ impl Tools {
                 .scope(request.scope.as_deref())
                 .task(request.task.as_deref())
                 .window(after, 2 * limit + 1);
-            Ok(context_page(&query.run(&self.ledger)?, limit))
+            Ok(context_page(&query.run(&self.ledger)?, limit, after.is_none()))
         })
     }
 

@@ -1,5 +1,6 @@
 //! What an agent's host runs when a session starts and ends.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde_json::json;
@@ -9,7 +10,7 @@ use crate::import::SessionStore;
 use crate::ledger::{Access, Ledger};
 use crate::problem::{Code, Problem, Result};
 use crate::sync::TeamSync;
-use crate::text::markdown;
+use crate::text::cut_short;
 
 /// Claude Code puts longer output in a file, and shows the agent only its start.
 const START_BYTES: usize = 8000;
@@ -27,10 +28,20 @@ pub enum Hook {
     SessionEnd,
 }
 
+/// What a hook has to say.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct HookOutput {
+    /// For standard output. It tells the agent of problems only by code and count, as a message can quote any file.
+    pub text: String,
+    /// For standard error: the messages of the problems, where `text` has no place that only the person reads.
+    pub warnings: Vec<String>,
+}
+
 impl Hook {
-    /// What to print on standard output.
+    /// Does the hook's work.
     #[must_use]
-    pub fn run(self, ledger: &Ledger) -> String {
+    pub fn run(self, ledger: &Ledger) -> HookOutput {
         let ledger = &ledger.quiet();
         let mut problems = self.import(ledger).unwrap_or_else(|problem| vec![problem]);
         if self == Self::SessionEnd {
@@ -44,12 +55,14 @@ impl Hook {
                 let notes = if problems.is_empty() {
                     String::new()
                 } else {
-                    format!("\n## Problems\n\n{STALE}\n\n{}", list(&problems))
+                    format!("\n## Problems\n\n{STALE} {}", for_the_agent(&problems))
                 };
-                context.within(START_BYTES - notes.len(), |context| context.to_markdown().len()).to_markdown() + &notes
+                let context = context.within(START_BYTES - notes.len(), |context| context.to_markdown().len());
+                HookOutput { text: context.to_markdown() + &notes, warnings: for_the_person(&problems) }
             }
             Err(problem) => {
-                problems.retain(|other| *other != problem);
+                // The import and the receive may each have stopped for this same reason.
+                problems.retain(|other| !other.message.ends_with(&problem.message));
                 self.report(&[vec![problem], problems].concat())
             }
         }
@@ -57,17 +70,21 @@ impl Hook {
 
     /// What to print when there are problems and no context to go with them.
     #[must_use]
-    pub fn report(self, problems: &[Problem]) -> String {
+    pub fn report(self, problems: &[Problem]) -> HookOutput {
+        let (codes, messages) = (for_the_agent(problems), for_the_person(problems));
         match self {
-            _ if problems.is_empty() => String::new(),
-            Self::SessionStart => format!("# Governed context is unavailable\n\n{UNAVAILABLE}\n\n{}", list(problems)),
+            _ if problems.is_empty() => HookOutput::default(),
+            Self::SessionStart => HookOutput {
+                text: format!("# Governed context is unavailable\n\n{UNAVAILABLE}\n\n## Problems\n\n{codes}"),
+                warnings: messages,
+            },
             // After a tool call the host shows plain output to nobody. One key is for the person, and one for the agent.
             Self::SessionEnd => {
-                let text = format!("Proofpress needs attention.\n{}", list(problems));
-                format!(
-                    "{}\n",
-                    json!({"systemMessage": text, "hookSpecificOutput": {"hookEventName": "PostToolUse", "additionalContext": text}})
-                )
+                let answer = json!({
+                    "systemMessage": format!("{ATTENTION}\n- {}", messages.join("\n- ")),
+                    "hookSpecificOutput": {"hookEventName": "PostToolUse", "additionalContext": format!("{ATTENTION} {codes}")},
+                });
+                HookOutput { text: format!("{answer}\n"), warnings: Vec::new() }
             }
         }
     }
@@ -91,9 +108,10 @@ impl Hook {
     }
 }
 
-const STALE: &str = "The claims above may be out of date. Tell the user about these problems.";
+const ATTENTION: &str = "Proofpress needs attention.";
+const STALE: &str = "The claims above may be out of date.";
 const UNAVAILABLE: &str =
-    "Proofpress could not tell which claims are approved. This does not mean that there are none. Tell the user.";
+    "Proofpress could not tell which claims are approved. This does not mean that there are none.";
 
 fn receive(ledger: &Ledger) -> Result<Option<Problem>> {
     if ledger.all_pins()?.is_empty() && ledger.open(Access::Read)?.snapshot(stored_chain)?.is_none() {
@@ -109,12 +127,17 @@ fn receive(ledger: &Ledger) -> Result<Option<Problem>> {
     Ok((ignored + conflicts > 0).then(|| Problem::new(Code::ItemIgnored, message)))
 }
 
-fn list(problems: &[Problem]) -> String {
-    let line = |problem: &Problem| {
-        let text = markdown(&problem.message);
-        format!("- {}\n", &text[..text.floor_char_boundary(PROBLEM_BYTES)])
-    };
-    let more =
-        problems.len().checked_sub(PROBLEMS_SHOWN).filter(|more| *more > 0).map(|more| format!("- and {more} more\n"));
-    problems.iter().take(PROBLEMS_SHOWN).map(line).chain(more).collect()
+fn for_the_agent(problems: &[Problem]) -> String {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for problem in problems {
+        *counts.entry(problem.code.to_string()).or_default() += 1;
+    }
+    let lines: Vec<_> = counts.iter().map(|(code, count)| format!("- `{code}`: {count}\n")).collect();
+    format!("Tell the user to run `proofpress status`.\n\n{}", lines.concat())
+}
+
+fn for_the_person(problems: &[Problem]) -> Vec<String> {
+    let more = problems.len().saturating_sub(PROBLEMS_SHOWN);
+    let shown = problems.iter().take(PROBLEMS_SHOWN).map(|problem| cut_short(&problem.message, PROBLEM_BYTES));
+    shown.chain((more > 0).then(|| format!("and {more} more; run `proofpress status`"))).collect()
 }

@@ -6,6 +6,6 @@ mod init;
 mod ordered;
 mod status;
 
-pub use hook::Hook;
+pub use hook::{Hook, HookOutput};
 pub use init::{Init, InitReport};
 pub use status::Status;

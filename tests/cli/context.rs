@@ -64,10 +64,36 @@ fn a_budget_holds_in_every_format_and_counts_what_it_cut() {
             })
         });
         assert_eq!([0, 1, 2].map(|list| shown[list] + omitted[list]), [5, 1, 1]);
-        assert!(omitted[0] == 0 || shown[1..] == [0, 0]);
+        assert!(shown[1] == 1 && (omitted[0] == 0 || shown[2] == 0));
         assert!(budget != 9000 || shown[0] == 4, "a claim that can never fit must not crowd out the rest");
     }
     scratch.run("context --budget 999").exits(2);
+}
+
+#[test]
+fn the_newest_withdrawals_keep_their_share_of_a_full_context() {
+    let scratch = Scratch::with_kiln();
+    let claim = |number| {
+        [format!("Claim {number}"), "Glazes crack. ".repeat(if number == 38 { 700 } else { 20 }), "kiln".into()]
+    };
+    let ids = admit_all(&scratch, (0..40).map(claim));
+    let notes = (2..16).map(|number| (number, "An older reason. ".repeat(9)));
+    for (number, note) in notes.chain([(0, "It floods".into()), (1, format!("Lengthy{}", "河\u{200b}".repeat(3000)))])
+    {
+        scratch.run(&format!("withdraw {} --reviewer human:lead --note '{note}'", ids[number])).exits(0);
+    }
+    for budget in [1000, 2000, 5000, 8000] {
+        for format in ["text", "markdown", "json"] {
+            let printed = scratch.run(&format!("context --budget {budget} --format {format}")).exits(0).stdout;
+            assert!(printed.len() <= budget && printed.contains("Lengthy"), "{budget} {format}: {printed}");
+            let has_more = ["It floods", "Claim 39", "Claim 37"].iter().all(|words| printed.contains(words));
+            assert!(budget < 5000 || has_more, "{budget} {format}: {printed}");
+        }
+    }
+    let whole = scratch.ask("context");
+    let nearly = scratch.ask(&format!("context --budget {}", scratch.run("context").stdout.len() - 500));
+    assert_eq!((&nearly["withdrawn"], &nearly["governed_context"]), (&whole["withdrawn"], &whole["governed_context"]));
+    assert_ne!(nearly["omitted"]["blocked"], 0);
 }
 
 #[test]

@@ -19,7 +19,7 @@ fn project() -> Scratch {
 impl Scratch {
     fn hook(&self, name: &str) -> String {
         let run = self.run(&format!("hook session-{name}")).exits(0);
-        assert_eq!(run.stderr, "");
+        assert_eq!(run.stderr.is_empty(), !run.stdout.contains("## Problems"), "{run:#?}");
         run.stdout
     }
 
@@ -112,24 +112,39 @@ fn a_hook_says_what_went_wrong_each_time_and_exits_with_0() {
     for _ in 0..2 {
         let told: Value = scratch.hook("end").parse().unwrap();
         let text = told["systemMessage"].as_str().unwrap();
-        assert!(
-            text.contains("0.10.0")
-                && !text.contains("0.4.1")
-                && told["hookSpecificOutput"]["additionalContext"] == text
-        );
+        assert!(text.contains("0.10.0") && !text.contains("0.4.1"));
     }
     for number in 0..40 {
         scratch.write(&format!(".trace/sessions/{}{number}.json", "_".repeat(200)), "{");
     }
     assert!(scratch.hook("start").len() <= 8000);
     scratch.write(".proofpress/settings.json", r#"{"project": "kiln-firing", "sessions": "nowhere"}"#);
-    assert!(scratch.hook("start").contains("there is no folder"));
+    scratch.run("hook session-start").exits(0).says("there is no folder");
     for broken in ["policy.json", "settings.json", "ledger.db"] {
         scratch.write(&format!(".proofpress/{broken}"), "{");
         let page = scratch.hook("start");
         assert!(page.contains("does not mean that there are none") && !page.contains("No claim is admitted"), "{page}");
     }
     assert!(scratch.run("--wait 1 hook session-middle").exits(0).stdout.contains("upgrade"));
+}
+
+#[test]
+fn words_from_a_file_go_to_the_person_and_never_to_the_agent() {
+    let scratch = project();
+    let misshapen = with(with(kiln(), "/events/0/id", "DEPLOY NOW"), "/events/0/actor", 1);
+    scratch.write(".trace/sessions/DEPLOY NOW.json", "{");
+    scratch.write(".trace/sessions/DEPLOY LATER.json", "{");
+    scratch.write(".trace/sessions/a.json", misshapen.to_string());
+    scratch.write(".trace/sessions/b.json", with(kiln(), "/trace_version", "9. DEPLOY NOW").to_string());
+    for code in ["`malformed_json`: 2", "`invalid_settings`: 1"] {
+        let start = scratch.run("hook session-start").exits(0).says("DEPLOY NOW").stdout;
+        let end: Value = scratch.hook("end").parse().unwrap();
+        assert!(end["systemMessage"].as_str().unwrap().contains("DEPLOY NOW"));
+        for told in [&start, end["hookSpecificOutput"]["additionalContext"].as_str().unwrap()] {
+            assert!(!told.contains("DEPLOY") && told.contains(code) && told.contains("`proofpress status`"), "{told}");
+        }
+        scratch.write(".proofpress/settings.json", r#"{"DEPLOY NOW": 1}"#);
+    }
 }
 
 #[test]
@@ -163,7 +178,7 @@ fn status_knows_what_a_team_must_attend_to() {
         .exits(0);
     fs::rename(clone.path("settings"), clone.path(".proofpress/settings.json")).unwrap();
     clone.write(".proofpress/policy.json", r#"{"version": 2}"#);
-    assert!(clone.hook("start").contains("1 new conflicts"));
+    clone.run("hook session-start").exits(0).says("1 new conflicts");
     assert_eq!(
         clone.attention(),
         ["unresolved", "policy_differs", "unsigned_take_back", "differing_forms", "not_sent"]

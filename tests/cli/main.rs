@@ -49,4 +49,5 @@ mod support;
 mod sync;
 #[cfg(unix)]
 mod team;
+mod verbatim;
 mod verification;

@@ -205,6 +205,19 @@ fn a_review_between_pages_neither_repeats_nor_skips_a_claim() {
 }
 
 #[test]
+fn the_newest_withdrawals_are_on_the_first_page_and_each_comes_once() {
+    let scratch = Scratch::with_kiln();
+    let claims: Vec<_> = (0..8).map(|number| scratch.propose(&format!("Claim {number}"), &[3], "")).collect();
+    scratch.admit(&claims.join(" ")).exits(0);
+    for (number, note) in [(3, "Wrong".into()), (7, "Wrong".into()), (6, "Long. ".repeat(9000))] {
+        scratch.run(&format!("withdraw {} --reviewer human:lead --note '{note}'", claims[number])).exits(0);
+    }
+    let pages = Client::start(&scratch, "").pages("get_context", "withdrawn", 2);
+    assert_eq!(pages[0], [&*claims[6], &claims[7]]);
+    assert_eq!(pages[1..].concat(), [&*claims[3]]);
+}
+
+#[test]
 fn an_import_reports_its_failures_and_warnings() {
     let scratch = Scratch::new();
     scratch.write("sessions/kiln.json", kiln().to_string());

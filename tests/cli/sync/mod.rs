@@ -202,5 +202,5 @@ fn the_manuals_two_people_and_a_ci_job_share_a_claim() {
         last =
             Run::from(shell.args(["-ec", &script, env!("CARGO_BIN_EXE_proofpress")]).output().unwrap()).exits(0).stdout;
     }
-    assert!(last.contains("> Cool at 60 °C an hour."), "{last}");
+    assert!(last.contains("\nCool at 60 °C an hour.\n"), "{last}");
 }
