@@ -1,6 +1,6 @@
 //! Drives Chromium through its `DevTools` protocol.
 
-use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::io::{BufRead, BufReader};
 use std::net::TcpStream;
 use std::process::{Child, Stdio};
 use std::time::Duration;
@@ -27,8 +27,7 @@ pub struct Browser {
 }
 
 impl Browser {
-    /// `None` where Chromium is not installed.
-    pub fn start(origin: &str) -> Option<Self> {
+    pub fn start(origin: &str) -> Self {
         let profile = Scratch::new();
         let mut command = profile.program("chromium");
         // Its sandbox needs privileges that containers lack. No name resolves, so it can reach nothing but the test's server.
@@ -42,13 +41,7 @@ impl Browser {
         ]);
         command.args(["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]);
         command.args(["--remote-debugging-port=0", "--user-data-dir=profile", "--hide-scrollbars"]);
-        let mut process = match command.stderr(Stdio::piped()).spawn() {
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                io::stderr().write_all(b"chromium is not installed, so a test of the pages is skipped\n").unwrap();
-                return None;
-            }
-            spawned => spawned.unwrap(),
-        };
+        let mut process = command.stderr(Stdio::piped()).spawn().expect("this test needs `chromium`");
         let mut log = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
         let address = log.find_map(|line| Some(line.strip_prefix("DevTools listening on ")?.to_owned())).unwrap();
         thread::spawn(|| log.count());
@@ -62,7 +55,7 @@ impl Browser {
             browser.call(&format!("{domain}.enable"), &json!({}));
         }
         browser.screen(1280, "light");
-        Some(browser)
+        browser
     }
 
     fn call(&mut self, method: &str, parameters: &Value) -> Value {

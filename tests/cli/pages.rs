@@ -126,6 +126,7 @@ fn the_report_says_why_a_claim_is_blocked_and_counts_a_corrected_event_once() {
 }
 
 #[test]
+#[ignore = "needs chromium"]
 fn the_report_holds_up_in_a_browser() {
     let scratch = Scratch::new();
     let interval = |lower: f64, upper: f64| json!({"lower": lower, "upper": upper});
@@ -141,7 +142,7 @@ fn the_report_holds_up_in_a_browser() {
     scratch.ask(&format!("review {claim} --reject --note 'One\nTwo' --reviewer human:lead"));
     report(&scratch, "");
     let url = format!("file://{}", scratch.path("page.html").display());
-    let Some(mut browser) = Browser::start(&url) else { return };
+    let mut browser = Browser::start(&url);
     browser.open(&url);
     browser.shows("One\nTwo");
     browser.click(".attention section:nth-child(2) details summary");

@@ -31,10 +31,10 @@ impl Server {
         server
     }
 
-    fn browse(&self) -> Option<Browser> {
-        let mut browser = Browser::start(&format!("http://{}/", self.host))?;
+    fn browse(&self) -> Browser {
+        let mut browser = Browser::start(&format!("http://{}/", self.host));
         browser.open(&self.url);
-        Some(browser)
+        browser
     }
 
     fn send(&self, request: &str, headers: &str, body: &str) -> String {
@@ -161,6 +161,7 @@ fn a_search_is_paged_and_finds_text_however_json_spells_it() {
 }
 
 #[test]
+#[ignore = "needs chromium"]
 fn a_reviewer_works_through_the_queue_in_a_browser() {
     let scratch = Scratch::with_team();
     let propose = |title: &str, statement: &str, events: &[usize]| {
@@ -180,7 +181,7 @@ fn a_reviewer_works_through_the_queue_in_a_browser() {
     propose("The controller has a slow-cooling programme", "It is loaded.", &[5]);
     let blocked = propose("The top shelf runs hot", "Load thin ware lower down.", &[4]);
     let server = Server::start(scratch.command("ui --ssh-key lead"));
-    let Some(mut browser) = server.browse() else { return };
+    let mut browser = server.browse();
     browser.shows(MARKUP);
     browser.inspect("queue");
 
@@ -238,6 +239,7 @@ fn a_reviewer_works_through_the_queue_in_a_browser() {
 }
 
 #[test]
+#[ignore = "needs chromium"]
 fn waiting_for_a_passphrase_is_shown_and_blocks_nothing_else() {
     let scratch = Scratch::with_team();
     scratch.make_key("locked", "-t ed25519 -a 1 -N glaze");
@@ -247,7 +249,7 @@ fn waiting_for_a_passphrase_is_shown_and_blocks_nothing_else() {
     let mut command = scratch.command("ui --ssh-key locked");
     command.env("SSH_ASKPASS", scratch.path("askpass")).env("SSH_ASKPASS_REQUIRE", "force").stdin(Stdio::null());
     let server = Server::start(command);
-    let Some(mut browser) = server.browse() else { return };
+    let mut browser = server.browse();
     browser.open(&format!("claim?id={claim}"));
     browser.press("nLooks right");
     browser.click("[value=admit]");
