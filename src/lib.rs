@@ -58,6 +58,11 @@ mod trace;
 #[cfg(feature = "ui")]
 mod ui;
 
+/// The pages of the manual that have Rust examples, which run as doctests.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/importing.md")]
+mod manual {}
+
 pub use canonical::{ClaimId, Digest, EntryId, EvidenceId, Number, SourceId};
 pub use claims::{
     AdmissionReceipt, Agent, BlockedClaim, Briefing, Check, Citation, ClaimForAgent, ClaimRow, ClaimState, ClaimStatus,

@@ -42,7 +42,7 @@ fn the_right_claim_is_among_the_first_three_more_often_than_by_substring() {
     let figures = format!(
         "| Ranking | {ranked} of 30 |\n| Any word of four letters or more, as a substring | {any_word} of 30 |\n| The whole task, as a substring | {whole} of 30 |"
     );
-    assert!(std::fs::read_to_string(in_project("docs/context.md")).unwrap().contains(&figures), "{figures}");
+    assert!(std::fs::read_to_string(in_project("docs/agents.md")).unwrap().contains(&figures), "{figures}");
     assert!(ranked > any_word);
 }
 

@@ -1,5 +1,6 @@
 //! The `schema` commands and `evidence validate`.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use proofpress::schema::{Diff, Effect, Schema, Side, diff};
@@ -30,7 +31,7 @@ fn each_rule_has_a_fixture_pair() {
         .map(|entry| entry.unwrap().file_name().into_string().unwrap())
         .collect();
     rules.sort();
-    let manual = fs::read_to_string(in_project("docs/schema-diff.md")).unwrap();
+    let manual = fs::read_to_string(in_project("docs/upgrading.md")).unwrap();
     let lines = rules.iter().map(|rule| {
         let [old, new] = ["old", "new"].map(|side| read_json(&format!("tests/rules/{rule}/{side}.json")));
         assert!(checked_diff(&old, &old).changes.is_empty() && checked_diff(&new, &old).changes.len() == 1, "{rule}");
@@ -158,16 +159,29 @@ fn the_shape_comes_with_the_digest_that_pins_it() {
 #[test]
 fn the_manual_has_the_field_table() {
     let table = Scratch::new().ask("schema fields")["fields"].take();
-    let [paths, fates, reasons] = ["path", "fate", "reason"].map(|key| column(&table, key));
-    let rows: Vec<_> =
-        (0..paths.len()).map(|n| format!("| `{}` | {} | {} |", paths[n], fates[n], reasons[n])).collect();
-    let manual = fs::read_to_string(in_project("docs/fields.md")).unwrap();
-    let documented: Vec<_> = manual.lines().filter(|line| line.starts_with("| `/")).collect();
-    let missing: Vec<_> = rows.iter().filter(|row| !documented.contains(&row.as_str())).collect();
-    assert!(
-        missing.is_empty() && documented.len() == rows.len(),
-        "docs/fields.md is out of date; it lacks {missing:#?}"
-    );
+    let fields = column(&table, "path").into_iter().zip(column(&table, "fate")).map(|(path, fate)| {
+        let mut steps = path.rsplit('/');
+        let (key, object) = (steps.next().unwrap(), steps.next().unwrap());
+        let object = match object {
+            "" => "the session",
+            "*" => "an event",
+            name => name,
+        };
+        (object, key, fate)
+    });
+    let manual = fs::read_to_string(in_project("docs/fields.md")).unwrap().replace('`', "");
+    let mut documented = BTreeSet::new();
+    for row in manual.lines().filter(|line| line.starts_with('|')).skip(2) {
+        let cells: Vec<_> = row.split('|').skip(1).map(str::trim).collect();
+        for object in cells[0].split(", ") {
+            for (keys, fate) in [(cells[1], "keep"), (cells[2], "drop")] {
+                documented.extend(keys.split_terminator(", ").map(|key| (object, key, fate)));
+            }
+        }
+    }
+    let fields: BTreeSet<_> = fields.collect();
+    let wrong: Vec<_> = fields.symmetric_difference(&documented).collect();
+    assert!(wrong.is_empty(), "docs/fields.md and the field table differ in {wrong:?}");
 }
 
 #[test]

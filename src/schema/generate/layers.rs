@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-/// Keywords that an import deliberately does not assert. `docs/upgrading.md` says why.
+/// Keywords that an import deliberately does not assert. `schemas/README.md` says why.
 const NOT_ASSERTED: [&str; 2] = ["default", "format"];
 /// Only a definition that holds itself comes to this.
 pub(super) const MAX_DEPTH: usize = 32;

@@ -189,7 +189,7 @@ fn the_manuals_two_people_and_a_ci_job_share_a_claim() {
     ] {
         scratch.run_git(arguments);
     }
-    let (page, mut last) = (fs::read_to_string(in_project("docs/sharing.md")).unwrap(), String::new());
+    let (page, mut last) = (fs::read_to_string(in_project("docs/teams.md")).unwrap(), String::new());
     for block in page.split("```sh\n# In the ").skip(1).map(|rest| rest.split("```").next().unwrap()) {
         let (folder, mut shell) = (block.split([' ', '\'']).next().unwrap(), scratch.program("sh"));
         if folder == "CI" {
