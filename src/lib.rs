@@ -66,15 +66,13 @@ mod manual {}
 pub use canonical::{ClaimId, Digest, EntryId, EvidenceId, Number, SourceId};
 pub use claims::{
     AdmissionReceipt, Agent, BlockedClaim, Briefing, Check, Citation, ClaimForAgent, ClaimRow, ClaimState, ClaimStatus,
-    ClaimText, Context, ContextQuery, EarlierClaim, Erase, EraseReport, GovernedClaim, LaterText, Note, Omitted,
-    OwnClaim, Proposal, Proposed, Review, Reviewed, Reviewer, SimilarClaim, WithdrawnClaim,
+    ClaimText, Context, ContextQuery, EarlierClaim, Erase, EraseReport, ErasedClaim, GovernedClaim, LaterText, Note,
+    Omitted, OwnClaim, Proposal, Proposed, Review, Reviewed, Reviewer, SimilarClaim, WithdrawnClaim,
 };
-#[expect(deprecated, reason = "programs may still use this name")]
-pub use exchange::Crossed;
 pub use exchange::{ExchangeReport, GitExchange, ProvGraph};
 pub use file::expand_home;
 pub use import::{
-    FileReport, FileStatus, Import, ImportReport, Interrupted, SessionStore, Source, Validation, Verdict, validate,
+    FileReport, FileStatus, Import, ImportReport, Interrupted, SessionStore, Source, Validation, Validity, validate,
 };
 pub use ledger::{
     ErasedRecord, EvidenceDetail, EvidenceRow, Filter, Found, Ids, LaterRecord, Ledger, Proof, PublicKey, TimeBound,
@@ -85,7 +83,7 @@ pub use problem::{Class, Code, Problem, Result};
 pub use record::{Actor, Annotation, Contribution, Decision, Payload, StateChange, Term, ToolCall};
 pub use record::{
     Claim, ClaimAction, ClaimEntry, Confidence, Disposition, Erased, EventType, Evidence, EvidenceSummary,
-    IdentityBasis, Interval, Method, Relation, ReviewDecision, ReviewOutcome, SignedStatement, SshKey, Subject,
+    IdentityBasis, Interval, Method, Relation, ReviewDecision, ReviewOutcome, SignedStatement, SshKey, Subject, Time,
 };
 pub use report::Report;
 pub use scan::{StoredSecret, scan};
@@ -95,7 +93,3 @@ pub use sync::{Audit, AuditedClaim, Bundle, ResultFile, SyncReport, TeamSync, fi
 pub use text::{printable, printable_json, printable_lines};
 #[cfg(feature = "ui")]
 pub use ui::ReviewPage;
-
-/// The earlier name of [`LaterRecord`].
-#[deprecated = "renamed to `LaterRecord`"]
-pub type Later = LaterRecord;

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::canonical::{Digest, compact};
-use crate::claims::{ClaimState, Depth, Judged, Policy, Reviewer, Rules, pinned_chain, stored_chain};
+use crate::claims::{ClaimState, Policy, Reviewer, Rules, Standing, pinned_chain, stored_chain};
 use crate::ledger::{Access, Ledger, Store};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{Act, LedgerEntry, Roster, SignedStatement, SshKey, Statement, now_text};
@@ -75,8 +75,8 @@ impl Team {
 
         let mut writer = ledger.lock(ledger.open(Access::Create)?)?;
         require_none(writer.store())?;
-        let before = Judged::load_all(writer.store(), None, Depth::State, &Rules::of(ledger, writer.store())?)?;
-        let sent_back = before.iter().filter(|judged| judged.assessment.state == ClaimState::Admitted).count();
+        let before = Standing::load_all(writer.store(), None, &Rules::of(ledger, writer.store())?)?;
+        let sent_back = before.iter().filter(|standing| standing.state == ClaimState::Admitted).count();
         writer.append_ledger_entry(&LedgerEntry::of_team(&now_text()?, signed))?;
         writer.commit()?;
 

@@ -135,7 +135,6 @@ macro_rules! codes {
     };
 }
 
-// A program may have cast a code to its number, so a new code goes at the very end, in a group of its own if need be.
 codes! {
     Warning {
         /// An event has no timestamp.
@@ -144,6 +143,40 @@ codes! {
         TimestampWithoutZone,
         /// A file was passed over.
         Skipped,
+        /// There is no ledger yet, so it was read as empty.
+        NoLedger,
+        /// No session belongs to the project.
+        NoSessions,
+        /// An event was passed over, because it has been erased here.
+        EventErased,
+        /// A text holds a credential, and was stored as it is.
+        SecretFound,
+        /// A credential was replaced by a marker.
+        SecretMasked,
+        /// The stored record of an event holds a credential.
+        SecretStored,
+        /// `policy.json` is not the team's policy, and has no effect.
+        PolicyDiffers,
+        /// Claims await a review.
+        NeedsReview,
+        /// The settings' pin has changed, and should be committed.
+        PinChanged,
+        /// Something on the remote or in a bundle does not verify, and was left out.
+        ItemIgnored,
+        /// No admitted claim has this scope.
+        UnknownScope,
+        /// Sessions of the project have events that are not in the ledger yet.
+        NotImported,
+        /// Claims that were admitted have left context.
+        Unresolved,
+        /// The ledger holds something that the remote lacked at the last sync.
+        NotSent,
+        /// A take-back or an erasure is not signed, and stands in this ledger alone.
+        UnsignedTakeBack,
+        /// The repository's ignore rules keep the settings out of Git.
+        IgnoredByGit,
+        /// Git's folder holds the ledger of a project whose folder is gone.
+        OrphanedLedger,
     }
     Unavailable {
         /// A file could not be read or written.
@@ -160,6 +193,12 @@ codes! {
         LedgerLocked,
         /// Git failed, or the repository, ref or identity is missing.
         Git,
+        /// The signing key that the ledger once had is gone.
+        KeyLost,
+        /// `ssh-keygen` failed or was cancelled, and nothing was written.
+        SigningFailed,
+        /// A project has two different ledgers, or two signing keys.
+        TwoLedgers,
     }
     Refused {
         /// The input is larger than its limit.
@@ -196,60 +235,6 @@ codes! {
         InvalidPolicy,
         /// The signing or public key is malformed.
         InvalidKey,
-    }
-    Conflict {
-        /// Other content is stored under this identity.
-        ImmutableConflict,
-        /// A stored open decision has since been resolved.
-        DecisionResolved,
-    }
-    Denied {
-        /// The rules forbid this review or supersession.
-        ReviewForbidden,
-        /// The ledger, a checkpoint or a proof does not verify.
-        VerificationFailed,
-    }
-    Warning {
-        /// There is no ledger yet, so it was read as empty.
-        NoLedger,
-        /// No session belongs to the project.
-        NoSessions,
-        /// An event was passed over, because it has been erased here.
-        EventErased,
-        /// A text holds a credential, and was stored as it is.
-        SecretFound,
-        /// A credential was replaced by a marker.
-        SecretMasked,
-        /// The stored record of an event holds a credential.
-        SecretStored,
-        /// `policy.json` is not the team's policy, and has no effect.
-        PolicyDiffers,
-        /// Claims await a review.
-        NeedsReview,
-        /// The settings' pin has changed, and should be committed.
-        PinChanged,
-        /// Something on the remote or in a bundle does not verify, and was left out.
-        ItemIgnored,
-        /// No admitted claim has this scope.
-        UnknownScope,
-        /// Sessions of the project have events that are not in the ledger yet.
-        NotImported,
-        /// Claims that were admitted have left context.
-        Unresolved,
-        /// The ledger holds something that the remote lacked at the last sync.
-        NotSent,
-        /// A take-back or an erasure is not signed, and stands in this ledger alone.
-        UnsignedTakeBack,
-        /// The repository's ignore rules keep the settings out of Git.
-        IgnoredByGit,
-    }
-    Unavailable {
-        /// The signing key that the ledger once had is gone.
-        KeyLost,
-        /// `ssh-keygen` failed or was cancelled, and nothing was written.
-        SigningFailed,
-    }
-    Refused {
         /// A file given as input is the ledger itself.
         LedgerAsInput,
         /// TRACE's registry of projects is malformed.
@@ -265,14 +250,24 @@ codes! {
         ReviewerMissing,
         /// A file of the agent's host cannot be parsed, so nothing was changed.
         InvalidHostFile,
+        /// The file changed while it was being read.
+        FileChanged,
     }
     Conflict {
+        /// Other content is stored under this identity.
+        ImmutableConflict,
+        /// A stored open decision has since been resolved.
+        DecisionResolved,
         /// A stored session without a project key has since been given one.
         SessionAdopted,
         /// Two clones hold one event in forms that really differ.
         DifferingForms,
     }
     Denied {
+        /// The rules forbid this review or supersession.
+        ReviewForbidden,
+        /// The ledger, a checkpoint or a proof does not verify.
+        VerificationFailed,
         /// The ledger's team is not the pinned one.
         TeamMismatch,
         /// There is no signing key, or it is not that reviewer's.
@@ -283,20 +278,6 @@ codes! {
         ClaimWithheld,
         /// The team's chain has forked on the remote, and no pin says which branch to follow.
         TeamForked,
-    }
-    Refused {
-        /// The file changed while it was being read.
-        FileChanged,
-    }
-    Unavailable {
-        /// A project has two different ledgers, or two signing keys.
-        TwoLedgers,
-    }
-    Warning {
-        /// Git's folder holds the ledger of a project whose folder is gone.
-        OrphanedLedger,
-    }
-    Denied {
         /// A command that only a person may run was run in an agent's shell.
         AgentShell,
         /// The signing key has no passphrase, so an agent could use it.

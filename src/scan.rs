@@ -1,9 +1,11 @@
 //! Searches all that a ledger stores for credentials.
 
+use std::rc::Rc;
+
 use serde::Serialize;
 
 use crate::canonical::compact;
-use crate::ledger::{Access, Filter, Ledger};
+use crate::ledger::{Access, Filter, Ledger, Store};
 use crate::problem::Result;
 use crate::secrets::{Finding, findings_in};
 
@@ -26,11 +28,11 @@ pub fn scan(ledger: &Ledger) -> Result<Vec<StoredSecret>> {
         let stored = |Finding { rule, pointer }| StoredSecret { id: id.to_string(), rule, pointer };
         found.extend(findings_in(json, &not_secrets).into_iter().map(stored));
     };
-    for evidence in ledger.list_evidence(&Filter::default())? {
+    let store = Rc::new(ledger.open(Access::Read)?);
+    for evidence in Store::list(Rc::clone(&store), store.head()?.size, &Filter::default())? {
         let evidence = evidence?;
         search(&evidence.id(), &evidence.sealed.json);
     }
-    let store = ledger.open(Access::Read)?;
     for claim in store.claim_ids(None)? {
         for entry in store.snapshot(|store| store.claim_history(claim))? {
             search(&claim, compact(&entry).as_bytes());

@@ -2,15 +2,17 @@
 
 use serde::Serialize;
 
-use super::briefing::{ClaimRow, Note, notes_in};
-use super::case::{Citation, Depth};
+use super::briefing::{Note, notes_in};
+use super::case::Citation;
 use super::checks::CheckResults;
-use super::read::{ClaimStatus, Judged};
+use super::list::ClaimRow;
+use super::read::ClaimStatus;
 use super::rules::Rules;
-use super::state::ClaimState;
+use super::standing::Standing;
+use super::state::{ClaimState, after_ending};
 use crate::canonical::{ClaimId, EvidenceId};
 use crate::ledger::{Access, Ledger};
-use crate::problem::Result;
+use crate::problem::{Code, Result};
 use crate::record::{Claim, ClaimEntry};
 
 /// The ledger's claims as one proposer may see them.
@@ -48,7 +50,7 @@ pub struct ClaimForAgent {
 pub enum ClaimText {
     /// It is the agent's own, or it is admitted.
     Whole(Box<Claim>),
-    /// It is another proposer's, and is not admitted.
+    /// It is another proposer's and is not admitted, or it has been erased.
     #[non_exhaustive]
     Withheld {
         /// The claim's id.
@@ -79,25 +81,37 @@ impl<'a> Agent<'a> {
     /// The claims that this agent proposed, in that order.
     pub fn own_claims(&self) -> Result<Vec<OwnClaim>> {
         self.ledger.open(Access::Read)?.snapshot(|store| {
-            let all = Judged::load_all(store, None, Depth::State, &Rules::of(self.ledger, store)?)?;
-            let own =
-                all.iter().filter(|judged| judged.case.erased.is_none() && judged.claim().proposer == self.handle);
-            own.map(|judged| {
-                Ok(OwnClaim { row: ClaimRow::of(judged), notes: notes_in(&store.claim_history(judged.case.id())?) })
-            })
-            .collect()
+            let all = Standing::load_all(store, None, &Rules::of(self.ledger, store)?)?;
+            let own = all.iter().filter(|own| own.claim.as_ref().is_some_and(|claim| claim.proposer == self.handle));
+            own.map(|own| Ok(OwnClaim { row: ClaimRow::of(own), notes: notes_in(&store.claim_history(own.id)?) }))
+                .collect()
         })
     }
 
     /// One claim, judged now.
     pub fn claim(&self, id: ClaimId) -> Result<ClaimForAgent> {
-        let ClaimStatus { claim, state, required_action, checks, evidence, history, .. } = self.ledger.claim(id)?;
-        let (claim, history) =
-            if state == ClaimState::Admitted || state != ClaimState::Erased && claim.proposer == self.handle {
-                (ClaimText::Whole(claim.into()), history)
-            } else {
-                (ClaimText::Withheld { id: claim.id, evidence_refs: claim.evidence_refs }, Vec::new())
-            };
+        let ClaimStatus { claim, state, required_action, checks, evidence, history, .. } = match self.ledger.claim(id) {
+            Err(problem) if problem.code == Code::Erased => return Ok(ClaimForAgent::erased(id)),
+            status => status?,
+        };
+        let (claim, history) = if state == ClaimState::Admitted || claim.proposer == self.handle {
+            (ClaimText::Whole(claim.into()), history)
+        } else {
+            (ClaimText::Withheld { id, evidence_refs: claim.evidence_refs }, Vec::new())
+        };
         Ok(ClaimForAgent { claim, state, required_action, checks: CheckResults::of(&checks), evidence, history })
+    }
+}
+
+impl ClaimForAgent {
+    fn erased(id: ClaimId) -> Self {
+        Self {
+            claim: ClaimText::Withheld { id, evidence_refs: Vec::new() },
+            state: ClaimState::Erased,
+            required_action: after_ending(ClaimState::Erased, None),
+            checks: CheckResults::of(&[]),
+            evidence: Vec::new(),
+            history: Vec::new(),
+        }
     }
 }

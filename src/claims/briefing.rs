@@ -1,37 +1,19 @@
-//! What a reviewer reads: the list of claims, and all that bears on the decision about one.
+//! All that bears on a reviewer's decision about one claim.
 
 use serde::Serialize;
 
-use super::case::{Case, Depth};
+use super::case::Case;
+use super::list::ClaimRow;
 use super::read::{ClaimStatus, Judged};
 use super::rules::Rules;
+use super::standing::Standing;
 use super::state::ClaimState;
 use crate::canonical::{ClaimId, EvidenceId};
 use crate::ledger::{Access, Ledger, Store, rank};
 use crate::problem::Result;
-use crate::record::{Claim, ClaimAction, ClaimEntry, Instant, Moment, Relation};
+use crate::record::{Claim, ClaimAction, ClaimEntry, Relation};
 
 const SIMILAR_SHOWN: usize = 5;
-
-/// One row of `claims list`.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct ClaimRow {
-    /// The claim's id.
-    pub id: ClaimId,
-    /// Its title. This and the other texts are empty if it has been erased.
-    pub title: String,
-    /// Where it applies.
-    pub scope: String,
-    /// Its state.
-    pub state: ClaimState,
-    /// Who proposed it.
-    pub proposer: String,
-    /// When, by the proposer's clock.
-    pub created_at: String,
-    /// What has to happen next, or `None` if it is admitted.
-    pub required_action: Option<String>,
-}
 
 /// A claim with all that a decision on it needs. It serializes as `claims show` prints it.
 #[derive(Clone, Debug, Serialize)]
@@ -68,8 +50,10 @@ pub struct LaterText {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct EarlierClaim {
-    /// That claim.
-    pub claim: Claim,
+    /// Its id.
+    pub id: ClaimId,
+    /// That claim, or `None` if it has been erased.
+    pub claim: Option<Claim>,
     /// Its state.
     pub state: ClaimState,
     /// What its reviewers said.
@@ -101,50 +85,8 @@ pub struct SimilarClaim {
     pub statement: String,
 }
 
-impl ClaimRow {
-    /// Every claim of a scope, or of all, oldest first. It reads only what decides each state.
-    pub fn list(ledger: &Ledger, scope: Option<&str>) -> Result<Vec<Self>> {
-        let judged = ledger
-            .open(Access::Read)?
-            .snapshot(|store| Judged::load_all(store, scope, Depth::State, &Rules::of(ledger, store)?))?;
-        Ok(Self::oldest_first(&judged))
-    }
-
-    fn oldest_first(judged: &[Judged]) -> Vec<Self> {
-        let mut rows: Vec<_> = judged.iter().map(Self::of).collect();
-        // A claim that was received stands in the ledger by when it arrived.
-        rows.sort_by_cached_key(|row| (row.state == ClaimState::Erased, row.created_at.clone()));
-        rows
-    }
-
-    /// How long ago it was proposed, in its largest unit, like `3 h`.
-    #[must_use]
-    pub fn age(&self) -> String {
-        let Some(proposed) = Moment::parse(&self.created_at) else { return String::new() };
-        match Instant::now().minutes_since(proposed.instant).max(0) {
-            minutes @ ..60 => format!("{minutes} min"),
-            minutes @ ..1440 => format!("{} h", minutes / 60),
-            minutes => format!("{} d", minutes / 1440),
-        }
-    }
-
-    pub(super) fn of(judged: &Judged) -> Self {
-        let Claim { id, title, scope, proposer, created_at, .. } = judged.claim();
-        let [title, scope, proposer, created_at] = [title, scope, proposer, created_at].map(String::clone);
-        Self {
-            id: *id,
-            title,
-            scope,
-            state: judged.assessment.state,
-            proposer,
-            created_at,
-            required_action: judged.required_action.clone(),
-        }
-    }
-}
-
 impl Briefing {
-    /// One claim, judged now.
+    /// One claim, judged now. An erased one fails with [`Code::Erased`](crate::Code::Erased).
     pub fn of(ledger: &Ledger, id: ClaimId) -> Result<Self> {
         Ok(Self::among_all(ledger, id)?.0)
     }
@@ -153,13 +95,10 @@ impl Briefing {
     pub(crate) fn among_all(ledger: &Ledger, id: ClaimId) -> Result<(Self, Vec<ClaimRow>)> {
         ledger.open(Access::Read)?.snapshot(|store| {
             let rules = Rules::of(ledger, store)?;
-            let judged = Judged::load(store, id, Depth::Whole, &rules)?;
-            let all = Judged::load_all(store, None, Depth::State, &rules)?;
-            let (earlier, similar) = (earlier(judged.claim(), store, &rules)?, similar(judged.claim(), &all)?);
-            Ok((
-                Self { later: later_texts(&judged.case), earlier, similar, status: judged.into() },
-                ClaimRow::oldest_first(&all),
-            ))
+            let (judged, all) = (Judged::load(store, id, &rules)?, Standing::load_all(store, None, &rules)?);
+            let (earlier, similar) = (earlier(judged.claim(), store, &all)?, similar(judged.claim(), &all)?);
+            let (later, status) = (later_texts(&judged.case), ClaimStatus::of(store, judged)?);
+            Ok((Self { status, later, earlier, similar }, ClaimRow::oldest_first(&all)))
         })
     }
 }
@@ -177,36 +116,20 @@ fn later_texts(case: &Case) -> Vec<LaterText> {
     texts
 }
 
-fn earlier(claim: &Claim, store: &Store, rules: &Rules) -> Result<Option<EarlierClaim>> {
-    let Some(id) = claim.revises else { return Ok(None) };
+fn earlier(claim: &Claim, store: &Store, all: &[Standing]) -> Result<Option<EarlierClaim>> {
     // It may have stayed in another clone.
-    if Case::find(store, id, Depth::State)?.is_none() {
-        return Ok(None);
-    }
-    let judged = Judged::load(store, id, Depth::Whole, rules)?;
-    let was = judged.claim();
-    let differences = [
-        ("title", was.title != claim.title),
-        ("statement", was.statement != claim.statement),
-        ("scope", was.scope != claim.scope),
-        ("evidence_refs", was.evidence_refs != claim.evidence_refs),
-        ("expires_at", was.expires_at != claim.expires_at),
-    ];
-    let changed = differences
-        .into_iter()
-        .filter_map(|(name, differs)| (differs && judged.case.erased.is_none()).then_some(name))
-        .collect();
+    let Some(earlier) = all.iter().find(|other| Some(other.id) == claim.revises) else { return Ok(None) };
     Ok(Some(EarlierClaim {
-        claim: was.clone(),
-        state: judged.assessment.state,
-        notes: notes_in(&judged.case.history),
-        changed,
+        id: earlier.id,
+        claim: earlier.claim.clone(),
+        state: earlier.state,
+        notes: notes_in(&store.claim_history(earlier.id)?),
+        changed: earlier.claim.as_ref().map(|was| was.differences(claim)).unwrap_or_default(),
     }))
 }
 
-fn similar(claim: &Claim, all: &[Judged]) -> Result<Vec<SimilarClaim>> {
-    let admitted: Vec<_> =
-        all.iter().filter(|other| other.is_admitted() && other.case.id() != claim.id).map(Judged::claim).collect();
+pub(super) fn similar(claim: &Claim, all: &[Standing]) -> Result<Vec<SimilarClaim>> {
+    let admitted: Vec<_> = all.iter().filter_map(Standing::admitted).filter(|other| other.id != claim.id).collect();
     let ranked = rank(&admitted, &format!("{} {}", claim.title, claim.statement))?
         .into_iter()
         .take(SIMILAR_SHOWN)

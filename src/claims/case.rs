@@ -27,67 +27,42 @@ pub struct Citation {
     pub erased: Option<Erased>,
 }
 
-/// How much of a case is read.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Depth {
-    Whole,
-    /// All but the findings of the checks, which never leave the ledger.
-    Shared,
-    /// Only what decides the state. A claim that has ended then costs the same whatever it cites.
-    State,
-}
-
+/// A claim that has not been erased, with all that its state depends on.
 #[derive(Clone)]
 pub(crate) struct Case {
     /// The claim as it was proposed. Clones can propose one id with another proposer, expiry or time. Never empty.
     pub(crate) forms: Vec<Claim>,
+    /// Its proposals and what people have done with it. What its checks once found decides nothing, and is not here.
     pub(crate) history: Vec<ClaimEntry>,
-    /// The kinds of take-back that the claim has, whether or not their entries were read.
-    pub(super) take_backs: Vec<EntryKind>,
     pub(crate) citations: Vec<Citation>,
-    pub(crate) erased: Option<Erased>,
 }
 
 impl Case {
-    pub(crate) fn load(store: &Store, id: ClaimId, depth: Depth) -> Result<Self> {
-        Self::find(store, id, depth)?.ok_or_else(|| {
-            Problem::new(Code::UnknownId, format!("no claim {id} in the ledger; see `proofpress claims list`"))
-        })
+    pub(crate) fn load(store: &Store, id: ClaimId) -> Result<Self> {
+        match Self::find(store, id)? {
+            Some(case) => Ok(case),
+            None if erasure_of(store, id)?.is_some() => {
+                Err(Problem::new(Code::Erased, format!("{id} has been erased, which is final")))
+            }
+            None => Err(unknown_claim(id)),
+        }
     }
 
-    pub(crate) fn find(store: &Store, id: ClaimId, depth: Depth) -> Result<Option<Self>> {
-        use EntryKind::{Admitted, NotUnderstood, Proposed, Reviewed, Superseded, Withdrawn};
-
-        if let Some(erased) = store.erasures_of(Subject::Claim(id))?.first().and_then(LedgerEntry::erased) {
-            let (history, take_backs, citations) = Default::default();
-            return Ok(Some(Self {
-                forms: vec![Claim::blank(id)],
-                history,
-                take_backs,
-                citations,
-                erased: Some(erased),
-            }));
+    /// `None` if the claim has been erased, or the ledger never held it.
+    pub(crate) fn find(store: &Store, id: ClaimId) -> Result<Option<Self>> {
+        if erasure_of(store, id)?.is_some() {
+            return Ok(None);
         }
-        let take_backs = store.kinds_held(id, &TAKE_BACKS)?;
-        let history = match depth {
-            Depth::Whole => store.claim_history(id)?,
-            Depth::Shared => store.claim_history_without(id, &[EntryKind::Evaluated])?,
-            // Agents are told of a withdrawal only if the claim had been admitted.
-            Depth::State if take_backs.is_empty() || take_backs.contains(&Withdrawn) => {
-                store.claim_entries(id, &[Proposed, Reviewed, Admitted, Withdrawn, NotUnderstood])?
-            }
-            Depth::State => store.claim_entries(id, &[Proposed, Superseded])?,
-        };
+        let history = store.claim_history_without(id, &[EntryKind::Evaluated])?;
         let forms: Vec<_> = history.iter().filter_map(proposed).cloned().collect();
         let Some(claim) = forms.first() else { return Ok(None) };
-        let cited = if depth != Depth::State || take_backs.is_empty() { claim.evidence_refs.as_slice() } else { &[] };
-        let citations = cited.iter().map(|id| cite(store, *id)).collect::<Result<_>>()?;
-        Ok(Some(Self { forms, history, take_backs, citations, erased: None }))
+        let citations = claim.evidence_refs.iter().map(|id| cite(store, *id)).collect::<Result<_>>()?;
+        Ok(Some(Self { forms, history, citations }))
     }
 
-    /// Every claim of a scope, or of all, in the order they were proposed.
-    pub(crate) fn load_all(store: &Store, scope: Option<&str>, depth: Depth) -> Result<Vec<Self>> {
-        store.claim_ids(scope.map(str::trim))?.into_iter().map(|id| Self::load(store, id, depth)).collect()
+    /// Whether anyone has admitted it, even if that no longer counts.
+    pub(super) fn was_ever_admitted(&self) -> bool {
+        self.history.iter().any(|entry| entry.action.kind() == EntryKind::Admitted)
     }
 
     pub(crate) fn id(&self) -> ClaimId {
@@ -110,6 +85,20 @@ impl Case {
     pub(super) fn evidence_digests(&self) -> BTreeMap<EvidenceId, Digest> {
         self.evidence().map(|detail| (detail.evidence.id(), detail.evidence.digest())).collect()
     }
+}
+
+pub(super) fn erasure_of(store: &Store, id: ClaimId) -> Result<Option<Erased>> {
+    Ok(store.erasures_of(Subject::Claim(id))?.first().and_then(LedgerEntry::erased))
+}
+
+/// Fails unless the ledger holds the claim or its erasure.
+pub(super) fn check_known(store: &Store, id: ClaimId) -> Result<()> {
+    let held = store.kinds_held(id, &[EntryKind::Proposed, EntryKind::Erased])?;
+    if held.is_empty() { Err(unknown_claim(id)) } else { Ok(()) }
+}
+
+pub(super) fn unknown_claim(id: ClaimId) -> Problem {
+    Problem::new(Code::UnknownId, format!("no claim {id} in the ledger; see `proofpress claims list`"))
 }
 
 fn cite(store: &Store, id: EvidenceId) -> Result<Citation> {

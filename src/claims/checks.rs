@@ -9,7 +9,7 @@ use super::policy::Policy;
 use super::rules::Rules;
 use crate::canonical::{ClaimId, EvidenceId};
 use crate::ledger::LaterRecord;
-use crate::record::{Claim, Instant, Moment, Relation};
+use crate::record::{Claim, Relation};
 
 pub(super) const EXPIRED: &str = "its expiry has passed; propose a reworded claim with a later one";
 
@@ -48,7 +48,7 @@ pub(super) fn run(
     rules: &Rules,
 ) -> Vec<Check> {
     let (policy, superseded) = (&rules.policy, superseded_by.map(|by| format!("{by} supersedes it")));
-    let expired = is_expired(form, rules.now).then(|| EXPIRED.into());
+    let expired = form.is_expired(rules.now).then(|| EXPIRED.into());
     [
         ("evidence_present", too_little_evidence(case, policy)),
         ("evidence_integrity", altered_evidence(case)),
@@ -64,10 +64,6 @@ pub(super) fn run(
 /// Each failure after its check's name, or `None` if all hold.
 pub(super) fn failures(checks: &[Check]) -> Option<String> {
     list(checks.iter().filter_map(|check| Some(format!("{} fails: {}", check.name, check.failure.as_ref()?))), ". ")
-}
-
-pub(super) fn is_expired(claim: &Claim, now: Instant) -> bool {
-    claim.expires_at.as_deref().is_some_and(|text| Moment::parse(text).is_none_or(|expiry| expiry.instant <= now))
 }
 
 fn too_little_evidence(case: &Case, policy: &Policy) -> Option<String> {

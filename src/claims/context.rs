@@ -6,14 +6,13 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::case::Depth;
-use super::read::Judged;
 use super::rules::Rules;
+use super::standing::Standing;
 use super::state::ClaimState;
 use crate::canonical::{ClaimId, Digest, EntryId, EvidenceId};
 use crate::ledger::{Access, Ledger, Store, rank};
 use crate::problem::{Code, Problem, Result};
-use crate::record::{Claim, ClaimEntry, EntryKind, Instant, Moment};
+use crate::record::{Claim, EntryKind, Instant};
 use crate::text::excerpt;
 
 const MAX_TASK_BYTES: usize = 1 << 20;
@@ -160,10 +159,10 @@ impl ContextQuery {
         }
         ledger.open(Access::Read)?.snapshot(|store| {
             let rules = Rules::of(ledger, store)?;
-            let judge = |ids: &[ClaimId]| Judged::load_each(store, ids, Depth::State, &rules);
+            let judge = |ids: &[ClaimId]| Standing::load_each(store, ids, &rules);
             let ids = store.claim_ids(self.scope.as_deref())?;
             let claims = match &self.task {
-                Some(task) => self.within_window(by_relevance(judge(&ids)?, task)?, |judged| judged.case.id())?,
+                Some(task) => self.within_window(by_relevance(judge(&ids)?, task)?, |standing| standing.id)?,
                 None => judge(&self.within_window(ids.clone(), |id| *id)?)?,
             };
             let withdrawn = match self.window {
@@ -195,10 +194,10 @@ impl ContextQuery {
 }
 
 /// The admitted claims first, by relevance. No other claim is indexed, or a mere proposal could change the order.
-fn by_relevance(claims: Vec<Judged>, task: &str) -> Result<Vec<Judged>> {
-    let (mut admitted, others): (Vec<_>, Vec<_>) = claims.into_iter().partition(Judged::is_admitted);
-    admitted.sort_by_cached_key(|judged| newest_first(judged.claim()));
-    let ranked = rank(&admitted.iter().map(Judged::claim).collect::<Vec<_>>(), task)?;
+fn by_relevance(claims: Vec<Standing>, task: &str) -> Result<Vec<Standing>> {
+    let (mut admitted, others): (Vec<_>, Vec<_>) = claims.into_iter().partition(|one| one.admitted().is_some());
+    admitted.sort_by_cached_key(|standing| standing.admitted().map(newest_first));
+    let ranked = rank(&admitted.iter().filter_map(Standing::admitted).collect::<Vec<_>>(), task)?;
     let mut admitted: Vec<_> = admitted.into_iter().map(Some).collect();
     let relevant: Vec<_> = ranked.into_iter().filter_map(|index| admitted[index].take()).collect();
     Ok(relevant.into_iter().chain(admitted.into_iter().flatten()).chain(others).collect())
@@ -206,7 +205,7 @@ fn by_relevance(claims: Vec<Judged>, task: &str) -> Result<Vec<Judged>> {
 
 /// An order that every clone agrees on, which that of arrival is not.
 fn newest_first(claim: &Claim) -> (Reverse<Option<Instant>>, ClaimId) {
-    (Reverse(Moment::parse(&claim.created_at).map(|moment| moment.instant)), claim.id)
+    (Reverse(claim.created_at.instant()), claim.id)
 }
 
 fn withdrawn_among(ids: &[ClaimId], store: &Store) -> Result<Vec<ClaimId>> {
@@ -217,35 +216,19 @@ fn withdrawn_among(ids: &[ClaimId], store: &Store) -> Result<Vec<ClaimId>> {
     Ok(withdrawn)
 }
 
-/// What agents are told was taken back, the newest first. A title that no reviewer ever let through stays out.
-fn withdrawals(claims: &[Judged]) -> Vec<WithdrawnClaim> {
-    let mut told: Vec<_> = (claims.iter())
-        .filter(|Judged { assessment, .. }| {
-            assessment.state == ClaimState::Withdrawn && !assessment.verdicts.admissions.is_empty()
-        })
-        .collect();
-    told.sort_by_cached_key(|Judged { case, .. }| {
-        (Reverse(case.history.iter().filter_map(withdrawn_at).max()), case.id())
-    });
-    let describe = |judged: &Judged| {
-        let note = judged.assessment.verdicts.withdrawal_note.as_deref().unwrap_or("No present member has said why.");
-        WithdrawnClaim { id: judged.case.id(), title: judged.claim().title.clone(), note: note.into() }
-    };
-    told.into_iter().map(describe).collect()
-}
-
-/// By the reviewer's clock, since the entry of a statement that was received has the time of its arrival.
-fn withdrawn_at(entry: &ClaimEntry) -> Option<Instant> {
-    let action = Some(entry.action()).filter(|action| action.kind() == EntryKind::Withdrawn)?;
-    let time = action.signed().map_or(Some(entry.created_at()), |signed| signed.statement["created_at"].as_str())?;
-    Some(Moment::parse(time)?.instant)
+/// What agents are told was taken back, the newest first.
+fn withdrawals(claims: &[Standing]) -> Vec<WithdrawnClaim> {
+    let mut told: Vec<_> = claims.iter().filter_map(|one| one.claim.as_ref().zip(one.withdrawal.as_ref())).collect();
+    told.sort_by_key(|(claim, withdrawal)| (Reverse(withdrawal.at), claim.id));
+    let told = told.into_iter();
+    told.map(|(claim, why)| WithdrawnClaim { id: claim.id, title: claim.title.clone(), note: why.note.clone() })
+        .collect()
 }
 
 /// Only the scopes of admitted claims are named, as any other is text that nobody has reviewed.
 fn unknown_scope(scope: &str, store: &Store, rules: &Rules) -> Result<Option<Problem>> {
-    let all = Judged::load_all(store, None, Depth::State, rules)?;
-    let known: BTreeSet<_> =
-        all.iter().filter(|judged| judged.is_admitted()).map(|judged| judged.claim().scope.as_str()).collect();
+    let all = Standing::load_all(store, None, rules)?;
+    let known: BTreeSet<_> = all.iter().filter_map(Standing::admitted).map(|claim| claim.scope.as_str()).collect();
     if known.contains(scope) {
         return Ok(None);
     }
@@ -258,12 +241,11 @@ fn unknown_scope(scope: &str, store: &Store, rules: &Rules) -> Result<Option<Pro
 }
 
 impl Context {
-    fn of(claims: Vec<Judged>, policy_digest: Digest) -> Self {
+    fn of(claims: Vec<Standing>, policy_digest: Digest) -> Self {
         let mut context = Self::empty(policy_digest);
-        for Judged { mut case, assessment, required_action } in claims {
-            let (claim, state) = (case.forms.swap_remove(assessment.form), assessment.state);
-            context.order.push(claim.id);
-            if let Some(admitted) = assessment.holding.into_iter().next().filter(|_| state == ClaimState::Admitted) {
+        for Standing { id, claim, state, required_action, admission, .. } in claims {
+            context.order.push(id);
+            if let Some((claim, admitted)) = claim.zip(admission) {
                 let receipt = AdmissionReceipt {
                     admission_event: admitted.entry,
                     policy_digest,
@@ -273,7 +255,7 @@ impl Context {
                 continue;
             }
             context.blocked.push(BlockedClaim {
-                id: claim.id,
+                id,
                 reason: state,
                 required_action: required_action.unwrap_or_default(),
             });

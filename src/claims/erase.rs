@@ -4,13 +4,14 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde::Serialize;
 
-use super::case::{Case, Depth};
-use super::reviewer::{Reviewer, Setting, Step, check_note, forbidden};
+use super::case::{check_known, erasure_of, proposed};
+use super::reviewer::{Acting, Reviewer, Step, check_note, forbidden};
 use super::rules::Rules;
+use super::state::ClaimState;
 use crate::canonical::{ClaimId, EvidenceId};
 use crate::ledger::{Access, Ledger, Named, Store, Writer};
 use crate::problem::{Code, Problem, Result};
-use crate::record::{Act, Erasure, IdentityBasis, LedgerEntry, Overtaken, SignedStatement, Subject};
+use crate::record::{Act, EntryKind, Erased, Erasure, IdentityBasis, LedgerEntry, Overtaken, SignedStatement, Subject};
 
 /// Erases events and claims for good. Each keeps its place and its hashes, so that checkpoints and proofs still hold.
 ///
@@ -45,6 +46,25 @@ pub struct EraseReport {
     pub claims_affected: Vec<ClaimId>,
 }
 
+/// What is left of a claim that has been erased. It serializes as `claims show` prints it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ErasedClaim {
+    /// Its id.
+    pub id: ClaimId,
+    /// Who erased it, and why.
+    pub erased: Erased,
+    state: ClaimState,
+}
+
+impl ErasedClaim {
+    /// `None` unless the claim has been erased.
+    pub fn find(ledger: &Ledger, id: ClaimId) -> Result<Option<Self>> {
+        let erased = ledger.open(Access::Read)?.snapshot(|store| erasure_of(store, id))?;
+        Ok(erased.map(|erased| Self { id, erased, state: ClaimState::Erased }))
+    }
+}
+
 impl Erase {
     /// Each id is a whole `evd_…`, `src_…` or `clm_…` id, or `trace:SESSION#EVENT`.
     pub fn new(ids: impl IntoIterator<Item = impl Into<String>>, reason: impl Into<String>) -> Self {
@@ -59,17 +79,17 @@ impl Erase {
     /// Erases all of them or none. When this returns, their text is in no file of the ledger.
     pub fn run(&self, ledger: &Ledger, reviewer: &Reviewer) -> Result<EraseReport> {
         if !self.dry_run {
-            let (_, store) = reviewer.perform(ledger, |store, setting| self.plan(store, setting), record)?;
+            let (_, store) = reviewer.perform(ledger, |store, acting| self.plan(store, acting), record)?;
             store.finish_erasing()?;
             return store.snapshot(|store| self.report(store));
         }
         let store = ledger.untouched_if(true).open(Access::Read)?;
         let rules = store.snapshot(|store| Rules::of(ledger, store))?;
         let key = rules.team.as_ref().map(|_| reviewer.key(ledger)).transpose()?;
-        let setting =
-            Setting { reviewer: &reviewer.identify(rules.team.as_ref(), key.as_ref())?, rules: &rules, seen: None };
+        let acting =
+            Acting { reviewer: &reviewer.identify(rules.team.as_ref(), key.as_ref())?, rules: &rules, seen: None };
         store.snapshot(|store| {
-            for step in self.plan(store, &setting)? {
+            for step in self.plan(store, &acting)? {
                 if let Step::Record(act, _) = step {
                     check_note(ledger, &act, key.is_some())?;
                 }
@@ -78,15 +98,15 @@ impl Erase {
         })
     }
 
-    fn plan(&self, store: &Store, setting: &Setting<'_>) -> Result<Vec<Step<()>>> {
+    fn plan(&self, store: &Store, acting: &Acting<'_>) -> Result<Vec<Step<()>>> {
         // A person may erase their own claim, so there is no proposer to compare with.
-        if let Some(objection) = setting.rules.policy.objection_to(setting.reviewer, None) {
+        if let Some(objection) = acting.rules.policy.objection_to(acting.reviewer, None) {
             return Err(forbidden(objection));
         }
         let step = |subject| {
             // In a team, repeating an erasure that is unsigned or does not count signs it.
             let stands = |entry: &LedgerEntry| {
-                setting
+                acting
                     .rules
                     .team
                     .as_ref()
@@ -116,10 +136,13 @@ impl Erase {
         for subject in &erased {
             receipts.extend(reach(store, *subject)?.0);
         }
-        let cases = Case::load_all(store, None, Depth::State)?;
-        let affected =
-            cases.iter().filter(|case| case.forms[0].evidence_refs.iter().any(|cited| receipts.contains(cited)));
-        Ok(EraseReport { erased, claims_affected: affected.map(Case::id).collect() })
+        let mut claims_affected = Vec::new();
+        for id in store.claim_ids(None)? {
+            let proposals = store.claim_entries(id, &[EntryKind::Proposed])?;
+            let mut cited = proposals.iter().filter_map(proposed).flat_map(|form| &form.evidence_refs);
+            claims_affected.extend(cited.any(|cited| receipts.contains(cited)).then_some(id));
+        }
+        Ok(EraseReport { erased, claims_affected })
     }
 }
 
@@ -134,8 +157,8 @@ fn reach(store: &Store, subject: Subject) -> Result<(Vec<EvidenceId>, Vec<Overta
     Ok((Vec::from_iter(evidence), Vec::from_iter(later)))
 }
 
-fn record(writer: &mut Writer, setting: &Setting<'_>, act: Act, signed: Option<SignedStatement>) -> Result<()> {
-    record_erasure(writer, setting.reviewer, act, signed)
+fn record(writer: &mut Writer, acting: &Acting<'_>, act: Act, signed: Option<SignedStatement>) -> Result<()> {
+    record_erasure(writer, acting.reviewer, act, signed)
 }
 
 pub(crate) fn record_erasure(
@@ -162,7 +185,8 @@ pub(crate) fn record_erasure(
 
 fn subject_of(store: &Store, id: &str) -> Result<Subject> {
     if id.starts_with("clm_") {
-        return Case::load(store, id.parse()?, Depth::State).map(|case| Subject::Claim(case.id()));
+        let id = id.parse()?;
+        return check_known(store, id).map(|()| Subject::Claim(id));
     }
     match store.named(id)? {
         Named::Record(evidence) => Ok(Subject::Event(evidence.event_id())),

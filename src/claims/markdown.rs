@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use super::context::{Context, Omitted, WithdrawnClaim};
 use crate::problem::Code;
-use crate::record::{Claim, Moment};
+use crate::record::Claim;
 use crate::text::fenced;
 
 impl Context {
@@ -41,7 +41,7 @@ impl Context {
         }
         for governed in self.by_priority() {
             let Claim { id, title, statement, scope, expires_at, .. } = &governed.claim;
-            let expiry = expires_at.as_deref().and_then(|time| Moment::parse(time)?.instant.to_utc());
+            let expiry = expires_at.as_ref().and_then(|time| time.instant()?.to_utc());
             let expiry = expiry.map(|time| format!("Expires: {time:.10}\n")).unwrap_or_default();
             let text = format!("Title: {title}\nScope: {scope}\n{expiry}\n{statement}");
             write!(page, "\n## Claim {id}\n\n{}", fenced(&text))?;

@@ -1,6 +1,6 @@
 //! The admission boundary: a claim reaches governed context only through checks, policy and a human's review.
 //!
-//! A `Case` is all that the ledger holds about one claim, and `Rules` are what it is judged under. `verdicts`, `checks` and
+//! A `Case` is all that the ledger holds about one claim, and `Rules` are what it is judged under. `rulings`, `checks` and
 //! `state` are pure functions of those two. `propose`, `review`, `retire` and `erase` write, and the rest read.
 
 mod agent;
@@ -10,6 +10,7 @@ mod case;
 mod checks;
 mod context;
 mod erase;
+mod list;
 mod markdown;
 mod policy;
 mod propose;
@@ -18,19 +19,21 @@ mod retire;
 mod review;
 mod reviewer;
 mod rules;
+mod rulings;
+mod standing;
 mod state;
 #[cfg(test)]
 mod tests;
-mod verdicts;
 
 pub use agent::{Agent, ClaimForAgent, ClaimText, OwnClaim};
-pub use briefing::{Briefing, ClaimRow, EarlierClaim, LaterText, Note, SimilarClaim};
+pub use briefing::{Briefing, EarlierClaim, LaterText, Note, SimilarClaim};
 pub use case::Citation;
-pub(crate) use case::{Case, Depth, proposed};
+pub(crate) use case::{Case, proposed};
 pub use checks::Check;
 pub use context::{AdmissionReceipt, BlockedClaim, Context, ContextQuery, GovernedClaim, Omitted, WithdrawnClaim};
 pub(crate) use erase::record_erasure;
-pub use erase::{Erase, EraseReport};
+pub use erase::{Erase, EraseReport, ErasedClaim};
+pub use list::ClaimRow;
 pub(crate) use policy::Policy;
 pub(crate) use propose::could_be_proposed;
 pub use propose::{Proposal, Proposed};
@@ -40,5 +43,6 @@ pub use review::{Review, Reviewed};
 pub use reviewer::Reviewer;
 pub(crate) use reviewer::objection_to_act;
 pub(crate) use rules::{Rules, check_pins, pinned_chain, stored_chain};
+pub(crate) use rulings::Rulings;
+pub(crate) use standing::Standing;
 pub use state::ClaimState;
-pub(crate) use verdicts::Verdicts;

@@ -7,10 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::canonical::Digest;
 use crate::problem::{Code, Problem, Result};
-use crate::project::{POLICY_FILE, Project};
+use crate::project::{Keys, POLICY_FILE, Project, parse_object};
 use crate::team::{is_same_person, objection_to_handle};
 use crate::text::excerpt;
-use crate::trace::wire::ObjectOnly;
 
 /// What a claim needs before it can be admitted. Any other key is refused.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -48,25 +47,25 @@ impl Default for Policy {
 }
 
 impl Policy {
+    pub(crate) const KEYS: &Keys = &[
+        ("$schema", "a string"),
+        ("id", "a string"),
+        ("version", "a whole number"),
+        ("min_evidence", "a whole number from 1"),
+        ("reviewers", "a list of handles"),
+        ("min_sample_size", "a whole number from 1"),
+    ];
+
     /// The policy in the project's `policy.json`, if there is such a file.
     pub(crate) fn in_file(project: &Project) -> Result<Option<Self>> {
         let path = project.file(POLICY_FILE)?;
         let Some(text) = project.read(&path)? else { return Ok(None) };
-        Self::parse(&text).map(Some).map_err(|reason| {
+        parse_object(&text, Self::KEYS).map(Some).map_err(|reason| {
             Problem::new(
                 Code::InvalidPolicy,
                 format!("{}: {reason}; no claim is judged until this is corrected", path.display()),
             )
         })
-    }
-
-    fn parse(text: &str) -> Result<Self, String> {
-        let mut json = serde_json::Deserializer::from_str(text);
-        let policy = serde_path_to_error::deserialize(ObjectOnly(&mut json)).map_err(|error| {
-            let reason = error.to_string().replace("expected a nonzero u64", "expected a whole number from 1");
-            reason.replace("expected u64", "expected a whole number")
-        })?;
-        json.end().map(|()| policy).map_err(|error| error.to_string())
     }
 
     /// Why this handle may not pass judgement on what `proposer` proposed, if that is so.

@@ -4,15 +4,15 @@ use std::fmt::Display;
 
 use serde::Serialize;
 
-use super::case::{Case, Depth, proposed};
-use super::read::Judged;
+use super::case::{check_known, proposed};
 use super::rules::Rules;
+use super::standing::Standing;
 use super::state::ClaimState;
 use crate::canonical::{ClaimId, Digest, EntryId, EvidenceId};
 use crate::import::SessionStore;
 use crate::ledger::{Ids, Ledger, Writer};
 use crate::problem::{Code, Problem, Result};
-use crate::record::{Claim, ClaimAction, ClaimEntry, EntryKind, Moment, Subject, now_text};
+use crate::record::{Claim, ClaimAction, ClaimEntry, EntryKind, Subject, Time};
 use crate::text::visible;
 use crate::trace::wire::MAX_TEXT_BYTES;
 
@@ -92,7 +92,8 @@ impl Proposal {
         if evidence.is_empty() {
             return refuse("a claim must cite at least one evidence id");
         }
-        if expires_at.as_deref().is_some_and(|text| !Moment::parse(text).is_some_and(|moment| moment.has_zone)) {
+        let expires_at = expires_at.as_deref().map(Time::zoned);
+        if expires_at == Some(None) {
             return refuse("the expiry must be a date and time with a zone, like 2027-01-31T09:30:00Z");
         }
         evidence.sort_unstable();
@@ -105,9 +106,9 @@ impl Proposal {
             scope: scope.trim().into(),
             evidence_refs: evidence,
             proposer: proposer.trim().into(),
-            expires_at,
+            expires_at: expires_at.flatten(),
             revises,
-            created_at: now_text()?,
+            created_at: Time::now()?,
             digest: Digest::PENDING,
         };
         Ok(claim.sealed())
@@ -117,9 +118,10 @@ impl Proposal {
 /// Whether proposing would have given this very claim, with its id and digest, at the time that it states.
 pub(crate) fn could_be_proposed(claim: &Claim) -> bool {
     let Claim { title, statement, scope, evidence_refs, proposer, expires_at, revises, created_at, .. } = claim.clone();
+    let expires_at = expires_at.map(|time| time.to_string());
     let proposal = Proposal { proposer, expires_at, revises, ..Proposal::new(title, statement, scope, &evidence_refs) };
-    created_at.len() <= MAX_TIME_BYTES
-        && Moment::parse(&created_at).is_some()
+    created_at.as_str().len() <= MAX_TIME_BYTES
+        && created_at.instant().is_some()
         && proposal.into_claim(evidence_refs).is_ok_and(|proposed| Claim { created_at, ..proposed }.sealed() == *claim)
 }
 
@@ -144,9 +146,8 @@ impl Ledger {
         self.write(|writer| {
             let rules = Rules::of(self, writer.store())?;
             let (claim, event_id) = record(writer, claim)?;
-            let Judged { assessment, required_action, .. } =
-                Judged::load(writer.store(), claim.id, Depth::Whole, &rules)?;
-            Ok(Proposed { claim, event_id, state: assessment.state, required_action, warnings })
+            let Standing { state, required_action, .. } = Standing::load(writer.store(), claim.id, &rules)?;
+            Ok(Proposed { claim, event_id, state, required_action, warnings })
         })
     }
 }
@@ -170,22 +171,21 @@ fn record(writer: &mut Writer, claim: Claim) -> Result<(Claim, EntryId)> {
              make a new claim",
         ));
     }
-    claim.revises.map(|earlier| Case::load(writer.store(), earlier, Depth::State)).transpose()?;
+    claim.revises.map(|earlier| check_known(writer.store(), earlier)).transpose()?;
     for id in &claim.evidence_refs {
         writer.store().find(&id.to_string())?;
     }
-    let entry = ClaimEntry::new(claim.id, &claim.created_at, ClaimAction::Proposed { claim: claim.clone() });
+    let entry = ClaimEntry::new(claim.id, claim.created_at.clone(), ClaimAction::Proposed { claim: claim.clone() });
     writer.append_claim_entry(&entry).map(|()| (claim, entry.id()))
 }
 
 /// The whole content is compared, as an id is only 64 bits.
 fn is_same(stored: &Claim, new: &Claim) -> bool {
-    let [stored_expiry, new_expiry] = [stored, new].map(|claim| claim.expires_at.as_deref().map(Moment::parse));
     let respelled = Claim {
         expires_at: stored.expires_at.clone(),
         created_at: stored.created_at.clone(),
         digest: stored.digest,
         ..new.clone()
     };
-    stored_expiry == new_expiry && respelled == *stored
+    stored.has_expiry_of(new) && respelled == *stored
 }

@@ -1,34 +1,24 @@
 //! Taking an admitted claim out of use: superseding it, or withdrawing it.
 
-use super::case::Depth;
-use super::read::Judged;
-use super::review::{append, describe, open_to, standing_take_back};
-use super::reviewer::{Reviewer, Setting, Step, forbidden, written};
+use super::review::{append, describe, open_to, standing_take_back, unerased};
+use super::reviewer::{Acting, Reviewer, Step, forbidden, written};
+use super::rulings::successor_in;
 use super::state::ClaimState;
-use super::verdicts::successor_in;
 use crate::canonical::ClaimId;
 use crate::ledger::{Ledger, Store, Writer};
 use crate::problem::Result;
 use crate::record::{Act, ClaimAction, ClaimEntry, EntryKind, IdentityBasis, SignedStatement};
 use crate::text::excerpt;
 
-impl Ledger {
-    /// Records that another claim takes this one's place. It is short for [`Reviewer::supersede`].
-    pub fn supersede(&self, claim: ClaimId, by: ClaimId, reviewer: &str, note: Option<&str>) -> Result<ClaimEntry> {
-        Reviewer::named(reviewer).supersede(self, claim, by, note)
-    }
-}
-
 impl Reviewer {
     /// Records that another, admitted claim of the same scope takes this one's place.
     pub fn supersede(&self, ledger: &Ledger, claim: ClaimId, by: ClaimId, note: Option<&str>) -> Result<ClaimEntry> {
-        let plan = |store: &Store, setting: &Setting<'_>| {
-            let (judged, successor) =
-                (open_to(store, claim, setting)?, Judged::load(store, by, Depth::State, setting.rules)?);
+        let plan = |store: &Store, acting: &Acting<'_>| {
+            let (judged, successor) = (open_to(store, claim, acting)?, unerased(store, by, acting.rules)?);
             let same = judged.case.history.iter().rfind(|entry| successor_in(entry) == Some(by));
             let (scope, state) = (&judged.claim().scope, successor.assessment.state);
-            let objection = match (same, judged.assessment.verdicts.superseded_by) {
-                (Some(entry), _) if standing_take_back(&judged, EntryKind::Superseded, setting.rules).is_some() => {
+            let objection = match (same, judged.assessment.rulings.superseded_by) {
+                (Some(entry), _) if standing_take_back(&judged, EntryKind::Superseded, acting.rules).is_some() => {
                     return Ok(vec![Step::Done(entry.clone())]);
                 }
                 (None, Some(earlier)) => {
@@ -36,8 +26,7 @@ impl Reviewer {
                 }
                 (Some(_), _) => None,
                 _ if claim == by => None,
-                _ if state == ClaimState::Erased || *scope == successor.claim().scope => (state
-                    != ClaimState::Admitted)
+                _ if *scope == successor.claim().scope => (state != ClaimState::Admitted)
                     .then(|| format!("{by} is in state {state}; it must be admitted first")),
                 _ => Some(format!("{by} has another scope; give a claim of scope `{}`", excerpt(scope))),
             };
@@ -50,12 +39,12 @@ impl Reviewer {
 
     /// Takes back a claim that has been admitted. Unlike a rejection, this tells agents why.
     pub fn withdraw(&self, ledger: &Ledger, claim: ClaimId, note: &str) -> Result<ClaimEntry> {
-        let plan = |store: &Store, setting: &Setting<'_>| {
-            let judged = open_to(store, claim, setting)?;
-            if let Some(entry) = standing_take_back(&judged, EntryKind::Withdrawn, setting.rules) {
+        let plan = |store: &Store, acting: &Acting<'_>| {
+            let judged = open_to(store, claim, acting)?;
+            if let Some(entry) = standing_take_back(&judged, EntryKind::Withdrawn, acting.rules) {
                 return Ok(vec![Step::Done(entry.clone())]);
             }
-            if judged.assessment.verdicts.admissions.is_empty() && judged.assessment.state != ClaimState::Withdrawn {
+            if !judged.case.was_ever_admitted() && judged.assessment.state != ClaimState::Withdrawn {
                 return Err(forbidden(format!(
                     "{claim} has not been admitted; refuse it with `proofpress review {claim} --reject`"
                 )));
@@ -66,8 +55,8 @@ impl Reviewer {
     }
 }
 
-fn record(writer: &mut Writer, setting: &Setting<'_>, act: Act, signed: Option<SignedStatement>) -> Result<ClaimEntry> {
-    let (reviewer, identity_basis) = (setting.reviewer.into(), IdentityBasis::of(signed.as_ref()));
+fn record(writer: &mut Writer, acting: &Acting<'_>, act: Act, signed: Option<SignedStatement>) -> Result<ClaimEntry> {
+    let (reviewer, identity_basis) = (acting.reviewer.into(), IdentityBasis::of(signed.as_ref()));
     match act {
         Act::Supersede { claim, superseded_by, note } => {
             append(writer, claim, ClaimAction::Superseded { superseded_by, reviewer, identity_basis, note, signed })

@@ -2,19 +2,18 @@
 
 use serde::Serialize;
 
-use super::case::Depth;
 use super::checks::{self, Check};
 use super::read::Judged;
-use super::reviewer::{Reviewer, Setting, Step, forbidden, written};
+use super::reviewer::{Acting, Reviewer, Step, forbidden, written};
 use super::rules::Rules;
 use super::state::ClaimState;
 use crate::canonical::{ClaimId, EvidenceId};
 use crate::import::SessionStore;
 use crate::ledger::{LaterRecord, Ledger, Store, Writer};
-use crate::problem::Result;
+use crate::problem::{Code, Result};
 use crate::record::{
     Act, Admission, ClaimAction, ClaimEntry, EntryKind, IdentityBasis, Relation, ReviewDecision, ReviewOutcome,
-    SignedStatement, now_text,
+    SignedStatement, Time,
 };
 use crate::secrets::{findings_in, masked};
 use crate::text::excerpt;
@@ -72,7 +71,7 @@ impl Reviewer {
         if review.decision == ReviewDecision::Admit {
             ledger.warn(SessionStore::catch_up(ledger)?);
         }
-        Ok(self.perform(ledger, |store, setting| review.plan(store, setting), record)?.0)
+        Ok(self.perform(ledger, |store, acting| review.plan(store, acting), record)?.0)
     }
 }
 
@@ -82,11 +81,11 @@ impl Review {
         Self { claims: Vec::from_iter(claims), decision, note: None, despite: Vec::new() }
     }
 
-    fn plan(&self, store: &Store, setting: &Setting<'_>) -> Result<Vec<Step<Reviewed>>> {
+    fn plan(&self, store: &Store, acting: &Acting<'_>) -> Result<Vec<Step<Reviewed>>> {
         let mut claims = Vec::<Judged>::new();
         for &id in &self.claims {
             if claims.iter().all(|judged| judged.case.id() != id) {
-                claims.push(open_to(store, id, setting)?);
+                claims.push(open_to(store, id, acting)?);
             }
         }
         let is_idle = |id: &&EvidenceId| {
@@ -98,12 +97,12 @@ impl Review {
                 "--despite is for admitting, and for a record that overtakes the claim's evidence, which {id} does not"
             )));
         }
-        claims.iter().map(|judged| self.step(judged, setting.rules)).collect()
+        claims.iter().map(|judged| self.step(judged, acting.rules)).collect()
     }
 
     fn step(&self, judged: &Judged, rules: &Rules) -> Result<Step<Reviewed>> {
         let (Judged { case, assessment, .. }, form) = (judged, judged.claim());
-        let (claim, note, verdicts) = (form.id, written(self.note.as_deref()), &assessment.verdicts);
+        let (claim, note, rulings) = (form.id, written(self.note.as_deref()), &assessment.rulings);
         let (kind, verb) = match self.decision {
             ReviewDecision::Admit => (EntryKind::Admitted, "Admit"),
             ReviewDecision::Reject => (EntryKind::Rejected, "Reject"),
@@ -126,7 +125,7 @@ impl Review {
         let is_final = |entry: &&ClaimEntry| {
             [EntryKind::Rejected, EntryKind::RevisionRequested, EntryKind::Withdrawn].contains(&entry.action.kind())
         };
-        if let Some(ending) = case.history.iter().find(is_final).filter(|_| !verdicts.take_backs.contains(&kind)) {
+        if let Some(ending) = case.history.iter().find(is_final).filter(|_| !rulings.take_backs.contains(&kind)) {
             let ended = if outcome(ending).is_some() { ending.to_string() } else { assessment.state.to_string() };
             return Err(forbidden(format!("{claim} was {ended}, which is final; propose a new claim")));
         }
@@ -137,9 +136,8 @@ impl Review {
             ReviewDecision::RequestChanges => Act::RequestChanges { claim, note },
             ReviewDecision::Admit => {
                 let despite = passed_over(judged, &self.despite);
-                let failures = checks::failures(&checks::run(case, form, verdicts.superseded_by, &despite, rules));
-                if let Some(why) = failures.or_else(|| judged.required_action.clone().filter(|_| verdicts.is_in_doubt))
-                {
+                let failures = checks::failures(&checks::run(case, form, rulings.superseded_by, &despite, rules));
+                if let Some(why) = failures.or_else(|| judged.required_action.clone().filter(|_| rulings.is_in_doubt)) {
                     return Err(forbidden(format!("{claim} cannot be admitted: {why}")));
                 }
                 lines.extend(despite.iter().map(|id| format!("  despite: {id}")));
@@ -174,8 +172,8 @@ fn passed_over(judged: &Judged, despite: &[EvidenceId]) -> Vec<EvidenceId> {
 
 /// The entry of a take-back that needs no repeating. In a team an unsigned one does, since repeating it signs it.
 pub(super) fn standing_take_back<'a>(judged: &'a Judged, kind: EntryKind, rules: &Rules) -> Option<&'a ClaimEntry> {
-    let verdicts = &judged.assessment.verdicts;
-    let standing = if rules.team.is_some() { &verdicts.signed_take_backs } else { &verdicts.take_backs };
+    let rulings = &judged.assessment.rulings;
+    let standing = if rules.team.is_some() { &rulings.signed_take_backs } else { &rulings.take_backs };
     judged.case.history.iter().rfind(|entry| standing.contains(&kind) && entry.action.kind() == kind)
 }
 
@@ -188,16 +186,16 @@ fn outcome(entry: &ClaimEntry) -> Option<&ReviewOutcome> {
     }
 }
 
-fn record(writer: &mut Writer, setting: &Setting<'_>, act: Act, signed: Option<SignedStatement>) -> Result<Reviewed> {
+fn record(writer: &mut Writer, acting: &Acting<'_>, act: Act, signed: Option<SignedStatement>) -> Result<Reviewed> {
     let (claim, decision, note, despite) = match act {
         Act::Admit(Admission { claim, note, despite, .. }) => (claim, ReviewDecision::Admit, note, despite),
         Act::Reject { claim, note } => (claim, ReviewDecision::Reject, note, Vec::new()),
         Act::RequestChanges { claim, note } => (claim, ReviewDecision::RequestChanges, note, Vec::new()),
         _ => unreachable!("a review plans no other act"),
     };
-    let (rules, reviewer) = (setting.rules, setting.reviewer.to_owned());
+    let (rules, reviewer) = (acting.rules, acting.reviewer.to_owned());
     let judged = unerased(writer.store(), claim, rules)?;
-    let checks = checks::run(&judged.case, judged.claim(), judged.assessment.verdicts.superseded_by, &despite, rules);
+    let checks = checks::run(&judged.case, judged.claim(), judged.assessment.rulings.superseded_by, &despite, rules);
     append(writer, claim, evaluation(&judged, rules, &checks))?;
 
     let (claim_digest, policy_digest, identity_basis) =
@@ -223,23 +221,19 @@ fn record(writer: &mut Writer, setting: &Setting<'_>, act: Act, signed: Option<S
     Ok(Reviewed { review, result: append(writer, claim, result)? })
 }
 
-fn unerased(store: &Store, id: ClaimId, rules: &Rules) -> Result<Judged> {
-    let judged = Judged::load(store, id, Depth::Whole, rules)?;
-    if judged.case.erased.is_some() {
-        Err(forbidden(format!("{id} has been erased, which is final")))
-    } else {
-        Ok(judged)
-    }
+pub(super) fn unerased(store: &Store, id: ClaimId, rules: &Rules) -> Result<Judged> {
+    Judged::load(store, id, rules)
+        .map_err(|problem| if problem.code == Code::Erased { forbidden(problem.message) } else { problem })
 }
 
 /// A claim that this reviewer may pass judgement on.
-pub(super) fn open_to(store: &Store, id: ClaimId, setting: &Setting<'_>) -> Result<Judged> {
-    let judged = unerased(store, id, setting.rules)?;
+pub(super) fn open_to(store: &Store, id: ClaimId, acting: &Acting<'_>) -> Result<Judged> {
+    let judged = unerased(store, id, acting.rules)?;
     let state = judged.assessment.state;
-    if setting.seen.is_some_and(|seen| seen != (judged.claim().digest, state)) {
+    if acting.seen.is_some_and(|seen| seen != (judged.claim().digest, state)) {
         return Err(forbidden(format!("{id} has changed since it was shown, and is now {state}; look at it again")));
     }
-    match setting.rules.policy.objection_to(setting.reviewer, Some(&judged.claim().proposer)) {
+    match acting.rules.policy.objection_to(acting.reviewer, Some(&judged.claim().proposer)) {
         Some(objection) => Err(forbidden(objection)),
         None => Ok(judged),
     }
@@ -267,7 +261,7 @@ pub(super) fn describe(verb: &str, judged: &Judged) -> Vec<String> {
 }
 
 pub(super) fn append(writer: &mut Writer, claim: ClaimId, action: ClaimAction) -> Result<ClaimEntry> {
-    let entry = ClaimEntry::new(claim, &now_text()?, action);
+    let entry = ClaimEntry::new(claim, Time::now()?, action);
     writer.append_claim_entry(&entry).map(|()| entry)
 }
 

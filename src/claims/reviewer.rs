@@ -39,8 +39,8 @@ pub(super) enum Step<T> {
     Record(Act, Vec<String>),
 }
 
-/// What checking and recording need to know.
-pub(super) struct Setting<'a> {
+/// Who is acting, and under which rules.
+pub(super) struct Acting<'a> {
     pub(super) rules: &'a Rules,
     pub(super) reviewer: &'a str,
     pub(super) seen: Option<(Digest, ClaimState)>,
@@ -139,15 +139,15 @@ impl Reviewer {
     pub(super) fn perform<T>(
         &self,
         ledger: &Ledger,
-        plan: impl Fn(&Store, &Setting<'_>) -> Result<Vec<Step<T>>>,
-        record: impl Fn(&mut Writer, &Setting<'_>, Act, Option<SignedStatement>) -> Result<T>,
+        plan: impl Fn(&Store, &Acting<'_>) -> Result<Vec<Step<T>>>,
+        record: impl Fn(&mut Writer, &Acting<'_>, Act, Option<SignedStatement>) -> Result<T>,
     ) -> Result<(Vec<T>, Store)> {
         let store = ledger.open(Access::Read)?;
         let rules = store.snapshot(|store| Rules::of(ledger, store))?;
         let key = rules.team.as_ref().map(|_| self.key(ledger)).transpose()?;
         let reviewer = self.identify(rules.team.as_ref(), key.as_ref())?;
         let steps =
-            store.snapshot(|store| plan(store, &Setting { rules: &rules, reviewer: &reviewer, seen: self.seen }))?;
+            store.snapshot(|store| plan(store, &Acting { rules: &rules, reviewer: &reviewer, seen: self.seen }))?;
 
         let (mut statements, mut lines) = (Vec::new(), Vec::new());
         for step in steps {
@@ -163,17 +163,17 @@ impl Reviewer {
 
         let mut writer = ledger.lock(store)?;
         let rules = Rules::of(&ledger.quiet(), writer.store())?;
-        let setting =
-            Setting { reviewer: &self.identify(rules.team.as_ref(), key.as_ref())?, rules: &rules, seen: self.seen };
+        let acting =
+            Acting { reviewer: &self.identify(rules.team.as_ref(), key.as_ref())?, rules: &rules, seen: self.seen };
         let mut results = Vec::new();
-        for step in plan(writer.store(), &setting)? {
+        for step in plan(writer.store(), &acting)? {
             results.push(match step {
                 Step::Done(result) => result,
-                Step::Record(act, _) if key.is_none() => record(&mut writer, &setting, act, None)?,
+                Step::Record(act, _) if key.is_none() => record(&mut writer, &acting, act, None)?,
                 Step::Record(act, _) => {
                     let index = statements.iter().position(|statement| statement.act == act);
                     let stale = || forbidden("what you signed changed while it was being signed; look at it again");
-                    record(&mut writer, &setting, act, Some(signed[index.ok_or_else(stale)?].clone()))?
+                    record(&mut writer, &acting, act, Some(signed[index.ok_or_else(stale)?].clone()))?
                 }
             });
         }

@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::case::Case;
 use super::checks::{self, Check};
 use super::rules::Rules;
-use super::verdicts::{Admitted, Verdicts};
+use super::rulings::{Admitted, Rulings};
+use crate::canonical::ClaimId;
 use crate::problem::{Code, Problem, Result};
-use crate::record::{Claim, EntryKind};
+use crate::record::{Claim, EntryKind, Instant};
 use crate::team::is_same_person;
 use crate::text::display_as_serialized;
 
@@ -76,11 +77,11 @@ pub(crate) struct Assessment {
     pub(super) checks: Vec<Check>,
     /// The admissions of that form that hold now.
     pub(crate) holding: Vec<Admitted>,
-    pub(crate) verdicts: Verdicts,
+    pub(crate) rulings: Rulings,
 }
 
-/// How one form of a claim fares, take-backs aside.
-struct Fortune {
+/// How one form of a claim stands, take-backs aside.
+struct FormAssessment {
     was_admitted: bool,
     holding: Vec<Admitted>,
     checks: Vec<Check>,
@@ -88,33 +89,37 @@ struct Fortune {
 
 /// The rule for a claim's state. In a team it depends on which statements the case holds, and never on their order.
 pub(crate) fn assess(case: &Case, rules: &Rules) -> Assessment {
-    let verdicts = Verdicts::of(case, rules.team.as_ref());
-    if case.erased.is_some() {
-        return Assessment { state: ClaimState::Erased, form: 0, checks: Vec::new(), holding: Vec::new(), verdicts };
-    }
-    let fortunes = case.forms.iter().map(|form| (form, fortune(case, form, &verdicts, rules))).enumerate();
-    let best = fortunes.min_by_key(|(_, (form, fortune))| {
-        (fortune.holding.is_empty(), checks::is_expired(form, rules.now), !fortune.was_admitted, form.digest)
+    let rulings = Rulings::of(case, rules.team.as_ref());
+    let forms = case.forms.iter().map(|form| (form, assess_form(case, form, &rulings, rules))).enumerate();
+    let best = forms.min_by_key(|(_, (form, assessed))| {
+        (assessed.holding.is_empty(), form.is_expired(rules.now), !assessed.was_admitted, form.digest)
     });
-    let (form, (claim, Fortune { was_admitted, holding, checks })) = best.expect("a case has a form");
-
-    let has = |kind| verdicts.take_backs.contains(&kind);
-    let state = match () {
-        () if has(EntryKind::Withdrawn) => ClaimState::Withdrawn,
-        () if has(EntryKind::Superseded) => ClaimState::Superseded,
-        () if checks::is_expired(claim, rules.now) => ClaimState::Expired,
-        () if has(EntryKind::Rejected) => ClaimState::Rejected,
-        () if has(EntryKind::RevisionRequested) => ClaimState::NeedsRevision,
-        () if !holding.is_empty() && !verdicts.is_in_doubt => ClaimState::Admitted,
-        () if was_admitted => ClaimState::Unresolved,
-        () if all_hold(&checks) && !verdicts.is_in_doubt => ClaimState::NeedsReview,
-        () => ClaimState::Blocked,
+    let (form, (claim, FormAssessment { was_admitted, holding, checks })) = best.expect("a case has a form");
+    let state = match ending(&rulings.take_backs, claim, rules.now) {
+        Some(state) => state,
+        None if !holding.is_empty() && !rulings.is_in_doubt => ClaimState::Admitted,
+        None if was_admitted => ClaimState::Unresolved,
+        None if all_hold(&checks) && !rulings.is_in_doubt => ClaimState::NeedsReview,
+        None => ClaimState::Blocked,
     };
-    Assessment { state, form, checks, holding, verdicts }
+    Assessment { state, form, checks, holding, rulings }
+}
+
+/// The state of a claim that has been taken back or has expired.
+pub(super) fn ending(take_backs: &[EntryKind], claim: &Claim, now: Instant) -> Option<ClaimState> {
+    let has = |kind| take_backs.contains(&kind);
+    let endings = [
+        (has(EntryKind::Withdrawn), ClaimState::Withdrawn),
+        (has(EntryKind::Superseded), ClaimState::Superseded),
+        (claim.is_expired(now), ClaimState::Expired),
+        (has(EntryKind::Rejected), ClaimState::Rejected),
+        (has(EntryKind::RevisionRequested), ClaimState::NeedsRevision),
+    ];
+    endings.into_iter().find_map(|(applies, state)| applies.then_some(state))
 }
 
 /// Each admission is judged alone, and one is enough.
-fn fortune(case: &Case, form: &Claim, verdicts: &Verdicts, rules: &Rules) -> Fortune {
+fn assess_form(case: &Case, form: &Claim, rulings: &Rulings, rules: &Rules) -> FormAssessment {
     let is_of_form = |admitted: &&Admitted| {
         // Under another policy the list of reviewers was another, so only the rules that never change are asked.
         let is_forbidden = if admitted.terms.policy_digest == rules.policy_digest {
@@ -124,13 +129,9 @@ fn fortune(case: &Case, form: &Claim, verdicts: &Verdicts, rules: &Rules) -> For
         };
         admitted.terms.claim_digest == form.digest && !is_forbidden
     };
-    let run = |despite| checks::run(case, form, verdicts.superseded_by, despite, rules);
-    let mut admissions: Vec<_> = verdicts
-        .admissions
-        .iter()
-        .filter(is_of_form)
-        .map(|admitted| (admitted, run(&admitted.terms.despite)))
-        .collect();
+    let run = |despite| checks::run(case, form, rulings.superseded_by, despite, rules);
+    let mut admissions: Vec<_> =
+        rulings.admissions.iter().filter(is_of_form).map(|admitted| (admitted, run(&admitted.terms.despite))).collect();
     admissions.sort_by(|(one, ones), (other, others)| {
         (!all_hold(ones), &one.reviewer, &one.terms.despite).cmp(&(
             !all_hold(others),
@@ -143,7 +144,7 @@ fn fortune(case: &Case, form: &Claim, verdicts: &Verdicts, rules: &Rules) -> For
             && admitted.terms.policy_digest == rules.policy_digest
             && admitted.terms.evidence_digests == case.evidence_digests()
     };
-    Fortune {
+    FormAssessment {
         was_admitted: !admissions.is_empty(),
         holding: admissions.iter().filter(holds).map(|(admitted, _)| (*admitted).clone()).collect(),
         checks: admissions.into_iter().next().map_or_else(|| run(&[]), |(_, checks)| checks),
@@ -154,28 +155,38 @@ fn all_hold(checks: &[Check]) -> bool {
     checks.iter().all(|check| check.failure.is_none())
 }
 
+/// The claim that supersedes another, with its state if the ledger holds it.
+pub(super) type Successor = (ClaimId, Option<ClaimState>);
+
+/// What is left to do about a claim that has ended, or `None` for any other. It never quotes the claim.
+pub(super) fn after_ending(state: ClaimState, successor: Option<Successor>) -> Option<String> {
+    Some(match (state, successor) {
+        (ClaimState::Erased, _) => "It has been erased, which is final.".into(),
+        (ClaimState::Withdrawn, _) => "It has been withdrawn, which is final: stop relying on it.".into(),
+        (ClaimState::Superseded, Some((by, state))) => match state {
+            Some(ClaimState::Admitted) => format!("{by} supersedes it: use that claim."),
+            Some(state) => format!("{by} supersedes it, and is now {state} itself: rely on neither."),
+            None => format!("{by} supersedes it, and is not in this ledger: rely on neither."),
+        },
+        (ClaimState::Expired, _) => format!("not_expired fails: {}.", checks::EXPIRED),
+        (ClaimState::Rejected, _) => "The rejection is final: only a new claim can be admitted.".into(),
+        (ClaimState::NeedsRevision, _) => "Propose a new claim that answers the reviewer's note.".into(),
+        _ => return None,
+    })
+}
+
 impl Assessment {
-    /// What has to happen next, or `None` for an admitted claim. It never quotes the claim. `successor` is the state of
-    /// the claim that supersedes this one, if the ledger holds that.
-    pub(super) fn required_action(&self, successor: Option<ClaimState>) -> Option<String> {
-        Some(match (self.state, self.verdicts.superseded_by) {
-            (ClaimState::Admitted, _) => return None,
-            (ClaimState::Erased, _) => "It has been erased, which is final.".into(),
-            (ClaimState::Withdrawn, _) => "It has been withdrawn, which is final: stop relying on it.".into(),
-            (ClaimState::Superseded, Some(by)) => match successor {
-                Some(ClaimState::Admitted) => format!("{by} supersedes it: use that claim."),
-                Some(state) => format!("{by} supersedes it, and is now {state} itself: rely on neither."),
-                None => format!("{by} supersedes it, and is not in this ledger: rely on neither."),
-            },
-            (ClaimState::Expired, _) => format!("not_expired fails: {}.", checks::EXPIRED),
-            (ClaimState::Rejected, _) => "The rejection is final: only a new claim can be admitted.".into(),
-            (ClaimState::NeedsRevision, _) => "Propose a new claim that answers the reviewer's note.".into(),
-            _ if self.verdicts.is_in_doubt => {
+    /// What has to happen next, or `None` for an admitted claim. It never quotes the claim.
+    pub(super) fn required_action(&self, successor: Option<Successor>) -> Option<String> {
+        Some(match self.state {
+            ClaimState::Admitted => return None,
+            state if let Some(action) = after_ending(state, successor) => action,
+            _ if self.rulings.is_in_doubt => {
                 "A member has signed something about it that this release does not understand: upgrade proofpress."
                     .into()
             }
             _ if let Some(failures) = checks::failures(&self.checks) => failures + ".",
-            (ClaimState::Unresolved, _) => {
+            ClaimState::Unresolved => {
                 "The policy has changed since its admission: a human must review it again.".into()
             }
             _ => "A human other than the proposer must review it.".into(),

@@ -13,7 +13,7 @@ use crate::canonical::Digest;
 use crate::import::Import;
 use crate::ledger::Ledger;
 use crate::record::{
-    Act, Admission, Claim, ClaimAction, ClaimEntry, IdentityBasis, LedgerEntry, Roster, SignedStatement,
+    Act, Admission, Claim, ClaimAction, ClaimEntry, IdentityBasis, LedgerEntry, Roster, SignedStatement, Time,
 };
 use crate::team::Chain;
 use crate::team::testing::Member;
@@ -97,19 +97,13 @@ impl World {
             identity_basis: IdentityBasis::SshSignature,
             signed: signed.clone(),
         };
-        ClaimEntry::new(self.forms[0].id, "2026-01-31T09:30:00Z", action)
+        ClaimEntry::new(self.forms[0].id, Time::now().unwrap(), action)
     }
 
     /// The state, the form that is shown, and who is named as having admitted it.
     fn judge(&self, forms: &[Claim], statements: &[SignedStatement]) -> (ClaimState, Digest, Vec<String>) {
         let history = statements.iter().map(|signed| self.entry(signed)).collect();
-        let case = Case {
-            forms: forms.into(),
-            history,
-            take_backs: Vec::new(),
-            citations: self.citations.clone(),
-            erased: None,
-        };
+        let case = Case { forms: forms.into(), history, citations: self.citations.clone() };
         let assessment = assess(&case, &self.rules);
         (
             assessment.state,

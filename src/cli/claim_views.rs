@@ -22,26 +22,11 @@ pub fn describe_claims(page: &mut Page, claims: &[ClaimRow]) {
 
 pub fn describe_claim(page: &mut Page, Briefing { status, earlier, similar, .. }: &Briefing) {
     page.heading(format_args!("{}  {}", status.claim.id, status.state));
-    if let Some(erased) = &status.erased {
-        return page.line(format_args!("It was {erased}"));
-    }
     page.labelled(claim_rows(&status.claim));
-    if let Some(EarlierClaim { claim: was, state, notes, changed, .. }) = earlier {
-        page.heading(format_args!("Revises {}  {state}", was.id));
-        let ids = |claim: &Claim| claim.evidence_refs.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
-        let old = |name: &&str| match *name {
-            "title" => ["title was".into(), was.title.clone()],
-            "statement" => ["statement was".into(), was.statement.clone()],
-            "scope" => ["scope was".into(), was.scope.clone()],
-            "evidence_refs" => ["evidence was".into(), ids(was)],
-            _ => ["expiry was".into(), was.expires_at.clone().unwrap_or("none".into())],
-        };
-        page.labelled(
-            notes
-                .iter()
-                .map(|said| [format!("{} said", clip(&said.reviewer, 20)), said.note.clone()])
-                .chain(changed.iter().map(old)),
-        );
+    if let Some(EarlierClaim { id, claim, state, notes, changed, .. }) = earlier {
+        page.heading(format_args!("Revises {id}  {state}"));
+        let said = notes.iter().map(|said| [format!("{} said", clip(&said.reviewer, 20)), said.note.clone()]);
+        page.labelled(said.chain(claim.iter().flat_map(|was| changed.iter().map(|key| former_row(was, key)))));
     }
     page.heading("Evidence");
     page.labelled(status.evidence.iter().flat_map(citation_rows));
@@ -72,6 +57,22 @@ pub fn describe_claim(page: &mut Page, Briefing { status, earlier, similar, .. }
             page.line(format_args!("  proofpress review {} --admit", status.claim.id));
         }
     }
+}
+
+fn former_row(was: &Claim, key: &str) -> [String; 2] {
+    let (label, text) = match key {
+        "title" => ("title was", was.title.clone()),
+        "statement" => ("statement was", was.statement.clone()),
+        "scope" => ("scope was", was.scope.clone()),
+        "evidence_refs" => ("evidence was", listed(&was.evidence_refs)),
+        _ => ("expiry was", listed(&was.expires_at)),
+    };
+    [label.into(), text]
+}
+
+fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
+    let items = items.into_iter().map(|item| item.to_string());
+    items.reduce(|all, item| all + ", " + &item).unwrap_or_else(|| "none".into())
 }
 
 pub fn describe_context(page: &mut Page, context: &Context) {
@@ -111,8 +112,8 @@ pub fn claim_rows(claim: &Claim) -> Vec<[String; 2]> {
         ("scope", &claim.scope),
         ("proposer", &claim.proposer),
     ];
-    let expiry = claim.expires_at.iter().map(|time| ("expires", time));
-    texts.into_iter().chain(expiry).map(|(label, text)| [label.into(), text.clone()]).collect()
+    let expiry = claim.expires_at.iter().map(|time| ["expires".into(), time.to_string()]);
+    texts.into_iter().map(|(label, text)| [label.into(), text.clone()]).chain(expiry).collect()
 }
 
 pub fn citation_rows(citation: &Citation) -> Vec<[String; 2]> {

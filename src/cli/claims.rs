@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use proofpress::{
-    Briefing, ClaimRow, ClaimState, Code, Context, ContextQuery, Ids, Ledger, Proposal, Review, ReviewDecision,
-    Reviewer, find_result_files,
+    Briefing, ClaimRow, ClaimState, Code, Context, ContextQuery, ErasedClaim, Ids, Ledger, Proposal, Review,
+    ReviewDecision, Reviewer, find_result_files,
 };
 use serde_json::json;
 
@@ -209,7 +209,14 @@ impl Command {
                 console.show(&json!({"claims": claims}), |page| describe_claims(page, &claims))
             }
             Self::Claims(ReadCommand::Show { claim, files }) => {
-                let briefing = Briefing::of(ledger, ids.claim(&claim)?)?;
+                let id = ids.claim(&claim)?;
+                if let Some(claim) = ErasedClaim::find(ledger, id)? {
+                    return console.show(&claim, |page| {
+                        page.heading(format_args!("{id}  erased"));
+                        page.line(format_args!("It was {}", claim.erased));
+                    });
+                }
+                let briefing = Briefing::of(ledger, id)?;
                 let files = files.map(|folder| find_result_files(folder, &briefing.status.evidence)).transpose()?;
                 let mut answer = json!(briefing);
                 if let Some(files) = &files {

@@ -78,7 +78,7 @@ impl Args {
     pub fn run(self, ledger: &Ledger, console: &mut Console) -> Outcome {
         let unset = || Stop::Usage("name a PATH to import, or set the project up with `proofpress init`".into());
         let (import, paths) = self.options.resolve(self.paths, ledger)?.ok_or_else(unset)?;
-        let mut preview = Preview::new();
+        let mut preview = Preview::new(self.dry_run);
         let outcome = with_progress("Importing", |bar| {
             let progress = |done, total| {
                 bar.set_length(total as u64);
@@ -93,7 +93,7 @@ impl Args {
         let failure = match outcome {
             Ok(report) => {
                 tell_problems(&report);
-                preview.show(console, &report, |page| describe(page, &report, ledger))?;
+                preview.show(console, &report, |page| describe(page, &report, ledger, self.dry_run))?;
                 report.failure()
             }
             Err(stopped) => {
@@ -101,7 +101,7 @@ impl Args {
                 tell("error", &stopped.cause.message);
                 preview.show(console, &stopped, |page| {
                     if !stopped.report.files.is_empty() {
-                        describe(page, &stopped.report, ledger);
+                        describe(page, &stopped.report, ledger, self.dry_run);
                     }
                 })?;
                 Some(stopped.cause.code.class())
@@ -139,14 +139,13 @@ fn tell_some(level: &str, files: &[&[Problem]]) {
     }
 }
 
-fn describe(page: &mut Page, report: &ImportReport, ledger: &Ledger) {
+fn describe(page: &mut Page, report: &ImportReport, ledger: &Ledger, is_dry_run: bool) {
     let mut by_status = BTreeMap::<_, Vec<&FileReport>>::new();
     for file in &report.files {
         by_status.entry(file.status).or_default().push(file);
     }
     let counts: Vec<_> = by_status.iter().map(|(status, files)| format!("{} {status}", files.len())).collect();
-    let (files, prefix) =
-        (count(report.files.len(), "file"), if report.records.is_some() { "Dry run of " } else { "" });
+    let (files, prefix) = (count(report.files.len(), "file"), if is_dry_run { "Dry run of " } else { "" });
     if counts.is_empty() {
         return page.line("No *.json files were found.");
     }
@@ -173,7 +172,7 @@ fn describe(page: &mut Page, report: &ImportReport, ledger: &Ledger) {
     if report.files.len() > 1 && problems.any(|problem| problem.code == Code::UnsupportedVersion) {
         page.line("`--skip-unsupported` passes over sessions of other TRACE versions.");
     }
-    match (report.records.is_some(), report.events_added) {
+    match (is_dry_run, report.events_added) {
         (true, 0) => page.line("A real run would add nothing."),
         (true, _) => {
             page.line(format_args!("A real run would add {events}, as shown above. Nothing was written."));

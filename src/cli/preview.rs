@@ -17,11 +17,23 @@ const END_OF_JSON: &[u8] = b"]\n}\n";
 pub struct Preview {
     spool: BufWriter<SpooledTempFile>,
     is_empty: bool,
+    is_dry_run: bool,
+}
+
+#[derive(Serialize)]
+struct WithRecords<T> {
+    #[serde(flatten)]
+    report: T,
+    records: [(); 0],
 }
 
 impl Preview {
-    pub fn new() -> Self {
-        Self { spool: BufWriter::with_capacity(1 << 16, tempfile::spooled_tempfile(SPOOLED_BYTES)), is_empty: true }
+    pub fn new(is_dry_run: bool) -> Self {
+        Self {
+            spool: BufWriter::with_capacity(1 << 16, tempfile::spooled_tempfile(SPOOLED_BYTES)),
+            is_empty: true,
+            is_dry_run,
+        }
     }
 
     pub fn add(&mut self, evidence: &Evidence, console: &Console) -> proofpress::Result<()> {
@@ -39,6 +51,10 @@ impl Preview {
 
     /// Like [`Console::show`], with the records before the page, or in the JSON's `records`.
     pub fn show(self, console: &mut Console, report: &impl Serialize, describe: impl FnOnce(&mut Page)) -> Outcome {
+        if !self.is_dry_run {
+            return console.show(report, describe);
+        }
+        let report = &WithRecords { report, records: [] };
         if self.is_empty {
             return console.show(report, describe);
         }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use proofpress::{Class, Validation, Verdict};
+use proofpress::{Class, Validation, Validity};
 use serde_json::json;
 
 use super::import::sources;
@@ -34,9 +34,9 @@ fn describe(page: &mut Page, files: &[Validation]) {
     }
     for file in files {
         page.heading(&file.path);
-        let rows = |label: &str, verdict: &Verdict, [passes, fails]: [&str; 2]| {
-            let mut rows = vec![[label.to_owned(), if verdict.valid { passes } else { fails }.into()]];
-            rows.extend(verdict.problems.iter().map(|problem| {
+        let rows = |label: &str, validity: &Validity, [passes, fails]: [&str; 2]| {
+            let mut rows = vec![[label.to_owned(), if validity.valid { passes } else { fails }.into()]];
+            rows.extend(validity.problems.iter().map(|problem| {
                 let message = problem.message.strip_prefix(&format!("{}: ", file.path)).unwrap_or(&problem.message);
                 [String::new(), format!("- {message}")]
             }));

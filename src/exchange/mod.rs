@@ -12,7 +12,3 @@ mod transfer;
 pub use prov::ProvGraph;
 pub(crate) use rebuild::rebuild;
 pub use transfer::{ExchangeReport, GitExchange};
-
-/// Another name for [`ExchangeReport`].
-#[deprecated(note = "use `ExchangeReport`")]
-pub type Crossed = ExchangeReport;

@@ -1,7 +1,7 @@
 //! Carries TRACE evidence between the ledger and the Git ref, all or nothing. Claims and reviews never cross.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Serialize;
 
@@ -40,18 +40,6 @@ pub struct ExchangeReport {
     /// How many records an import skipped of each TRACE version that is not pinned. It is not serialized.
     #[serde(skip)]
     pub unsupported: BTreeMap<String, u64>,
-}
-
-impl Ledger {
-    /// [`GitExchange::import`] from this repository, with every option off.
-    pub fn import_git(&self, repository: impl AsRef<Path>) -> Result<ExchangeReport> {
-        GitExchange::new().repository(repository.as_ref()).import(self)
-    }
-
-    /// [`GitExchange::export`] to this repository.
-    pub fn export_git(&self, repository: impl AsRef<Path>) -> Result<ExchangeReport> {
-        GitExchange::new().repository(repository.as_ref()).export(self)
-    }
 }
 
 impl GitExchange {

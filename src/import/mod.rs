@@ -19,7 +19,7 @@ pub(crate) use refresh::Refreshed;
 pub use report::{FileReport, FileStatus, ImportReport, Interrupted};
 pub use session_store::SessionStore;
 use sink::{PATIENCE, Sink, Viewer};
-pub use validate::{Validation, Verdict, validate};
+pub use validate::{Validation, Validity, validate};
 
 use crate::ahead::ahead_by;
 use crate::ledger::{Edits, Ledger};
@@ -60,9 +60,8 @@ impl Import {
         Self::default()
     }
 
-    /// Writes nothing, and lists in the report the records that a real run would append.
-    pub fn dry_run(self, dry_run: bool) -> Self {
-        Self { dry_run, ..self }
+    pub(crate) fn without_writing(self) -> Self {
+        Self { dry_run: true, ..self }
     }
 
     /// Skips the sessions of other projects, compared by TRACE's canonical key and its registry of aliases.
@@ -109,8 +108,7 @@ impl Import {
         self.run_on(ledger, &Input::find(sources), progress, None)
     }
 
-    /// A dry run that needs little memory however much it reads: it hands each record that a real run would append to
-    /// `view`, and lists none in the report. An `Err` from `view` interrupts it.
+    /// Writes nothing, and hands each record that a real run would append to `view`. An `Err` from `view` interrupts it.
     pub fn preview(
         &self,
         ledger: &Ledger,
@@ -118,7 +116,7 @@ impl Import {
         progress: impl FnMut(usize, usize),
         mut view: impl FnMut(Evidence) -> Result<()>,
     ) -> Result<ImportReport, Interrupted> {
-        self.clone().dry_run(true).run_on(ledger, &Input::find(sources), progress, Some(&mut view))
+        self.clone().without_writing().run_on(ledger, &Input::find(sources), progress, Some(&mut view))
     }
 
     fn run_on(
@@ -128,8 +126,8 @@ impl Import {
         mut progress: impl FnMut(usize, usize),
         viewer: Option<Viewer<'_>>,
     ) -> Result<ImportReport, Interrupted> {
-        let mut report = ImportReport { records: self.dry_run.then(Vec::new), ..ImportReport::default() };
-        let outcome = Sink::open(ledger, self.edits, &mut report).and_then(|mut sink| {
+        let mut report = ImportReport::default();
+        let outcome = Sink::open(ledger, self.edits, self.dry_run, &mut report).and_then(|mut sink| {
             sink.viewer = viewer.map(|viewer| viewer as Viewer<'_>);
             let project = self.project.as_deref().map(ProjectFilter::new).transpose()?;
             let guard = ledger.project.settings()?.guard(self.secrets);

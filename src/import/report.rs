@@ -7,7 +7,6 @@ use serde::{Serialize, Serializer};
 
 use crate::canonical::EvidenceId;
 use crate::problem::{Class, Problem};
-use crate::record::Evidence;
 use crate::text::display_as_serialized;
 
 /// The outcome of an import, file by file. It serializes as `evidence import` prints it.
@@ -23,8 +22,6 @@ pub struct ImportReport {
     pub files: Vec<FileReport>,
     /// What is worth knowing of the whole run: each skipped version, and a project that matched nothing.
     pub warnings: Vec<Problem>,
-    /// In a dry run, what would be appended.
-    pub records: Option<Vec<Evidence>>,
 }
 
 /// The outcome for one file.
@@ -92,9 +89,6 @@ impl ImportReport {
         object.serialize_entry("evidence", &self.evidence)?;
         object.serialize_entry("files", &self.files)?;
         object.serialize_entry("warnings", &self.warnings)?;
-        if let Some(records) = &self.records {
-            object.serialize_entry("records", &records.iter().map(|evidence| &*evidence.record).collect::<Vec<_>>())?;
-        }
         object.end()
     }
 }

@@ -27,7 +27,6 @@ pub(super) struct Sink<'a> {
     edits: Edits,
     uncommitted: ImportReport,
     report: &'a mut ImportReport,
-    /// It gets the records in the place of the report.
     pub(super) viewer: Option<Viewer<'a>>,
 }
 
@@ -41,9 +40,8 @@ enum Destination<'a> {
 }
 
 impl<'a> Sink<'a> {
-    /// A report with a list of `records` asks for a dry run.
-    pub(super) fn open(ledger: &'a Ledger, edits: Edits, report: &'a mut ImportReport) -> Result<Self> {
-        let destination = if report.records.is_some() {
+    pub(super) fn open(ledger: &'a Ledger, edits: Edits, dry_run: bool, report: &'a mut ImportReport) -> Result<Self> {
+        let destination = if dry_run {
             Destination::DryRun {
                 real: ledger.untouched_if(true).open(Access::Optional)?,
                 scratch: Writer::begin(Store::temporary()?)?,
@@ -90,8 +88,6 @@ impl<'a> Sink<'a> {
             let mut new = plan.new.into_iter().map(|record| record.into_owned().into());
             if let Some(viewer) = &mut self.viewer {
                 new.try_for_each(viewer)?;
-            } else if let Some(listed) = &mut self.report.records {
-                listed.extend(new);
             }
             self.uncommitted.events_added += report.events_added;
             self.uncommitted.evidence.extend(plan.evidence);

@@ -21,15 +21,15 @@ pub struct Validation {
     /// The file's path, or `-` for standard input.
     pub path: String,
     /// The verdict of the whole pinned schema, dropped fields included. `format` is not asserted.
-    pub schema: Verdict,
+    pub schema: Validity,
     /// The verdict of an import into an empty ledger.
-    pub profile: Verdict,
+    pub profile: Validity,
 }
 
 /// Whether a file passes, and if not, why.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-pub struct Verdict {
+pub struct Validity {
     /// True when there are no problems.
     pub valid: bool,
     /// The first 20 problems.
@@ -45,7 +45,7 @@ pub fn validate(sources: impl IntoIterator<Item = impl Into<Source>>) -> Vec<Val
             Err(problem) if problem.code == Code::NotASession && input.found_in_folder => return None,
             Err(problem) => [vec![problem.clone()], vec![problem]],
         }
-        .map(|problems| Verdict {
+        .map(|problems| Validity {
             valid: problems.is_empty(),
             problems: problems.into_iter().map(|problem| problem.within(&input.name)).collect(),
         });

@@ -148,7 +148,7 @@ impl Writer {
 
     pub(crate) fn append_claim_entry(&mut self, entry: &ClaimEntry) -> Result<()> {
         let links = |position, leaf: &[u8]| Link::of_claim_entry(entry, position, leaf);
-        self.append_entry(&compact(entry), entry.created_at(), &Columns::of_claim(entry.subject_ref), links)
+        self.append_entry(&compact(entry), entry.created_at().as_str(), &Columns::of_claim(entry.subject_ref), links)
     }
 
     pub(crate) fn append_ledger_entry(&mut self, entry: &LedgerEntry) -> Result<()> {

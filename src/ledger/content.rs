@@ -48,7 +48,7 @@ impl Row {
     pub(super) fn claim_entry(&self) -> Option<ClaimEntry> {
         serde_json::from_slice(&self.body).ok().filter(|entry: &ClaimEntry| {
             self.columns == Columns::of_claim(entry.subject_ref)
-                && self.created_at == entry.created_at()
+                && self.created_at == entry.created_at().as_str()
                 && self.is_its_own_leaf()
         })
     }

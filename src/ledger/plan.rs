@@ -39,7 +39,7 @@ pub(crate) struct Plan<'a> {
     new_evidence: HashSet<EvidenceId>,
 }
 
-enum Verdict<'a> {
+enum Comparison<'a> {
     Known(EvidenceId),
     New(Cow<'a, Sealed>),
     Conflict(Problem),
@@ -66,12 +66,12 @@ impl<'a> Plan<'a> {
             // The stores have nothing to add about the first record of an event that none of them knows.
             let is_first = || record.resolves.is_none() && !plan.new_sources.contains_key(&record.id);
             let stores = if are_unknown && is_first() { &[] } else { stores };
-            let verdict = plan.compare(record, stores, edits, is_masking)?;
-            if incoming.has_secret(index) && !matches!(verdict, Verdict::Conflict(_)) {
+            let comparison = plan.compare(record, stores, edits, is_masking)?;
+            if incoming.has_secret(index) && !matches!(comparison, Comparison::Conflict(_)) {
                 let held = stores.first().map(|store| store.records_of_event(record.resolves.unwrap_or(record.id)));
                 let problems = incoming.secret_problems(
                     index,
-                    matches!(verdict, Verdict::New(_)),
+                    matches!(comparison, Comparison::New(_)),
                     &held.transpose()?.unwrap_or_default(),
                 );
                 let (refusals, warnings): (Vec<_>, _) =
@@ -79,18 +79,18 @@ impl<'a> Plan<'a> {
                 plan.conflicts.extend(refusals.into_iter().take(1).map(|refusal| (index, refusal)));
                 plan.warnings.extend(warnings.into_iter().take(MAX_PROBLEMS - plan.warnings.len()));
             }
-            match verdict {
-                Verdict::Known(id) => plan.evidence.push(id),
-                Verdict::New(new) if plan.holds_evidence(new.evidence_id, stores)? => {
+            match comparison {
+                Comparison::Known(id) => plan.evidence.push(id),
+                Comparison::New(new) if plan.holds_evidence(new.evidence_id, stores)? => {
                     plan.conflicts.push((index, clash(&new.record())));
                 }
-                Verdict::New(new) => {
+                Comparison::New(new) => {
                     plan.evidence.push(new.evidence_id);
                     plan.new_evidence.insert(new.evidence_id);
                     plan.new_sources.insert(new.id, plan.new.len());
                     plan.new.push(new);
                 }
-                Verdict::Conflict(problem) => plan.conflicts.push((index, problem)),
+                Comparison::Conflict(problem) => plan.conflicts.push((index, problem)),
             }
             if plan.conflicts.len() >= MAX_PROBLEMS {
                 break;
@@ -133,20 +133,20 @@ impl<'a> Plan<'a> {
         })
     }
 
-    fn compare(&self, sealed: &'a Sealed, stores: &[&Store], edits: Edits, is_masking: bool) -> Result<Verdict<'a>> {
+    fn compare(&self, sealed: &'a Sealed, stores: &[&Store], edits: Edits, is_masking: bool) -> Result<Comparison<'a>> {
         let mut held = self.held(sealed.resolves.unwrap_or(sealed.id), stores)?;
         if held.is_empty() {
             return Ok(if sealed.resolves.is_none() {
-                Verdict::New(Cow::Borrowed(sealed))
+                Comparison::New(Cow::Borrowed(sealed))
             } else {
                 let what = "resolves a decision that was never recorded as open";
-                Verdict::Conflict(conflict(Code::ImmutableConflict, &sealed.record(), what))
+                Comparison::Conflict(conflict(Code::ImmutableConflict, &sealed.record(), what))
             });
         }
         let (session, event) = held[0].identity();
         held.extend(self.held(source_id(session, event, true), stores)?);
         if held.iter().any(|stored| stored.sealed.json == sealed.json) {
-            return Ok(Verdict::Known(sealed.evidence_id));
+            return Ok(Comparison::Known(sealed.evidence_id));
         }
         // A resolution that was recorded elsewhere has been through both edits there.
         let edits = if sealed.resolves.is_some() { Edits { resolutions: true, adoptions: true } } else { edits };
@@ -173,9 +173,9 @@ impl<'a> Plan<'a> {
 }
 
 /// Sets a record against those of its event that are held already. Clones may have given it several forms.
-fn against_held(record: &SourceRecord, held: &[Evidence], edits: Edits, is_masking: bool) -> Verdict<'static> {
+fn against_held(record: &SourceRecord, held: &[Evidence], edits: Edits, is_masking: bool) -> Comparison<'static> {
     if held.iter().any(|stored| stored.identity() != (&record.trace_id, &record.span_id)) {
-        return Verdict::Conflict(clash(record));
+        return Comparison::Conflict(clash(record));
     }
     let compare = |stored: &Evidence| match changed_fields(&stored.record, record) {
         changed if !changed.is_empty() && (is_masking || holds_marker(&stored.sealed)) => {
@@ -193,21 +193,25 @@ fn against_held(record: &SourceRecord, held: &[Evidence], edits: Edits, is_maski
     let same =
         outcomes.iter().filter(|(_, (changed, _))| changed.is_empty()).min_by_key(|(_, (_, needs_flag))| *needs_flag);
     if let Some((stored, (_, needs_adoption))) = same {
-        return if *needs_adoption { Verdict::Conflict(adopted(record, "")) } else { Verdict::Known(stored.id()) };
+        return if *needs_adoption {
+            Comparison::Conflict(adopted(record, ""))
+        } else {
+            Comparison::Known(stored.id())
+        };
     }
     let (stored, (changed, needs_adoption)) = (outcomes.iter())
         .max_by_key(|(stored, (changed, _))| {
             (!stored.record.is_open_decision(), is_resolution(&stored.record, record, changed))
         })
         .expect("something is held");
-    Verdict::Conflict(if is_resolution(record, &stored.record, changed) && stored.resolves().is_none() {
+    Comparison::Conflict(if is_resolution(record, &stored.record, changed) && stored.resolves().is_none() {
         reopened(record, changed)
     } else if !is_resolution(&stored.record, record, changed) {
         edited(record, &compare(stored))
     } else if *needs_adoption {
         adopted(record, if edits.resolutions { "" } else { ", and with --record-resolutions as it was resolved too" })
     } else if edits.resolutions {
-        return Verdict::New(Cow::Owned(Draft { is_resolution: true, ..record.draft() }.seal()));
+        return Comparison::New(Cow::Owned(Draft { is_resolution: true, ..record.draft() }.seal()));
     } else {
         resolved(record, changed)
     })

@@ -16,13 +16,6 @@ use crate::problem::Result;
 use crate::record::{Evidence, ProjectFilter};
 
 impl Ledger {
-    /// The evidence that meets a filter, in ledger order, as the ledger stood at this call.
-    pub fn list_evidence(&self, filter: &Filter) -> Result<impl Iterator<Item = Result<Evidence>> + use<>> {
-        let store = self.open(Access::Read)?;
-        let size = store.head()?.size;
-        Store::list(Rc::new(store), size, filter)
-    }
-
     /// Every entry as canonical JSON, in order, as the ledger stood at this call. An erased one gives its leaf hash.
     pub fn export(&self) -> Result<impl Iterator<Item = Result<String>> + use<>> {
         let store = Rc::new(self.open(Access::Read)?);
@@ -49,7 +42,7 @@ impl Ledger {
 }
 
 impl EvidenceDetail {
-    /// Like [`Ledger::list_evidence`], with what has happened to each event since.
+    /// The evidence that meets a filter, in ledger order, as the ledger stood at this call.
     pub fn list(ledger: &Ledger, filter: &Filter) -> Result<impl Iterator<Item = Result<Self>> + use<>> {
         let store = Rc::new(ledger.open(Access::Read)?);
         let listed = Store::list(Rc::clone(&store), store.head()?.size, filter)?;

@@ -40,7 +40,7 @@ fn grow() -> (Store, Reference, Vec<Vec<u8>>) {
         note: None,
         signed: None,
     };
-    let first = ClaimEntry::new(claim, "now", action);
+    let first = ClaimEntry::new(claim, crate::record::Time::now().unwrap(), action);
     let mut writer = Writer::begin(Store::in_memory().unwrap()).unwrap();
     writer.append_claim_entry(&first).unwrap();
     let (mut store, mut entries) = (writer.commit().unwrap(), vec![compact(&first).into_bytes()]);

@@ -5,6 +5,7 @@
 
 mod files;
 mod ignore;
+mod keys;
 mod settings;
 mod work_tree;
 
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf, absolute};
 use std::{env, fs, iter};
 
 pub(crate) use ignore::{IGNORE_FILE, keep_out_of_git, prepare_folder_of};
+pub(crate) use keys::{Keys, parse_object};
 pub(crate) use settings::Settings;
 use walkdir::WalkDir;
 pub(crate) use work_tree::WorkTree;

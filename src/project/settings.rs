@@ -6,13 +6,11 @@ use std::process::Command;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{FOLDER, IGNORE_FILE, Project, SETTINGS_FILE, ignore};
+use super::{FOLDER, IGNORE_FILE, Keys, Project, SETTINGS_FILE, ignore, parse_object};
 use crate::canonical::Digest;
 use crate::file::{private, replace};
 use crate::problem::{Code, Problem, Result};
 use crate::secrets::{Guard, SecretsMode};
-use crate::text::excerpt;
-use crate::trace::wire::ObjectOnly;
 
 /// How a project uses Proofpress. The file is meant to be committed. Any other key is refused.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -47,7 +45,8 @@ impl Project {
     pub(crate) fn settings(&self) -> Result<Settings> {
         let path = self.file(SETTINGS_FILE)?;
         let Some(text) = self.read(&path)? else { return Ok(Settings::default()) };
-        Settings::parse(&text).map_err(|reason| Problem::new(Code::InvalidSettings, reason).within(path.display()))
+        parse_object(&text, Settings::KEYS)
+            .map_err(|reason| Problem::new(Code::InvalidSettings, reason).within(path.display()))
     }
 
     /// Writes the settings if they have changed, and lets them into Git. Returns a warning if Git ignores them even so.
@@ -80,21 +79,15 @@ impl Project {
 }
 
 impl Settings {
-    /// serde's own message is passed on only where it quotes no value, since `not_secrets` may hold a real one.
-    fn parse(text: &str) -> Result<Self, String> {
-        let mut json = serde_json::Deserializer::from_str(text);
-        let settings = serde_path_to_error::deserialize(ObjectOnly(&mut json)).map_err(|error| {
-            let reason = error.inner().to_string();
-            match reason.rsplit_once("expected") {
-                Some((_, expected)) if error.inner().is_data() && !reason.starts_with("unknown field") => {
-                    let expected = expected.split(", not `").next().unwrap_or(expected);
-                    format!("`{}` must be{expected}", excerpt(&error.path().to_string()))
-                }
-                _ => reason,
-            }
-        })?;
-        json.end().map(|()| settings).map_err(|error| error.to_string())
-    }
+    pub(super) const KEYS: &Keys = &[
+        ("$schema", "a string"),
+        ("project", "a string"),
+        ("sessions", "the path of a folder"),
+        ("secrets", "warn, mask or refuse"),
+        ("not_secrets", "a list of strings"),
+        ("team", "sha256: and 64 lower-case hex digits"),
+        ("team_head", "sha256: and 64 lower-case hex digits"),
+    ];
 
     /// `mode` overrides the setting.
     pub(crate) fn guard(&self, mode: Option<SecretsMode>) -> Guard {

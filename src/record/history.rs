@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::ENTRY_VERSION;
 use super::claim::Claim;
 use super::statement::{Act, SignedStatement};
+use super::time::Time;
 use crate::canonical::{ClaimId, Digest, EntryId, EvidenceId, compact};
 use crate::text::display_as_serialized;
 
@@ -35,7 +36,7 @@ pub struct ClaimEntry {
     schema_version: String,
     event_id: EntryId,
     pub(crate) subject_ref: ClaimId,
-    created_at: String,
+    created_at: Time,
     #[serde(flatten)]
     pub(crate) action: ClaimAction,
 }
@@ -221,10 +222,9 @@ impl IdentityBasis {
 }
 
 impl ClaimEntry {
-    pub(crate) fn new(subject_ref: ClaimId, created_at: &str, action: ClaimAction) -> Self {
+    pub(crate) fn new(subject_ref: ClaimId, created_at: Time, action: ClaimAction) -> Self {
         let event_id = EntryId::from_digest(Digest::PENDING);
-        let entry =
-            Self { schema_version: ENTRY_VERSION.into(), event_id, subject_ref, created_at: created_at.into(), action };
+        let entry = Self { schema_version: ENTRY_VERSION.into(), event_id, subject_ref, created_at, action };
         Self { event_id: EntryId::from_digest(Digest::without(&entry, "event_id")), ..entry }
     }
 
@@ -233,7 +233,7 @@ impl ClaimEntry {
         let Self { subject_ref, created_at, action, .. } = self;
         let is_forged = |claim: &Claim| claim.id != *subject_ref || claim.clone().sealed() != *claim;
         !matches!(action, ClaimAction::Proposed { claim } if is_forged(claim))
-            && compact(&Self::new(*subject_ref, created_at, action.clone())).as_bytes() == json
+            && compact(&Self::new(*subject_ref, created_at.clone(), action.clone())).as_bytes() == json
     }
 
     /// The entry's `event_id`.
@@ -256,7 +256,7 @@ impl ClaimEntry {
 
     /// When it was appended.
     #[must_use]
-    pub fn created_at(&self) -> &str {
+    pub fn created_at(&self) -> &Time {
         &self.created_at
     }
 }

@@ -35,6 +35,7 @@ pub(crate) use statement::{Act, Admission, Roster, Statement};
 pub use statement::{SignedStatement, SshKey};
 pub(crate) use terms::EventKind;
 pub use terms::{Disposition, EventType, Term};
+pub use time::Time;
 pub(crate) use time::{Instant, Moment, now_text};
 
 /// The `schema_version` of every entry.

@@ -1,16 +1,58 @@
 //! Timestamps, which are stored as written and compared as instants.
 
 use std::borrow::Cow;
+use std::fmt;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use jiff::civil::{Date, DateTime, Time, date, time};
+use jiff::civil::{self, Date, DateTime, date, time};
 use jiff::fmt::temporal::Pieces;
 use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::problem::{Code, Problem, Result};
 
 const EPOCH: DateTime = date(1970, 1, 1).at(0, 0, 0, 0);
 const DAY_SECONDS: i64 = 86_400;
+
+/// An ISO 8601 date and time. It keeps the spelling that it was given, since digests cover that.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+#[schemars(inline)]
+pub struct Time(String);
+
+impl Time {
+    pub(crate) fn now() -> Result<Self> {
+        now_text().map(Self)
+    }
+
+    /// `None` unless the text is a date and time with a zone.
+    pub(crate) fn zoned(text: &str) -> Option<Self> {
+        Moment::parse(text).filter(|moment| moment.has_zone).map(|_| Self(text.into()))
+    }
+
+    /// `None` if what was stored or received is no time.
+    pub(crate) fn instant(&self) -> Option<Instant> {
+        Moment::parse(&self.0).map(|moment| moment.instant)
+    }
+
+    /// Whether the two differ at most in spelling.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        Moment::parse(&self.0) == Moment::parse(&other.0)
+    }
+
+    /// The time as it was written.
+    #[must_use]
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
 
 /// A point in time. Unlike jiff's `Timestamp`, it reaches the last day of 9999.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,7 +85,7 @@ impl Instant {
     /// The first and last instants of a UTC day.
     pub(crate) fn day(text: &str) -> Option<(Self, Self)> {
         let day = text.parse::<Date>().ok().filter(|day| day.to_string() == text)?;
-        Some((Self::from_utc(day.to_datetime(Time::MIN)), Self::from_utc(day.to_datetime(Time::MAX))))
+        Some((Self::from_utc(day.to_datetime(civil::Time::MIN)), Self::from_utc(day.to_datetime(civil::Time::MAX))))
     }
 }
 

@@ -12,7 +12,7 @@ use askama::Template;
 use survey::{Session, Survey};
 
 use crate::canonical::{Digest, EvidenceId};
-use crate::claims::{ClaimState, ClaimStatus, Depth, Judged, Rules};
+use crate::claims::{ClaimState, ClaimStatus, Judged, Rules};
 use crate::html::{EventView, Links, Plot, brief, prose, words};
 use crate::ledger::{Access, Filter, Head, Ledger, Store};
 use crate::problem::{Problem, Result};
@@ -62,15 +62,17 @@ impl Report {
         let store = Rc::new(ledger.open(Access::Read)?);
         let (head, claims, policy_digest) = store.snapshot(|store| {
             let rules = Rules::of(ledger, store)?;
-            Ok((store.head()?, Judged::load_all(store, None, Depth::Whole, &rules)?, rules.policy_digest))
+            let claims = Judged::load_all(store, &rules)?.into_iter().map(|judged| ClaimStatus::of(store, judged));
+            Ok((store.head()?, claims.collect::<Result<Vec<_>>>()?, rules.policy_digest))
         })?;
         let listed = Store::list(Rc::clone(&store), head.size, filter)?;
         let survey = Survey::of(listed.map(|evidence| store.detail(evidence?)))?;
 
         let shown: HashSet<_> = survey.ids().collect();
-        let claims = claims.into_iter().map(ClaimStatus::from);
-        let claims: Vec<_> =
-            claims.filter(|status| status.claim.evidence_refs.iter().any(|id| shown.contains(id))).collect();
+        let claims: Vec<_> = claims
+            .into_iter()
+            .filter(|status| status.claim.evidence_refs.iter().any(|id| shown.contains(id)))
+            .collect();
         let links = Links::Within(shown, claims.iter().map(|status| status.claim.id).collect());
         let (created_at, conditions) = (now_text()?, filter.conditions());
         Ok(Self { store, created_at, head, policy_digest, conditions, claims, survey, links })

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::canonical::Digest;
-use crate::claims::{Case, ClaimState, Depth, Judged, Rules, Verdicts};
+use crate::claims::{ClaimState, Judged, Rules};
 use crate::import::{FileStatus, SessionStore};
 use crate::ledger::{Access, Ledger, Store};
 use crate::problem::{Code, MAX_PROBLEMS, Problem, Result};
@@ -55,7 +55,7 @@ impl Status {
     fn look_at_sessions(&mut self, ledger: &Ledger) -> Result<()> {
         let Some(store) = SessionStore::of(ledger)? else { return Ok(()) };
         self.project = Some(store.project.clone());
-        let refreshed = store.import().dry_run(true).refresh(ledger, &store.folder)?;
+        let refreshed = store.import().without_writing().refresh(ledger, &store.folder)?;
         let waiting = refreshed.report.files.iter().filter(|file| file.status == FileStatus::Imported).count();
         self.count(
             Code::NotImported,
@@ -72,11 +72,12 @@ impl Status {
         let store = ledger.open(Access::Optional)?;
         store.snapshot(|store| {
             let rules = Rules::of(ledger, store)?;
-            let all = Judged::load_all(store, None, Depth::State, &rules)?;
+            let all = Judged::load_all(store, &rules)?;
             self.claims = ClaimState::ALL
                 .iter()
                 .map(|state| (*state, all.iter().filter(|judged| judged.assessment.state == *state).count()))
                 .collect();
+            self.claims.insert(ClaimState::Erased, store.claim_ids(None)?.len() - all.len());
             let [waiting, unresolved] =
                 [ClaimState::NeedsReview, ClaimState::Unresolved].map(|state| self.claims[&state]);
             self.count(
@@ -103,12 +104,8 @@ impl Status {
 
     fn look_at_team(&mut self, chain: &Chain, all: &[Judged], store: &Store) -> Result<()> {
         self.team = Some(chain.id());
-        let mut unsigned = Vec::new();
-        for judged in all.iter().filter(|judged| judged.assessment.verdicts.has_unsigned_take_back()) {
-            // Reading for the state alone passes over the signatures of a claim that has ended.
-            let whole = Case::load(store, judged.case.id(), Depth::Whole)?;
-            unsigned.extend(Verdicts::of(&whole, Some(chain)).has_unsigned_take_back().then(|| whole.id().to_string()));
-        }
+        let taken_back = all.iter().filter(|judged| judged.assessment.rulings.has_unsigned_take_back());
+        let mut unsigned: Vec<_> = taken_back.map(|judged| judged.case.id().to_string()).collect();
         for subject in &store.erasures()?.subjects {
             let entries = store.erasures_of(*subject)?;
             unsigned.extend(

@@ -11,7 +11,7 @@ use super::item::{MAX_ITEM_BYTES, Offer, over_limits};
 use super::parcel::{Contents, TeamPapers};
 use super::receive::receive;
 use crate::canonical::{ClaimId, Digest, respell};
-use crate::claims::{Case, Citation, ClaimState, Depth, Judged, Rules, stored_chain};
+use crate::claims::{Case, Citation, ClaimState, Judged, Rules, stored_chain};
 use crate::file::{read_bytes, too_large};
 use crate::ledger::{Access, Ledger, Store, Writer};
 use crate::problem::{Code, Problem, Result};
@@ -87,10 +87,7 @@ impl Bundle {
             let (papers, mut erased) = (TeamPapers::of(store, &chain)?, HashSet::new());
             let mut items = papers.chain.clone();
             for &id in claims {
-                let parcel = Contents::of(store, Case::load(store, id, Depth::Whole)?)?.pack();
-                if parcel.case.erased.is_some() {
-                    return Err(Problem::new(Code::Erased, format!("{id} has been erased")));
-                }
+                let parcel = Contents::of(store, Case::load(store, id)?)?.pack();
                 let dispatch = parcel.dispatch(|_| false, &papers, &chain, &not_secrets);
                 if let Some(problem) = dispatch.kept_back {
                     return Err(Problem { code: Code::ClaimWithheld, ..problem });
@@ -164,7 +161,7 @@ impl Bundle {
         let offers: Vec<_> = items.into_par_iter().enumerate().map(offer).collect();
 
         let mut writer = Writer::begin(Store::in_memory()?)?;
-        let ignored = receive(&mut writer, &offers, pins)
+        let mut ignored = receive(&mut writer, &offers, pins)
             .map_err(|problem| match problem.code {
                 Code::TeamMismatch => {
                     Problem::new(Code::TeamMismatch, "the bundle does not hold the chain of the team that --team names")
@@ -189,7 +186,10 @@ impl Bundle {
                 (judged.required_action, judged.case.citations, judged.case.history);
             AuditedClaim { claim, state, required_action, reviewers, evidence, keys, history }
         };
-        let claims = Judged::load_all(store, None, Depth::Whole, &rules)?.into_iter().map(audited).collect();
+        let claims = Judged::load_all(store, &rules)?.into_iter().map(audited).collect();
+        let erased = store.erasures()?;
+        let erased = erased.subjects.iter().filter(|subject| matches!(subject, Subject::Claim(_)));
+        ignored.extend(erased.map(|claim| Problem::new(Code::Erased, format!("{claim} has been erased"))));
         Ok(Audit { team: chain.id(), head: chain.head(), claims, ignored })
     }
 }

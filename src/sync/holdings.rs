@@ -10,7 +10,7 @@ use super::item::Packed;
 use super::parcel::{Contents, Parcel, TeamPapers};
 use super::remote::Listing;
 use crate::canonical::ClaimId;
-use crate::claims::{Case, Depth, stored_chain};
+use crate::claims::{Case, stored_chain};
 use crate::ledger::{Bookmark, Memo, Milestone, Store};
 use crate::problem::{Code, Problem, Result};
 use crate::project::Settings;
@@ -64,7 +64,7 @@ impl Holdings {
             let packer = scope.spawn(|| read.into_iter().map(Contents::pack).collect());
             for id in claims {
                 // A take-back can be held without its claim.
-                if let Some(case) = Case::find(store, id, Depth::Shared)? {
+                if let Some(case) = Case::find(store, id)? {
                     // The packer stops early only by panicking, which joining it passes on.
                     let _ = sender.send(Contents::of(store, case)?);
                 }

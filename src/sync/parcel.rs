@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::item::Packed;
 use crate::canonical::EvidenceId;
-use crate::claims::{Case, Verdicts};
+use crate::claims::{Case, Rulings};
 use crate::ledger::{Kinship, Store};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{Act, EntryKind, Evidence, LedgerEntry, Relation, SignedStatement, Subject};
@@ -94,7 +94,7 @@ impl Contents {
         let bearing = bearing.iter().map(|record| (record.clone(), Packed::record(record))).collect();
         let statements = case.history.iter().filter_map(|entry| entry.action.signed());
         let statements = statements.map(|signed| (signed.clone(), Packed::statement(signed))).collect();
-        let forms = case.forms.iter().filter(|_| case.erased.is_none()).map(Packed::claim).collect();
+        let forms = case.forms.iter().map(Packed::claim).collect();
         Parcel { case, forms, cited, bearing, statements }
     }
 }
@@ -175,7 +175,7 @@ impl Parcel {
     /// Something that keeps the claim out of context here, and that no other ledger would believe.
     fn private_ending(&self, papers: &TeamPapers, chain: &Chain) -> Option<Problem> {
         let mut erased = self.case.citations.iter().filter(|citation| citation.erased.is_some());
-        let why = if Verdicts::of(&self.case, Some(chain)).has_unsigned_take_back() {
+        let why = if Rulings::of(&self.case, Some(chain)).has_unsigned_take_back() {
             "it ended before the team began; repeat that review to sign it"
         } else if erased.any(|citation| !papers.erased_receipts.contains(&citation.id)) {
             "it cites evidence whose erasure no member has signed; repeat that erasure to sign it"

@@ -9,7 +9,7 @@ use crate::claims::{objection_to_act, proposed, record_erasure, stored_chain};
 use crate::ledger::Writer;
 use crate::problem::{Code, Problem, Result};
 use crate::record::{
-    Act, Claim, ClaimAction, ClaimEntry, Evidence, IdentityBasis, LedgerEntry, SignedStatement, now_text,
+    Act, Claim, ClaimAction, ClaimEntry, Evidence, IdentityBasis, LedgerEntry, SignedStatement, Time, now_text,
 };
 use crate::team::{Authentic, Chain, is_same_person};
 
@@ -89,7 +89,7 @@ fn turn_of(offer: &Offer) -> (u8, String) {
             (turn, signed.statement["created_at"].as_str().unwrap_or_default().into())
         }
         Ok(Item::Record(evidence)) => (1 + u8::from(evidence.resolves().is_some()), evidence.record.source_ref.clone()),
-        Ok(Item::Claim(claim)) => (3, claim.created_at.clone()),
+        Ok(Item::Claim(claim)) => (3, claim.created_at.to_string()),
         Err(_) => (5, String::new()),
     }
 }
@@ -184,6 +184,6 @@ impl Receiver<'_> {
     }
 
     fn append(&mut self, claim: ClaimId, action: ClaimAction) -> Result<Fate> {
-        self.writer.append_claim_entry(&ClaimEntry::new(claim, &self.now, action)).map(|()| Fate::Stored)
+        self.writer.append_claim_entry(&ClaimEntry::new(claim, Time::now()?, action)).map(|()| Fate::Stored)
     }
 }

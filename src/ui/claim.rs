@@ -11,7 +11,7 @@ use super::evidence::Exhibit;
 use super::routes::{Fields, Frame, html};
 use super::{Site, queue};
 use crate::canonical::{ClaimId, EvidenceId};
-use crate::claims::{Briefing, ClaimRow, ClaimState, ClaimStatus};
+use crate::claims::{Briefing, ClaimRow, ClaimState, ClaimStatus, ErasedClaim};
 use crate::html::{Links, Prose, brief, prose, words};
 use crate::ledger::Ids;
 use crate::problem::{Problem, Result};
@@ -34,6 +34,13 @@ struct ClaimPage<'a> {
     refusal: Option<&'a Problem>,
 }
 
+#[derive(Template)]
+#[template(path = "erased.html")]
+struct ErasedPage<'a> {
+    frame: Frame<'a>,
+    claim: ErasedClaim,
+}
+
 /// A refusal on a claim that cannot be shown any more. The note must still not be lost.
 #[derive(Template)]
 #[template(path = "refused.html")]
@@ -44,7 +51,11 @@ struct RefusedPage<'a> {
 }
 
 pub(super) fn show(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
-    page(site, fields, Ids::of(&site.ledger).claim(fields.text("id"))?, &Draft::default(), None)
+    let id = Ids::of(&site.ledger).claim(fields.text("id"))?;
+    match ErasedClaim::find(&site.ledger, id)? {
+        Some(claim) => Ok(html(&ErasedPage { frame: site.frame("queue", fields), claim })),
+        None => page(site, fields, id, &Draft::default(), None),
+    }
 }
 
 pub(super) fn refused(site: &Site, fields: &Fields, id: ClaimId, draft: &Draft, refusal: &Problem) -> Response {

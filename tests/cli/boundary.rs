@@ -75,10 +75,9 @@ impl Model {
                 self.imported = self.imported.max(count);
             }
             Action::Propose(picks) => {
-                let all: Vec<_> = ledger
-                    .list_evidence(&proofpress::Filter::default())
+                let all: Vec<_> = proofpress::EvidenceDetail::list(ledger, &proofpress::Filter::default())
                     .unwrap()
-                    .map(|found| found.unwrap().id())
+                    .map(|found| found.unwrap().evidence.id())
                     .collect();
                 let cites: BTreeSet<_> = picks.iter().map(|pick| pick.index(self.imported)).collect();
                 let mut proposal = Proposal::new(
@@ -102,7 +101,12 @@ impl Model {
             }
             Action::Supersede(old, new, reviewer) => {
                 let [old, new] = [old, new].map(|pick| pick.index(self.claims.len()));
-                let _ = ledger.supersede(self.claims[old].id, self.claims[new].id, reviewer, None);
+                let _ = proofpress::Reviewer::named(reviewer).supersede(
+                    ledger,
+                    self.claims[old].id,
+                    self.claims[new].id,
+                    None,
+                );
                 self.claims[old].is_superseded |=
                     old != new && self.may_review(reviewer) && self.is_governed(&self.claims[new]);
             }

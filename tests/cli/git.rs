@@ -192,11 +192,11 @@ fn a_record_of_too_many_values_is_refused_before_it_is_parsed() {
 }
 
 #[test]
-#[expect(deprecated, reason = "the old name must keep working")]
 fn the_library_exchanges_with_a_named_repository() {
     let scratch = Scratch::with_kiln().with_repository();
-    let sent: proofpress::Crossed = proofpress::Ledger::at(scratch.ledger()).export_git(scratch.path("")).unwrap();
-    let received = proofpress::Ledger::at(scratch.path("new.db")).import_git(scratch.path("")).unwrap();
+    let exchange = proofpress::GitExchange::new().repository(scratch.path(""));
+    let sent = exchange.export(&proofpress::Ledger::at(scratch.ledger())).unwrap();
+    let received = exchange.import(&proofpress::Ledger::at(scratch.path("new.db"))).unwrap();
     assert_eq!((sent.events_added, &sent), (18, &received));
 }
 

@@ -3,16 +3,21 @@
 use std::sync::LazyLock;
 
 use proofpress::schema::{Fate, fields};
-use proofpress::{Import, ImportReport, Ledger, Source};
+use proofpress::{Evidence, Import, ImportReport, Ledger, Source};
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 static NO_LEDGER: LazyLock<Ledger> =
     LazyLock::new(|| Ledger::at(concat!(env!("CARGO_MANIFEST_DIR"), "/no-such-ledger")));
 
-pub fn dry_run(documents: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> ImportReport {
+pub fn dry_run(documents: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> (ImportReport, Vec<Evidence>) {
     let sources = documents.into_iter().map(|bytes| Source::Bytes { name: "session".into(), bytes: bytes.into() });
-    Import::new().dry_run(true).run(&NO_LEDGER, sources).unwrap()
+    let mut records = Vec::new();
+    let keep = |evidence| {
+        records.push(evidence);
+        Ok(())
+    };
+    (Import::new().preview(&NO_LEDGER, sources, |_, _| {}, keep).unwrap(), records)
 }
 
 /// Reads an object's members as they are written. A `Value` would forget a repeated key, and refuse some dropped content.

@@ -72,7 +72,7 @@ proptest! {
         let objects = places_with_fate(&session, "keep").into_iter().filter(|place| session.pointer(place).is_some_and(Value::is_object));
         dropped.extend(objects.filter(|place| !place.ends_with("digests")).map(|place| place + "/unknown"));
         let edited = edits.into_iter().fold(session.clone(), |session, (place, value)| with(session, place.get::<String>(&dropped), value));
-        prop_assert_eq!(dry_run([edited.to_string()]).evidence, dry_run([session.to_string()]).evidence);
+        prop_assert_eq!(dry_run([edited.to_string()]).0.evidence, dry_run([session.to_string()]).0.evidence);
     }
 }
 
@@ -90,7 +90,7 @@ proptest! {
                 continue;
             };
             let outcomes = other_values(old, &suffix).into_iter().filter(|new| new != old).map(|new| {
-                dry_run([session.to_string(), with(session.clone(), &place, new).to_string()]).failure()
+                dry_run([session.to_string(), with(session.clone(), &place, new).to_string()]).0.failure()
             });
             let first_accepted = outcomes.into_iter().find(|outcome| *outcome != Some(Class::Refused));
             prop_assert_eq!(first_accepted, Some(Some(Class::Conflict)), "{}", place);

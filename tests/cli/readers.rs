@@ -26,22 +26,20 @@ fn a_review_gets_through_during_an_import_that_changes_nothing() {
 }
 
 #[test]
-fn a_preview_hands_over_and_prints_what_a_dry_run_lists() {
+fn a_dry_run_prints_what_a_preview_hands_over() {
     let scratch = Scratch::new();
     for (name, session) in [("a", kiln()), ("b", orchard()), ("c", kiln())] {
         scratch.write(&format!("store/{name}.json"), session.to_string());
     }
     let (ledger, store, mut viewed) = (Ledger::at(scratch.ledger()), scratch.path("store"), Vec::new());
-    let listed = Import::new().dry_run(true).run(&ledger, [&store]).unwrap();
     let view = |evidence: proofpress::Evidence| {
-        viewed.push(evidence.id());
+        viewed.push(serde_json::json!(evidence)["source"].take());
         Ok(())
     };
-    assert!(Import::new().preview(&ledger, [&store], |_, _| {}, view).unwrap().records.unwrap().is_empty());
-    assert_eq!(viewed, listed.records.iter().flatten().map(proofpress::Evidence::id).collect::<Vec<_>>());
-
-    let printed = scratch.run(&format!("evidence import --dry-run {}", store.display())).exits(0).stdout;
-    assert_eq!(printed, serde_json::to_string_pretty(&listed).unwrap() + "\n");
+    let mut expected = serde_json::json!(Import::new().preview(&ledger, [&store], |_, _| {}, view).unwrap());
+    assert_eq!(2 * viewed.len(), expected["events_added"]);
+    expected["records"] = viewed.into();
+    assert_eq!(scratch.ask(&format!("evidence import --dry-run {}", store.display())), expected);
     assert!(!scratch.ledger().exists());
 }
 

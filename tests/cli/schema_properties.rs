@@ -164,7 +164,7 @@ proptest! {
         let (session, judge) = (kiln(), jsonschema::draft202012::new(&shape()).unwrap());
         for (pointer, value) in places_with_fate(&session, "keep").iter().zip(values.iter().cycle()) {
             let document = with(session.clone(), pointer, value.clone());
-            let (schema_accepts, profile_accepts) = (judge.is_valid(&document), dry_run([document.to_string()]).failure().is_none());
+            let (schema_accepts, profile_accepts) = (judge.is_valid(&document), dry_run([document.to_string()]).0.failure().is_none());
             prop_assert!(schema_accepts == profile_accepts || is_documented(pointer, value, schema_accepts), "{} = {}", pointer, value);
         }
     }

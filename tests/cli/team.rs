@@ -202,6 +202,17 @@ fn a_member_who_leaves_keeps_their_admissions_until_the_key_is_revoked() {
 }
 
 #[test]
+fn a_revoked_admission_can_be_withdrawn_and_agents_are_told() {
+    let scratch = Scratch::with_team();
+    let [claim, waiting] = ["Revoked", "Waiting"].map(|title| scratch.propose(title, &[3], ""));
+    scratch.sign("second", &format!("review {claim} --admit")).exits(0);
+    scratch.sign("lead", "team remove human:second --revoke").exits(0);
+    scratch.sign("lead", &format!("withdraw {waiting} --note Stolen")).exits(5).says("has not been admitted");
+    scratch.sign("lead", &format!("withdraw {claim} --note Stolen")).exits(0);
+    assert_eq!(scratch.ask("context")["withdrawn"], json!([{"id": claim, "title": "Revoked", "note": "Stolen"}]));
+}
+
+#[test]
 fn every_pin_is_demanded_and_the_policy_is_the_teams() {
     let scratch = Scratch::with_team();
     let (team, other) =

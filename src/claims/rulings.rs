@@ -14,8 +14,9 @@ pub(crate) struct Admitted {
     pub(super) terms: Admission,
 }
 
+/// The admissions and take-backs of one claim.
 #[derive(Default)]
-pub(crate) struct Verdicts {
+pub(crate) struct Rulings {
     pub(super) admissions: Vec<Admitted>,
     /// Every kind of take-back in the ledger. Signed or not, it stands here.
     pub(super) take_backs: Vec<EntryKind>,
@@ -29,18 +30,18 @@ pub(crate) struct Verdicts {
     pub(super) is_in_doubt: bool,
 }
 
-impl Verdicts {
+impl Rulings {
     pub(crate) fn of(case: &Case, team: Option<&Chain>) -> Self {
-        let mut verdicts = Self { take_backs: case.take_backs.clone(), ..Self::default() };
+        let mut rulings = Self::default();
         for entry in &case.history {
-            verdicts.take_backs.extend(Some(entry.action.kind()).filter(|kind| TAKE_BACKS.contains(kind)));
-            verdicts.superseded_by = verdicts.superseded_by.into_iter().chain(successor_in(entry)).min();
+            rulings.take_backs.extend(Some(entry.action.kind()).filter(|kind| TAKE_BACKS.contains(kind)));
+            rulings.superseded_by = rulings.superseded_by.into_iter().chain(successor_in(entry)).min();
             match team {
-                Some(team) => verdicts.add_signed(entry, case, team),
-                None => verdicts.add_unsigned(entry, case),
+                Some(team) => rulings.add_signed(entry, case, team),
+                None => rulings.add_unsigned(entry, case),
             }
         }
-        verdicts
+        rulings
     }
 
     /// Whether the claim is out of context here for a reason that no other ledger will learn.
