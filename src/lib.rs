@@ -66,8 +66,8 @@ mod manual {}
 pub use canonical::{ClaimId, Digest, EntryId, EvidenceId, Number, SourceId};
 pub use claims::{
     AdmissionReceipt, Agent, BlockedClaim, Briefing, Check, Citation, ClaimForAgent, ClaimRow, ClaimState, ClaimStatus,
-    ClaimText, Context, ContextQuery, EarlierClaim, Erase, EraseReport, ErasedClaim, GovernedClaim, LaterText, Note,
-    Omitted, OwnClaim, Proposal, Proposed, Review, Reviewed, Reviewer, SimilarClaim, WithdrawnClaim,
+    ClaimText, Context, ContextQuery, EarlierClaim, Erase, EraseReport, ErasedClaim, GovernedClaim, LaterText, Lines,
+    Note, Omitted, OwnClaim, Proposal, Proposed, Review, Reviewed, Reviewer, SimilarClaim, WithdrawnClaim,
 };
 pub use exchange::{ExchangeReport, GitExchange, ProvGraph};
 pub use file::expand_home;
@@ -83,7 +83,8 @@ pub use problem::{Class, Code, Problem, Result};
 pub use record::{Actor, Annotation, Contribution, Decision, Payload, StateChange, Term, ToolCall};
 pub use record::{
     Claim, ClaimAction, ClaimEntry, Confidence, Disposition, Erased, EventType, Evidence, EvidenceSummary,
-    IdentityBasis, Interval, Method, Relation, ReviewDecision, ReviewOutcome, SignedStatement, SshKey, Subject, Time,
+    IdentityBasis, Interval, Method, PathPattern, Quote, Relation, ReviewDecision, ReviewOutcome, SignedStatement,
+    SshKey, Subject, Time,
 };
 pub use report::Report;
 pub use scan::{StoredSecret, scan};

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::case::Case;
 use super::policy::Policy;
+use super::quotes::QuotedFiles;
 use super::rules::Rules;
 use crate::canonical::{ClaimId, EvidenceId};
 use crate::ledger::LaterRecord;
@@ -49,16 +50,18 @@ pub(super) fn run(
 ) -> Vec<Check> {
     let (policy, superseded) = (&rules.policy, superseded_by.map(|by| format!("{by} supersedes it")));
     let expired = form.is_expired(rules.now).then(|| EXPIRED.into());
+    let quotes = rules.files.as_ref().filter(|_| !form.quotes.is_empty());
     [
         ("evidence_present", too_little_evidence(case, policy)),
         ("evidence_integrity", altered_evidence(case)),
         ("evidence_current", outdated_evidence(case, despite)),
         ("sample_size", small_samples(case, policy)),
-        ("not_expired", expired),
-        ("not_superseded", superseded),
     ]
+    .into_iter()
+    .chain(quotes.map(|files| ("quotes_current", changed_quotes(form, files))))
+    .chain([("not_expired", expired), ("not_superseded", superseded)])
     .map(|(name, failure)| Check { name, failure })
-    .into()
+    .collect()
 }
 
 /// Each failure after its check's name, or `None` if all hold.
@@ -130,6 +133,15 @@ fn small_samples(case: &Case, policy: &Policy) -> Option<String> {
         list(too_small.map(|(id, size)| format!("{id} has {size}")), ", ")?
     };
     Some(format!("the policy needs samples of {needed}, and {found}; propose a claim on measurements that reach it"))
+}
+
+/// It gives numbers, since a path is part of a claim that may not have been reviewed.
+fn changed_quotes(form: &Claim, files: &QuotedFiles) -> Option<String> {
+    let changed = (1..).zip(&form.quotes).filter(|(_, quote)| !files.hold(quote));
+    Some(format!(
+        "this work tree lacks the lines of {}; restore them, or have a human amend the claim with a new quote or withdraw it",
+        list(changed.map(|(number, _)| format!("quote {number}")), ", ")?
+    ))
 }
 
 fn list(items: impl Iterator<Item = String>, separator: &str) -> Option<String> {

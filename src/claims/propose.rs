@@ -5,19 +5,16 @@ use std::fmt::Display;
 use serde::Serialize;
 
 use super::case::{check_known, proposed};
+use super::lines::Lines;
 use super::rules::Rules;
 use super::standing::Standing;
 use super::state::ClaimState;
-use crate::canonical::{ClaimId, Digest, EntryId, EvidenceId};
+use super::wording::{expiry, finished, screen};
+use crate::canonical::{ClaimId, Digest, EntryId};
 use crate::import::SessionStore;
 use crate::ledger::{Ids, Ledger, Writer};
 use crate::problem::{Code, Problem, Result};
-use crate::record::{Claim, ClaimAction, ClaimEntry, EntryKind, Subject, Time};
-use crate::text::visible;
-use crate::trace::wire::MAX_TEXT_BYTES;
-
-const MAX_TITLE_CHARS: usize = 120;
-const MAX_TIME_BYTES: usize = 64;
+use crate::record::{Claim, ClaimAction, ClaimEntry, EntryKind, PathPattern, Subject, Time};
 
 /// A claim to propose. Start from [`Proposal::new`].
 #[derive(Clone, Debug)]
@@ -37,6 +34,12 @@ pub struct Proposal {
     pub expires_at: Option<String>,
     /// The earlier claim that this one reworks, which its reviewer is then shown.
     pub revises: Option<ClaimId>,
+    /// The files that it is about: up to 20 patterns in the syntax of `.gitignore`, from the project's folder.
+    pub paths: Vec<String>,
+    /// Whether every agent gets it whole at its start.
+    pub always: bool,
+    /// Up to 10 passages of code that make it true. It is out of context wherever one of them has changed.
+    pub quotes: Vec<Lines>,
 }
 
 /// A claim that is in the ledger.
@@ -72,57 +75,32 @@ impl Proposal {
             proposer: "agent:proposer".into(),
             expires_at: None,
             revises: None,
+            paths: Vec::new(),
+            always: false,
+            quotes: Vec::new(),
         }
     }
 
-    /// `evidence` is what its own list resolves to.
-    fn into_claim(self, mut evidence: Vec<EvidenceId>) -> Result<Claim> {
-        let refuse = |message: &str| Err(Problem::new(Code::InvalidProposal, message));
-        let Self { title, statement, scope, proposer, expires_at, revises, .. } = self;
-        for (name, text) in [("title", &title), ("statement", &statement), ("scope", &scope), ("proposer", &proposer)] {
-            if text.len() > MAX_TEXT_BYTES || visible(text).is_empty() {
-                return refuse(&format!("the {name} must not be blank, nor over 1 MiB"));
-            }
-        }
-        if title.trim().chars().count() > MAX_TITLE_CHARS {
-            return refuse(&format!(
-                "the title must be at most {MAX_TITLE_CHARS} characters; put the rest in the statement"
-            ));
-        }
-        if evidence.is_empty() {
-            return refuse("a claim must cite at least one evidence id");
-        }
-        let expires_at = expires_at.as_deref().map(Time::zoned);
-        if expires_at == Some(None) {
-            return refuse("the expiry must be a date and time with a zone, like 2027-01-31T09:30:00Z");
-        }
-        evidence.sort_unstable();
-        evidence.dedup();
-        let claim = Claim {
+    fn into_claim(self, ledger: &Ledger) -> Result<Claim> {
+        let Self { title, statement, scope, evidence, proposer, expires_at, revises, paths, always, quotes } = self;
+        finished(Claim {
             id: ClaimId::from_digest(Digest::PENDING),
-            kind: "claim".into(),
-            title: title.trim().into(),
+            kind: String::new(),
+            title,
             statement,
-            scope: scope.trim().into(),
-            evidence_refs: evidence,
-            proposer: proposer.trim().into(),
-            expires_at: expires_at.flatten(),
+            scope,
+            evidence_refs: evidence.iter().map(|id| Ids::of(ledger).evidence(id)).collect::<Result<_>>()?,
+            proposer,
+            expires_at: expires_at.as_deref().map(expiry).transpose()?,
             revises,
+            amended_by: None,
+            paths: paths.into_iter().map(PathPattern).collect(),
+            always,
+            quotes: Lines::quote_all(&quotes, &ledger.project)?,
             created_at: Time::now()?,
             digest: Digest::PENDING,
-        };
-        Ok(claim.sealed())
+        })
     }
-}
-
-/// Whether proposing would have given this very claim, with its id and digest, at the time that it states.
-pub(crate) fn could_be_proposed(claim: &Claim) -> bool {
-    let Claim { title, statement, scope, evidence_refs, proposer, expires_at, revises, created_at, .. } = claim.clone();
-    let expires_at = expires_at.map(|time| time.to_string());
-    let proposal = Proposal { proposer, expires_at, revises, ..Proposal::new(title, statement, scope, &evidence_refs) };
-    created_at.as_str().len() <= MAX_TIME_BYTES
-        && created_at.instant().is_some()
-        && proposal.into_claim(evidence_refs).is_ok_and(|proposed| Claim { created_at, ..proposed }.sealed() == *claim)
 }
 
 impl Ledger {
@@ -131,17 +109,8 @@ impl Ledger {
     /// Where the settings name a project, what is new in its sessions is imported first, so that it can be cited.
     pub fn propose(&self, proposal: Proposal) -> Result<Proposed> {
         let mut warnings = SessionStore::catch_up(self)?;
-        let evidence = proposal.evidence.iter().map(|id| Ids::of(self).evidence(id)).collect::<Result<_>>()?;
-        let claim = proposal.into_claim(evidence)?;
-        let guard = self.project.settings()?.guard(None);
-        for (what, text) in [
-            ("title", &claim.title),
-            ("statement", &claim.statement),
-            ("scope", &claim.scope),
-            ("proposer", &claim.proposer),
-        ] {
-            warnings.extend(guard.check_words(&format!("the claim's {what}"), text)?);
-        }
+        let claim = proposal.into_claim(self)?;
+        warnings.extend(screen(&claim, &self.project.settings()?.guard(None))?);
         // It is judged before the commit, so that a proposal whose answer is a failure is not kept.
         self.write(|writer| {
             let rules = Rules::of(self, writer.store())?;

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use super::policy::Policy;
+use super::quotes::QuotedFiles;
 use crate::canonical::Digest;
 use crate::ledger::{Ledger, Store};
 use crate::problem::{Code, Problem, Result};
@@ -14,15 +15,21 @@ pub(crate) struct Rules {
     pub(crate) policy_digest: Digest,
     pub(crate) team: Option<Chain>,
     pub(super) now: Instant,
+    /// Where quotes are looked for. An audit has no work tree, and does not look.
+    pub(super) files: Option<QuotedFiles>,
 }
 
 impl Rules {
     pub(crate) fn new(policy: Policy, team: Option<Chain>) -> Self {
-        Self { policy_digest: policy.digest(), policy, team, now: Instant::now() }
+        Self { policy_digest: policy.digest(), policy, team, now: Instant::now(), files: None }
     }
 
     /// Fails unless the ledger's team is the pinned one, and this release understands all that its members have said of it.
     pub(crate) fn of(ledger: &Ledger, store: &Store) -> Result<Self> {
+        Ok(Self { files: Some(QuotedFiles::of(&ledger.project)), ..Self::without_files(ledger, store)? })
+    }
+
+    pub(super) fn without_files(ledger: &Ledger, store: &Store) -> Result<Self> {
         let Some(chain) = pinned_chain(ledger, store)? else {
             return Ok(Self::new(Policy::in_file(&ledger.project)?.unwrap_or_default(), None));
         };

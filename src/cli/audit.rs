@@ -139,6 +139,9 @@ fn describe(page: &mut Page, audit: &Audit, files: &[ResultFile], objection: Opt
                 .into_iter()
                 .chain(audited.required_action.iter().map(|why| ["not admitted".into(), why.clone()])),
         );
+        if !audited.claim.quotes.is_empty() {
+            page.wrapped([["This audit has no work tree, so it did not look for the quoted lines."]]);
+        }
         page.heading("Who signed");
         let signed = audited
             .history

@@ -65,6 +65,9 @@ fn former_row(was: &Claim, key: &str) -> [String; 2] {
         "statement" => ("statement was", was.statement.clone()),
         "scope" => ("scope was", was.scope.clone()),
         "evidence_refs" => ("evidence was", listed(&was.evidence_refs)),
+        "paths" => ("paths were", listed(&was.paths)),
+        "always" => ("always was", was.always.to_string()),
+        "quotes" => ("quotes were of", listed(was.quotes.iter().map(|quote| &quote.path))),
         _ => ("expiry was", listed(&was.expires_at)),
     };
     [label.into(), text]
@@ -112,8 +115,15 @@ pub fn claim_rows(claim: &Claim) -> Vec<[String; 2]> {
         ("scope", &claim.scope),
         ("proposer", &claim.proposer),
     ];
-    let expiry = claim.expires_at.iter().map(|time| ["expires".into(), time.to_string()]);
-    texts.into_iter().map(|(label, text)| [label.into(), text.clone()]).chain(expiry).collect()
+    let mut rows: Vec<_> = texts.map(|(label, text)| [label.into(), text.clone()]).into();
+    rows.extend(claim.amended_by.iter().map(|reviewer| ["amended by".into(), reviewer.clone()]));
+    rows.extend(claim.expires_at.iter().map(|time| ["expires".into(), time.to_string()]));
+    rows.extend(claim.always.then(|| ["always".into(), "every agent gets it whole at its start".into()]));
+    rows.extend(claim.paths.iter().map(|pattern| ["path".into(), pattern.to_string()]));
+    for (number, quote) in (1..).zip(&claim.quotes) {
+        rows.extend([[format!("quote {number}"), quote.path.clone()], ["  lines".into(), quote.text.clone()]]);
+    }
+    rows
 }
 
 pub fn citation_rows(citation: &Citation) -> Vec<[String; 2]> {

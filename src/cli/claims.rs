@@ -1,10 +1,11 @@
 //! The commands of the admission boundary.
 
-use std::path::PathBuf;
+use std::env;
+use std::path::{Path, PathBuf};
 
 use proofpress::{
-    Briefing, ClaimRow, ClaimState, Code, Context, ContextQuery, ErasedClaim, Ids, Ledger, Proposal, Review,
-    ReviewDecision, Reviewer, find_result_files,
+    Briefing, ClaimRow, ClaimState, Code, Context, ContextQuery, ErasedClaim, Ids, Ledger, Lines, Problem, Proposal,
+    Review, ReviewDecision, Reviewer, find_result_files,
 };
 use serde_json::json;
 
@@ -146,6 +147,15 @@ pub struct ProposeArgs {
     /// The earlier claim that this one reworks
     #[arg(long, value_name = "CLAIM")]
     revises: Option<String>,
+    /// Files that it is about, written as in .gitignore; repeat the flag for more
+    #[arg(long = "path", value_name = "GLOB")]
+    paths: Vec<String>,
+    /// Lines that make it true, so that it leaves context when they change; repeat the flag for more
+    #[arg(long = "quote", value_name = "FILE:FROM-TO")]
+    quotes: Vec<String>,
+    /// Give it whole to every agent at its start
+    #[arg(long)]
+    always: bool,
 }
 
 #[derive(clap::Args)]
@@ -259,6 +269,7 @@ impl ProposeArgs {
         proposal.proposer = self.proposer.unwrap_or(proposal.proposer);
         proposal.expires_at = self.expires_at;
         proposal.revises = self.revises.map(|id| Ids::of(ledger).claim(&id)).transpose()?;
+        (proposal.paths, proposal.always, proposal.quotes) = (self.paths, self.always, lines(&self.quotes)?);
         let proposed = ledger.propose(proposal)?;
         for warning in &proposed.warnings {
             tell("warning", &warning.message);
@@ -268,6 +279,12 @@ impl ProposeArgs {
             page.line(format_args!("See where it stands with `proofpress claims show {}`.", proposed.claim.id));
         })
     }
+}
+
+/// At the command line a file is named from the current folder.
+fn lines(quotes: &[String]) -> proofpress::Result<Vec<Lines>> {
+    let here = || env::current_dir().map_err(|error| Problem::io("find", Path::new("."), &error));
+    quotes.iter().map(|quote| Ok(quote.parse::<Lines>()?.relative_to(&here()?))).collect()
 }
 
 fn budget(text: &str) -> Result<usize, String> {

@@ -33,6 +33,9 @@ pub fn tidy(arguments: &mut JsonObject, schema: &JsonObject) -> Result<(), Failu
         }
         let value = match property["type"].as_str() {
             Some("integer") => whole_number(&given).map(Value::from).ok_or("a whole number that is not negative"),
+            Some("boolean") => {
+                given.as_bool().or_else(|| given.as_str()?.parse().ok()).map(Value::from).ok_or("true or false")
+            }
             Some("string") if !given.is_string() => Err("a string"),
             Some("array") if !given.is_array() => Err("an array"),
             _ => Ok(given),

@@ -67,6 +67,13 @@ pub struct ProposalRequest {
     expires_at: Option<String>,
     /// The `clm_…` id of the earlier claim that this one reworks.
     revises: Option<String>,
+    /// The files that it is about: up to 20 patterns as in `.gitignore`, from the project's folder.
+    paths: Option<Vec<String>>,
+    /// True only for a rule that every agent needs at its start, whatever its task.
+    always: Option<bool>,
+    /// Up to 10 passages of tracked files that make it true, each `FILE:FROM-TO` or `FILE:LINE` from the project's folder.
+    /// The claim leaves context when those lines change.
+    quotes: Option<Vec<String>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -113,6 +120,8 @@ impl ProposalRequest {
         let mut proposal = Proposal::new(self.title, self.statement, self.scope, self.evidence_refs);
         (proposal.proposer, proposal.expires_at) = (proposer.into(), self.expires_at);
         proposal.revises = parse(self.revises)?;
+        (proposal.paths, proposal.always) = (self.paths.unwrap_or_default(), self.always.unwrap_or_default());
+        proposal.quotes = self.quotes.iter().flatten().map(|lines| lines.parse()).collect::<Result<_>>()?;
         Ok(proposal)
     }
 }

@@ -43,8 +43,9 @@ impl Tools {
         answer(|| Ok(json!(Found::in_ledger(&self.ledger, &request.id)?)))
     }
 
-    /// Proposes a claim for a human to review. This admits nothing. The answer gives the claim's state, and what has
-    /// to happen next. Proposing the same claim again is harmless. To answer a request for changes, give `revises`.
+    /// Proposes a claim for a human to review. This admits nothing. A claim is worth their time if it is one lasting fact
+    /// that later agents need, with the files that it is about (`paths`) and the lines that make it true (`quotes`).
+    /// Proposing the same claim again is harmless. To answer a request for changes, or to replace a claim, give `revises`.
     #[tool(annotations(destructive_hint = false, idempotent_hint = true))]
     fn proofpress_propose_claim(&self, Parameters(request): Parameters<ProposalRequest>) -> CallToolResult {
         answer(|| {

@@ -7,7 +7,7 @@ use std::fs::{File, Metadata};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use super::{CACHE_FILE, IGNORE_FILE, KEY_FILE, POLICY_FILE, Project, SETTINGS_FILE};
+use super::{CACHE_FILE, IGNORE_FILE, KEY_FILE, LEDGER_FILE, POLICY_FILE, Project, SETTINGS_FILE};
 use crate::file::{SMALL_FILE_BYTES, read_optional, replace, resolved};
 use crate::problem::{Code, Problem, Result};
 
@@ -47,6 +47,14 @@ impl Project {
             return Err(Problem::new(Code::LedgerAsInput, "it is the ledger itself, and was not opened; leave it out"));
         }
         Ok(())
+    }
+
+    /// Whether the file is a ledger, a ledger's key or something kept beside one. It opens nothing.
+    pub(crate) fn is_ledger_file(&self, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        name == KEY_FILE
+            || name.starts_with(LEDGER_FILE)
+            || self.database_files().chain(self.key_places()).any(|own| is_same_file(&own, path))
     }
 
     pub(crate) fn write_output(&self, path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {

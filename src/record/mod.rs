@@ -1,6 +1,7 @@
 //! What the ledger holds: source records, receipts and entries, with their ids.
 
 mod claim;
+mod code;
 mod entry;
 mod evidence;
 mod history;
@@ -16,6 +17,7 @@ mod terms;
 mod time;
 
 pub use claim::Claim;
+pub use code::{PathPattern, Quote};
 pub(crate) use entry::{Blank, EntryBody, Erasure, LedgerEntry, Overtaken};
 pub use entry::{Erased, Subject};
 pub use evidence::{Evidence, EvidenceSummary};

@@ -121,11 +121,9 @@ impl Receiver<'_> {
     fn claim(&mut self, claim: &Claim) -> Result<Fate> {
         let store = self.writer.store();
         let history = store.claim_history(claim.id)?;
-        let content =
-            |form: &Claim| (form.title.clone(), form.statement.clone(), form.scope.clone(), form.evidence_refs.clone());
         if history.iter().filter_map(proposed).any(|form| form == claim) {
             return Ok(Fate::Needless);
-        } else if history.iter().filter_map(proposed).any(|form| content(form) != content(claim)) {
+        } else if history.iter().filter_map(proposed).any(|form| form.identity() != claim.identity()) {
             return Ok(Fate::Ignored("it has the same 64-bit id as a different claim".into()));
         }
         for &id in &claim.evidence_refs {
