@@ -28,6 +28,7 @@
 //! The default features are `mcp`, which serves the binary alone, and `ui`, for the review page. Turn them off to leave out
 //! the async runtime.
 
+mod agents;
 mod ahead;
 mod canonical;
 mod claims;
@@ -48,7 +49,7 @@ mod report;
 mod scan;
 pub mod schema;
 mod secrets;
-mod setup;
+
 mod sync;
 mod team;
 #[cfg(test)]
@@ -63,6 +64,7 @@ mod ui;
 #[doc = include_str!("../docs/importing.md")]
 mod manual {}
 
+pub use agents::{Chores, Hook, HookOutput, Host, HostEvent, Init, InitReport, Status};
 pub use canonical::{ClaimId, Digest, EntryId, EvidenceId, Number, SourceId};
 pub use claims::{
     AdmissionReceipt, Agent, BlockedClaim, Briefing, Check, Citation, ClaimForAgent, ClaimRow, ClaimState, ClaimStatus,
@@ -89,7 +91,6 @@ pub use record::{
 pub use report::Report;
 pub use scan::{StoredSecret, scan};
 pub use secrets::{SecretsMode, mask_secrets};
-pub use setup::{Hook, HookOutput, Init, InitReport, Status};
 pub use sync::{Audit, AuditedClaim, Bundle, ResultFile, SyncReport, TeamSync, find_result_files};
 pub use text::{printable, printable_json, printable_lines};
 #[cfg(feature = "ui")]

@@ -3,13 +3,13 @@
 use serde::Serialize;
 
 use super::case::Case;
-use super::list::ClaimRow;
+use super::index::Index;
 use super::read::{ClaimStatus, Judged};
 use super::rules::Rules;
 use super::standing::Standing;
 use super::state::ClaimState;
 use crate::canonical::{ClaimId, EvidenceId};
-use crate::ledger::{Access, Ledger, Store, rank};
+use crate::ledger::{Access, Ledger, Store};
 use crate::problem::Result;
 use crate::record::{Claim, ClaimAction, ClaimEntry, Relation};
 
@@ -88,17 +88,13 @@ pub struct SimilarClaim {
 impl Briefing {
     /// One claim, judged now. An erased one fails with [`Code::Erased`](crate::Code::Erased).
     pub fn of(ledger: &Ledger, id: ClaimId) -> Result<Self> {
-        Ok(Self::among_all(ledger, id)?.0)
-    }
-
-    /// Also lists every claim, since finding the similar ones judges them all anyway.
-    pub(crate) fn among_all(ledger: &Ledger, id: ClaimId) -> Result<(Self, Vec<ClaimRow>)> {
         ledger.open(Access::Read)?.snapshot(|store| {
             let rules = Rules::of(ledger, store)?;
-            let (judged, all) = (Judged::load(store, id, &rules)?, Standing::load_all(store, None, &rules)?);
-            let (earlier, similar) = (earlier(judged.claim(), store, &all)?, similar(judged.claim(), &all)?);
+            let judged = Judged::load(store, id, &rules)?;
+            let (earlier, similar) =
+                (earlier(judged.claim(), store, &rules)?, similar(judged.claim(), ledger, store, &rules)?);
             let (later, status) = (later_texts(&judged.case), ClaimStatus::of(store, judged)?);
-            Ok((Self { status, later, earlier, similar }, ClaimRow::oldest_first(&all)))
+            Ok(Self { status, later, earlier, similar })
         })
     }
 }
@@ -116,9 +112,11 @@ fn later_texts(case: &Case) -> Vec<LaterText> {
     texts
 }
 
-fn earlier(claim: &Claim, store: &Store, all: &[Standing]) -> Result<Option<EarlierClaim>> {
+fn earlier(claim: &Claim, store: &Store, rules: &Rules) -> Result<Option<EarlierClaim>> {
     // It may have stayed in another clone.
-    let Some(earlier) = all.iter().find(|other| Some(other.id) == claim.revises) else { return Ok(None) };
+    let Some(earlier) = claim.revises.map(|id| Standing::find(store, id, rules)).transpose()?.flatten() else {
+        return Ok(None);
+    };
     Ok(Some(EarlierClaim {
         id: earlier.id,
         claim: earlier.claim.clone(),
@@ -128,15 +126,14 @@ fn earlier(claim: &Claim, store: &Store, all: &[Standing]) -> Result<Option<Earl
     }))
 }
 
-pub(super) fn similar(claim: &Claim, all: &[Standing]) -> Result<Vec<SimilarClaim>> {
-    let admitted: Vec<_> = all.iter().filter_map(Standing::admitted).filter(|other| other.id != claim.id).collect();
-    let ranked = rank(&admitted, &format!("{} {}", claim.title, claim.statement))?
-        .into_iter()
-        .take(SIMILAR_SHOWN)
-        .map(|index| admitted[index]);
-    Ok(ranked
-        .map(|other| SimilarClaim { id: other.id, title: other.title.clone(), statement: other.statement.clone() })
-        .collect())
+pub(super) fn similar(claim: &Claim, ledger: &Ledger, store: &Store, rules: &Rules) -> Result<Vec<SimilarClaim>> {
+    Index::with(ledger, store, rules, |index| {
+        let ranked = index.ranked(&format!("{} {}", claim.title, claim.statement), None)?;
+        let others = index.admitted(ranked.into_iter().filter(|id| *id != claim.id)).take(SIMILAR_SHOWN);
+        others
+            .map(|other| other.map(|Claim { id, title, statement, .. }| SimilarClaim { id, title, statement }))
+            .collect()
+    })
 }
 
 pub(super) fn notes_in(history: &[ClaimEntry]) -> Vec<Note> {

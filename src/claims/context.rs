@@ -1,16 +1,18 @@
 //! Governed context: what an agent may rely on.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt;
 
 use serde::Serialize;
 
+use super::index::{Index, files_first};
+use super::named_files::NamedFiles;
 use super::rules::Rules;
 use super::standing::Standing;
 use super::state::ClaimState;
 use crate::canonical::{ClaimId, Digest, EntryId, EvidenceId};
-use crate::ledger::{Access, Ledger, Store, rank};
+use crate::ledger::{Access, Ledger, Store};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{Claim, EntryKind, Instant};
 use crate::text::excerpt;
@@ -119,6 +121,7 @@ impl fmt::Display for Omitted {
 pub struct ContextQuery {
     scope: Option<String>,
     task: Option<String>,
+    only_matching: bool,
     window: Option<(Option<ClaimId>, usize)>,
 }
 
@@ -145,6 +148,11 @@ impl ContextQuery {
         Self { task: task.map(Into::into), ..self }
     }
 
+    /// Leaves out the claims that do not match the task, if there is one, and those that are not admitted.
+    pub fn only_matching(self, only_matching: bool) -> Self {
+        Self { only_matching, ..self }
+    }
+
     /// Only the `count` claims, of any state, that follow `after` in [`Context::order`]. Without a task, no others are judged.
     ///
     /// The exception is [`Context::withdrawn`], which stays whole so that a first page can tell of the newest.
@@ -162,12 +170,33 @@ impl ContextQuery {
             let judge = |ids: &[ClaimId]| Standing::load_each(store, ids, &rules);
             let ids = store.claim_ids(self.scope.as_deref())?;
             let claims = match &self.task {
-                Some(task) => self.within_window(by_relevance(judge(&ids)?, task)?, |standing| standing.id)?,
+                Some(task) if self.only_matching => {
+                    let matching = Index::with(ledger, store, &rules, |index| {
+                        let lapsed: HashSet<_> = index.lapsed()?.iter().map(|standing| standing.id).collect();
+                        relevant(ledger, index, task, &ids.iter().copied().filter(|id| !lapsed.contains(id)).collect())
+                    })?;
+                    let mut claims = judge(&self.within_window(matching, |id| *id)?)?;
+                    claims.retain(|standing| standing.admitted().is_some());
+                    claims
+                }
+                Some(task) => {
+                    let mut claims = judge(&ids)?;
+                    let admitted = claims.iter().filter_map(Standing::admitted).map(|claim| claim.id).collect();
+                    let relevant =
+                        Index::with(ledger, store, &rules, |index| relevant(ledger, index, task, &admitted))?;
+                    let places: HashMap<_, _> = relevant.into_iter().zip(0..).collect();
+                    claims.sort_by_cached_key(|standing| {
+                        let place = places.get(&standing.id).copied().unwrap_or(usize::MAX);
+                        (place, standing.admitted().is_none(), standing.admitted().map(usual_order))
+                    });
+                    self.within_window(claims, |standing| standing.id)?
+                }
                 None => judge(&self.within_window(ids.clone(), |id| *id)?)?,
             };
-            let withdrawn = match self.window {
-                Some(_) => withdrawals(&judge(&withdrawn_among(&ids, store)?)?),
-                None => withdrawals(&claims),
+            let withdrawn = if self.window.is_some() || self.only_matching {
+                withdrawals(&judge(&withdrawn_among(&ids, store)?)?)
+            } else {
+                withdrawals(&claims)
             };
             let mut context =
                 Context { withdrawn, is_ranked: self.task.is_some(), ..Context::of(claims, rules.policy_digest) };
@@ -193,19 +222,17 @@ impl ContextQuery {
     }
 }
 
-/// The admitted claims first, by relevance. No other claim is indexed, or a mere proposal could change the order.
-fn by_relevance(claims: Vec<Standing>, task: &str) -> Result<Vec<Standing>> {
-    let (mut admitted, others): (Vec<_>, Vec<_>) = claims.into_iter().partition(|one| one.admitted().is_some());
-    admitted.sort_by_cached_key(|standing| standing.admitted().map(newest_first));
-    let ranked = rank(&admitted.iter().filter_map(Standing::admitted).collect::<Vec<_>>(), task)?;
-    let mut admitted: Vec<_> = admitted.into_iter().map(Some).collect();
-    let relevant: Vec<_> = ranked.into_iter().filter_map(|index| admitted[index].take()).collect();
-    Ok(relevant.into_iter().chain(admitted.into_iter().flatten()).chain(others).collect())
+/// Those of `admitted` that are about a file that the task names, and then those that share its words, each by relevance.
+fn relevant(ledger: &Ledger, index: &Index<'_>, task: &str, admitted: &HashSet<ClaimId>) -> Result<Vec<ClaimId>> {
+    let mut named = NamedFiles::new(ledger.project.folder(), ledger.project.folder());
+    named.search(task);
+    let about_files = index.about(&named.files)?.into_iter().filter(|id| admitted.contains(id)).collect();
+    Ok(files_first(about_files, index.ranked(task, Some(admitted))?))
 }
 
-/// An order that every clone agrees on, which that of arrival is not.
-fn newest_first(claim: &Claim) -> (Reverse<Option<Instant>>, ClaimId) {
-    (Reverse(claim.created_at.instant()), claim.id)
+/// `always` claims, and then the newest. Every clone agrees on this order, and not on that of arrival.
+fn usual_order(claim: &Claim) -> (bool, Reverse<Option<Instant>>, ClaimId) {
+    (!claim.always, Reverse(claim.created_at.instant()), claim.id)
 }
 
 fn withdrawn_among(ids: &[ClaimId], store: &Store) -> Result<Vec<ClaimId>> {
@@ -267,7 +294,7 @@ impl Context {
     pub(super) fn by_priority(&self) -> Vec<&GovernedClaim> {
         let mut claims: Vec<_> = self.governed_context.iter().collect();
         if !self.is_ranked {
-            claims.sort_by_cached_key(|governed| newest_first(&governed.claim));
+            claims.sort_by_cached_key(|governed| usual_order(&governed.claim));
         }
         claims
     }

@@ -40,11 +40,7 @@ impl Context {
             write!(page, "\n## Withdrawn {id}\n\n{}", fenced(&format!("Title: {title}\nWhy: {note}")))?;
         }
         for governed in self.by_priority() {
-            let Claim { id, title, statement, scope, expires_at, .. } = &governed.claim;
-            let expiry = expires_at.as_ref().and_then(|time| time.instant()?.to_utc());
-            let expiry = expiry.map(|time| format!("Expires: {time:.10}\n")).unwrap_or_default();
-            let text = format!("Title: {title}\nScope: {scope}\n{expiry}\n{statement}");
-            write!(page, "\n## Claim {id}\n\n{}", fenced(&text))?;
+            page.push_str(&governed.claim.to_markdown());
         }
         if more_claims + more_withdrawals > 0 {
             writeln!(
@@ -54,5 +50,19 @@ impl Context {
             )?;
         }
         Ok(())
+    }
+}
+
+impl Claim {
+    pub(crate) fn to_markdown(&self) -> String {
+        let Self { id, title, statement, scope, expires_at, paths, .. } = self;
+        let expiry = expires_at.as_ref().and_then(|time| time.instant()?.to_utc());
+        let expiry = expiry.map(|time| format!("Expires: {time:.10}\n")).unwrap_or_default();
+        let paths = paths.iter().map(ToString::to_string).reduce(|all, path| all + ", " + &path);
+        let paths = paths.map(|paths| format!("Paths: {paths}\n")).unwrap_or_default();
+        format!(
+            "\n## Claim {id}\n\n{}",
+            fenced(&format!("Title: {title}\nScope: {scope}\n{paths}{expiry}\n{statement}"))
+        )
     }
 }

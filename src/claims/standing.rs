@@ -83,6 +83,12 @@ impl Standing {
         Ok(Self::load_each(store, &[id], rules)?.remove(0))
     }
 
+    /// `None` if the ledger never held the claim.
+    pub(crate) fn find(store: &Store, id: ClaimId, rules: &Rules) -> Result<Option<Self>> {
+        let held = store.kinds_held(id, &[EntryKind::Proposed, EntryKind::Erased])?;
+        held.first().map(|_| Self::load(store, id, rules)).transpose()
+    }
+
     pub(crate) fn load_each(store: &Store, ids: &[ClaimId], rules: &Rules) -> Result<Vec<Self>> {
         let (mut ended, mut cases) = (Vec::new(), Vec::new());
         for &id in ids {
@@ -135,7 +141,7 @@ impl Withdrawal {
 }
 
 /// By the reviewer's clock, since the entry of a statement that was received has the time of its arrival.
-fn withdrawn_at(entry: &ClaimEntry) -> Option<Instant> {
+pub(super) fn withdrawn_at(entry: &ClaimEntry) -> Option<Instant> {
     match Some(entry.action()).filter(|action| action.kind() == EntryKind::Withdrawn)?.signed() {
         Some(signed) => Some(Moment::parse(&signed.understood()?.created_at)?.instant),
         None => entry.created_at().instant(),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use proofpress::{Ledger, printable};
+use proofpress::{Chores, Ledger, printable};
 
 use super::import::Options;
 use super::output::{Console, Format, Outcome, tell};
@@ -38,6 +38,6 @@ impl Args {
         for folder in import.iter().flat_map(|(_, folders)| folders).filter(|folder| !folder.exists()) {
             tell("warning", &printable(&format!("there is no {} yet to import from", folder.display())));
         }
-        Ok(serve(Tools { ledger, proposer: self.proposer, import })?)
+        Ok(serve(Tools { chores: Chores::new(&ledger), ledger, proposer: self.proposer, import })?)
     }
 }

@@ -59,7 +59,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Set this project up: its settings, and its agent's hooks and MCP server
+    /// Set this project up: its settings, and its agents' hooks and MCP server
     #[command(after_help = "Example:\n  proofpress init --agent claude")]
     Init(setup::InitArgs),
     /// Say whether all is well, and what to run if not
@@ -92,7 +92,7 @@ enum Command {
     #[cfg(feature = "mcp")]
     #[command(after_help = "Example:\n  proofpress mcp --proposer agent:planner --sessions ~/.trace/sessions")]
     Mcp(mcp::Args),
-    /// What an agent's host runs when a session starts and ends
+    /// What an agent's host runs during a session
     #[command(subcommand, after_help = "Example:\n  proofpress hook session-start")]
     Hook(setup::HookCommand),
     /// Export, verify, sign and share the ledger
@@ -143,8 +143,7 @@ pub fn run() -> ExitCode {
     };
     let mut console = Console::new(cli.format);
     if let Command::Hook(hook) = cli.command {
-        let ledger = cli.ledger(&setup::HookCommand::folder(), setup::HOOK_WAIT);
-        return hook.run(ledger.and_then(with_pin_of_environment), &mut console);
+        return hook.run(|folder| cli.ledger(folder, setup::HOOK_WAIT).and_then(with_pin_of_environment), &mut console);
     }
     if !console.format.serves(&name) {
         let message = format!("`{name}` has no such --format; it has {}", Format::names_for(&name).join(", "));

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::append::Writer;
+use super::cache::CacheFile;
 use super::links::Topic;
 use super::memos::Memo;
 use super::rows::{Columns, Row};
@@ -134,6 +135,7 @@ impl Store {
         let Some(pending) = self.recall(Memo::UnfinishedErasure)? else { return Ok(()) };
         let unfinished =
             |cause: Problem| cause.within("the text is erased, but may remain in the file until this is run again");
+        self.file().map_or(Ok(()), |file| CacheFile::Index.remove_beside(file)).map_err(unfinished)?;
         self.execute("VACUUM").map_err(unfinished)?;
         // An erasure that came meanwhile has left another value, and needs another rewrite.
         self.forget(Memo::UnfinishedErasure, &pending)

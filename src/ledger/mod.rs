@@ -3,6 +3,8 @@
 mod append;
 mod backup;
 mod bookmark;
+mod cache;
+mod changes;
 mod checkpoint;
 mod claim_rows;
 mod content;
@@ -20,7 +22,6 @@ mod migrate;
 mod open;
 mod plan;
 mod proof;
-mod rank;
 mod recent;
 mod rows;
 mod scan;
@@ -40,6 +41,8 @@ use std::time::Duration;
 
 pub(crate) use append::{Hashed, Writer};
 pub(crate) use bookmark::Bookmark;
+pub(crate) use cache::{Cache, CacheFile};
+pub(crate) use changes::Changes;
 pub(crate) use checkpoint::Milestone;
 pub use filter::{Filter, TimeBound};
 pub(crate) use find::Named;
@@ -52,7 +55,6 @@ pub(crate) use memos::Memo;
 pub(crate) use open::Access;
 pub(crate) use plan::{Edits, Plan};
 pub use proof::Proof;
-pub(crate) use rank::rank;
 pub(crate) use store::{Head, Store};
 pub use verify::Verified;
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::{Ledger, Store, Writer};
+use super::{CacheFile, Ledger, Store, Writer};
 use crate::file::{SMALL_FILE_BYTES, private, read_optional, sync_folder};
 use crate::problem::{Code, Problem, Result};
 use crate::project::{CACHE_FILE, KEY_FILE, prepare_folder_of};
@@ -123,8 +123,10 @@ impl Ledger {
         }
         let others: Vec<_> = self.project.ledgers().into_iter().filter(|other| other != file).collect();
         self.check_same(store, file, &others)?;
-        let leftovers =
-            earlier.iter().flat_map(|old| [old.with_file_name(KEY_FILE), old.with_file_name(CACHE_FILE), old.clone()]);
+        let leftovers = earlier.iter().flat_map(|old| {
+            let [index, given] = [CacheFile::Index, CacheFile::Given].map(|cache| cache.beside(old));
+            [old.with_file_name(KEY_FILE), old.with_file_name(CACHE_FILE), index, given, old.clone()]
+        });
         for leftover in leftovers.filter(|leftover| leftover.exists()) {
             let synced = place.parent().map_or(Ok(()), sync_folder);
             match synced

@@ -2,10 +2,13 @@
 
 use std::collections::HashMap;
 
-use proofpress::{Context, Result};
+use proofpress::{ClaimId, Context, Problem, Result};
 use serde_json::{Value, json};
 
-const PAGE_BYTES: usize = 40_000;
+/// A host may cut the middle out of a longer answer.
+const PAGE_BYTES: usize = 10_000;
+/// The cursor of a context whose first page had room only for withdrawals.
+pub const FIRST_CLAIM: &str = "first";
 /// Kept free for the cursor and the list's own key.
 const RESERVED_BYTES: usize = 200;
 /// The longest text in a row of summaries.
@@ -35,8 +38,13 @@ impl Room {
 }
 
 /// The first rows under `key`. If there are more, `next_cursor` is the `id` of the last one shown.
-pub fn list_page(key: &str, rows: impl Iterator<Item = Result<Value>>, limit: usize) -> Result<Value> {
-    let mut page = json!({"next_cursor": null});
+pub fn list_page(
+    key: &str,
+    rows: impl Iterator<Item = Result<Value>>,
+    limit: usize,
+    warnings: &[Problem],
+) -> Result<Value> {
+    let mut page = json!({"next_cursor": null, "warnings": warnings});
     let (mut room, mut shown) = (Room::beside(&page), Vec::<Value>::new());
     for row in rows {
         let row = row?;
@@ -63,16 +71,16 @@ pub fn context_page(context: &Context, limit: usize, is_first: bool) -> Value {
             waiting.entry(item["id"].as_str().unwrap_or_default().into()).or_default().push((list, item));
         }
     }
+    let is_empty = !is_first || newest.is_empty();
     if is_first {
         page["withdrawn"] = newest.into();
     }
-    let (mut room, mut last, mut next_cursor) = (Room::beside(&page), None, None);
+    let (mut room, mut last, mut next_cursor) = (Room { is_empty, ..Room::beside(&page) }, None::<&ClaimId>, None);
     for id in &context.order {
         let Some(items) = waiting.remove(&id.to_string()) else { continue };
-        // A cursor needs a claim to follow, so the first is always taken.
         let is_full = last.is_some() && items.iter().any(|(list, _)| page[list].get(limit - 1).is_some());
         if is_full || !room.take(items.iter().map(|(_, item)| item)) {
-            next_cursor = last;
+            next_cursor = Some(last.map_or(FIRST_CLAIM.into(), ToString::to_string));
             break;
         }
         for (list, item) in items {

@@ -7,6 +7,8 @@ use proofpress::{ClaimId, Filter, Problem, Proposal, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::pages::FIRST_CLAIM;
+
 const DEFAULT_LIMIT: usize = 50;
 const MAX_LIMIT: usize = 500;
 
@@ -81,7 +83,7 @@ pub struct ProposalRequest {
 pub struct ContextRequest {
     /// Only the claims of this scope.
     pub scope: Option<String>,
-    /// What you are about to do, in plain words. It orders the claims, and hides none.
+    /// What you are about to do, in plain words. Only the claims that match it, or a file that it names, are given.
     pub task: Option<String>,
     /// The most claims in each list of a page: 50 by default, up to 500. A page of long claims ends sooner.
     limit: Option<NonZeroUsize>,
@@ -129,7 +131,11 @@ impl ProposalRequest {
 impl ContextRequest {
     /// The claim that the page follows, and the most items in each of its lists.
     pub fn page(&self) -> Result<(Option<ClaimId>, usize)> {
-        Ok((parse(self.cursor.clone())?, page_size(self.limit)))
+        Ok((parse(self.cursor.clone().filter(|cursor| cursor != FIRST_CLAIM))?, page_size(self.limit)))
+    }
+
+    pub fn is_for_first_page(&self) -> bool {
+        self.cursor.is_none()
     }
 }
 

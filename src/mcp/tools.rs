@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use proofpress::{Agent, Code, ContextQuery, EvidenceDetail, Found, Import, Ledger};
+use proofpress::{Agent, Chores, Code, ContextQuery, EvidenceDetail, Found, Import, Ledger, Problem};
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::CallToolResult;
 use rmcp::{tool, tool_router};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::answer::{Failure, answer, describe_import};
 use super::pages::{SUMMARY_CHARS, context_page, list_page, shorten};
@@ -16,6 +16,7 @@ use super::requests::{ContextRequest, EvidenceRequest, IdRequest, NoArguments, P
 pub struct Tools {
     pub ledger: Ledger,
     pub proposer: String,
+    pub chores: Chores,
     /// What the agent may import, and from where.
     pub import: Option<(Import, Vec<PathBuf>)>,
 }
@@ -28,11 +29,11 @@ impl Tools {
     fn proofpress_list_evidence(&self, Parameters(request): Parameters<EvidenceRequest>) -> CallToolResult {
         answer(|| {
             let (filter, limit) = request.into_filter()?;
+            let mut warnings = self.chores.import();
+            warnings.extend(self.ledger.warning_if_missing());
             let rows = EvidenceDetail::list(&self.ledger, &filter)?
                 .map(|detail| Ok(shorten(json!(detail?.row()), SUMMARY_CHARS)));
-            let mut page = list_page("evidence", rows, limit)?;
-            page["warnings"] = json!(Vec::from_iter(self.ledger.warning_if_missing()));
-            Ok(page)
+            Ok(list_page("evidence", rows, limit, &warnings)?)
         })
     }
 
@@ -40,7 +41,8 @@ impl Tools {
     /// revised, corrected or retried it: a claim must cite any resolution, revision or correction too.
     #[tool(annotations(read_only_hint = true))]
     fn proofpress_get_evidence(&self, Parameters(request): Parameters<IdRequest>) -> CallToolResult {
-        answer(|| Ok(json!(Found::in_ledger(&self.ledger, &request.id)?)))
+        let warnings = self.chores.import();
+        answer(|| Ok(warned(json!(Found::in_ledger(&self.ledger, &request.id)?), warnings)))
     }
 
     /// Proposes a claim for a human to review. This admits nothing. A claim is worth their time if it is one lasting fact
@@ -48,10 +50,11 @@ impl Tools {
     /// Proposing the same claim again is harmless. To answer a request for changes, or to replace a claim, give `revises`.
     #[tool(annotations(destructive_hint = false, idempotent_hint = true))]
     fn proofpress_propose_claim(&self, Parameters(request): Parameters<ProposalRequest>) -> CallToolResult {
+        let warning = self.chores.receive();
         answer(|| {
             let mut proposed = json!(self.ledger.propose(request.into_proposal(&self.proposer)?)?);
             proposed["ok"] = true.into();
-            Ok(proposed)
+            Ok(warned(proposed, warning))
         })
     }
 
@@ -59,35 +62,42 @@ impl Tools {
     /// proposer's claim are withheld until it is admitted.
     #[tool(annotations(read_only_hint = true))]
     fn proofpress_get_claim(&self, Parameters(request): Parameters<IdRequest>) -> CallToolResult {
-        answer(|| Ok(json!(Agent::new(&self.ledger, &self.proposer).claim(request.id.parse()?)?)))
+        let warning = self.chores.receive();
+        answer(|| Ok(warned(json!(Agent::new(&self.ledger, &self.proposer).claim(request.id.parse()?)?), warning)))
     }
 
     /// Lists the claims that you proposed, oldest first, each with its state and its reviewers' notes. Pass `next_cursor`
     /// back as `cursor` for the next page.
     #[tool(annotations(read_only_hint = true))]
     fn proofpress_list_claims(&self, Parameters(request): Parameters<PageRequest>) -> CallToolResult {
+        let warning = self.chores.receive();
         answer(|| {
             let ((after, limit), claims) = (request.page()?, Agent::new(&self.ledger, &self.proposer).own_claims()?);
             let start = after.map_or(Some(0), |after| Some(claims.iter().position(|own| own.row.id == after)? + 1));
             let start = start.ok_or_else(|| {
                 Failure::new(Code::UnknownId, "the cursor is not one of this list; start again without it")
             })?;
-            Ok(list_page("claims", claims[start..].iter().map(|own| Ok(json!(own))), limit)?)
+            Ok(list_page("claims", claims[start..].iter().map(|own| Ok(json!(own))), limit, warning.as_slice())?)
         })
     }
 
-    /// Gets the claims that you may rely on: a human admitted each, and its checks hold now. `blocked` gives the ids of
-    /// the others. Give `task` to get the most relevant claims first. Pass `next_cursor` back as `cursor` until it is null.
+    /// Gets the claims that you may rely on: a human admitted each, and its checks hold now. Give `task` to get only
+    /// those that bear on it, the most relevant first. Without it you get all, and `blocked` has the ids of the others.
+    /// Stop relying on any that is under `withdrawn`. For more, pass `next_cursor` back as `cursor`.
     #[tool(annotations(read_only_hint = true))]
     fn proofpress_get_context(&self, Parameters(request): Parameters<ContextRequest>) -> CallToolResult {
+        let warning = self.chores.receive();
         answer(|| {
             let (after, limit) = request.page()?;
             // A page ends once either list is full, so this many claims fill it and show whether there are more.
             let query = ContextQuery::new()
                 .scope(request.scope.as_deref())
                 .task(request.task.as_deref())
+                .only_matching(true)
                 .window(after, 2 * limit + 1);
-            Ok(context_page(&query.run(&self.ledger)?, limit, after.is_none()))
+            let mut context = query.run(&self.ledger)?;
+            context.warnings.extend(warning);
+            Ok(context_page(&context, limit, request.is_for_first_page()))
         })
     }
 
@@ -105,4 +115,14 @@ impl Tools {
             }
         })
     }
+}
+
+fn warned(mut answer: Value, warnings: impl IntoIterator<Item = Problem>) -> Value {
+    for warning in warnings {
+        match answer["warnings"].as_array_mut() {
+            Some(earlier) => earlier.push(json!(warning)),
+            None => answer["warnings"] = json!([warning]),
+        }
+    }
+    answer
 }

@@ -79,6 +79,14 @@ impl PathPattern {
         builder.build()
     }
 
+    /// Whether it matches a file or a folder above it. The path is from the project's folder, and a folder's ends in `/`.
+    pub(crate) fn covers(&self, path: &str) -> bool {
+        let matches = |matcher: Gitignore| {
+            matcher.matched_path_or_any_parents(path.trim_matches('/'), path.ends_with('/')).is_ignore()
+        };
+        Self::matcher([self]).is_ok_and(matches)
+    }
+
     /// The pattern as it was written.
     #[must_use]
     pub fn as_str(&self) -> &str {

@@ -68,6 +68,15 @@ impl Instant {
         Self(SignedDuration::system_until(UNIX_EPOCH, clock).unwrap_or(SignedDuration::MAX))
     }
 
+    /// Since 1970.
+    pub(crate) fn micros(self) -> i64 {
+        i64::try_from(self.0.as_micros()).unwrap_or(i64::MAX)
+    }
+
+    pub(crate) fn from_micros(micros: i64) -> Self {
+        Self(SignedDuration::from_micros(micros))
+    }
+
     pub(crate) fn minutes_since(self, earlier: Self) -> i64 {
         self.0.saturating_sub(earlier.0).as_mins()
     }

@@ -65,7 +65,7 @@ pub(super) fn refused(site: &Site, fields: &Fields, id: ClaimId, draft: &Draft, 
 }
 
 fn page(site: &Site, fields: &Fields, id: ClaimId, draft: &Draft, refusal: Option<&Problem>) -> Result<Response> {
-    let (briefing, rows) = &Briefing::among_all(&site.ledger, id)?;
+    let (briefing, rows) = &(Briefing::of(&site.ledger, id)?, ClaimRow::list(&site.ledger, None)?);
     let cited = briefing.status.evidence.iter().filter_map(|citation| citation.detail.clone());
     let (frame, exhibit) = (site.frame("queue", fields), Exhibit::of(&site.ledger, cited.collect())?);
     Ok(html(&ClaimPage {

@@ -7,11 +7,11 @@ use axum::response::Response;
 
 use super::routes::{Fields, Frame, html};
 use super::{PAGE_ITEMS, Site};
+use crate::agents::Status;
 use crate::claims::{Context, ContextQuery, GovernedClaim};
 use crate::html::{Links, prose, words};
 use crate::membership::Team;
 use crate::problem::{Code, Result};
-use crate::setup::Status;
 use crate::sync::TeamSync;
 
 #[derive(Template)]

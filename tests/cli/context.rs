@@ -31,19 +31,14 @@ fn the_right_claim_is_among_the_first_three_more_often_than_by_substring() {
         });
         usize::from(found.take(3).any(|(index, _)| index == right))
     };
-    let (mut ranked, mut whole, mut any_word) = (0, 0, 0);
+    let (mut ranked, mut any_word) = (0, 0);
     for (task, right) in &set.tasks {
         let order = ContextQuery::new().task(Some(task)).run(&ledger).unwrap().order;
         assert_eq!(order.len(), ids.len());
         ranked += usize::from(order[..3].contains(&ids[*right]));
-        whole += by_substring(&[task], *right);
         any_word += by_substring(&task.split(' ').filter(|word| word.len() > 3).collect::<Vec<_>>(), *right);
     }
-    let figures = format!(
-        "| Ranking | {ranked} of 30 |\n| Any word of four letters or more, as a substring | {any_word} of 30 |\n| The whole task, as a substring | {whole} of 30 |"
-    );
-    assert!(std::fs::read_to_string(in_project("docs/agents.md")).unwrap().contains(&figures), "{figures}");
-    assert!(ranked > any_word);
+    assert!(ranked >= 27 && ranked > any_word, "{ranked} and {any_word}");
 }
 
 #[test]

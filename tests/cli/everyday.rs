@@ -19,7 +19,7 @@ fn project() -> Scratch {
 impl Scratch {
     fn hook(&self, name: &str) -> String {
         let run = self.run(&format!("hook session-{name}")).exits(0);
-        assert_eq!(run.stderr.is_empty(), !run.stdout.contains("## Problems"), "{run:#?}");
+        assert_eq!(run.stderr.is_empty(), name == "end" || !run.stdout.contains("## Problems"), "{run:#?}");
         run.stdout
     }
 
@@ -37,23 +37,21 @@ fn init_keeps_the_text_and_order_of_the_hosts_files() {
     scratch.write(".claude/trace.project", "\u{feff}Kiln Firing\r\n");
     scratch.write(".proofpress/.gitignore", "*\n!policy.json\n");
     scratch.write(".mcp.json", json!({"mcpServers": DROPPED}).to_string());
-    scratch.run("init").exits(3).says(".mcp.json");
+    scratch.run("init --agent claude").exits(3).says(".mcp.json");
     assert!(!scratch.path(".proofpress/settings.json").exists());
 
     fs::remove_file(scratch.path(".mcp.json")).unwrap();
-    let rehearsed = scratch.ask("init --dry-run");
-    assert_eq!((&scratch.ask("init"), &rehearsed["project"]), (&rehearsed, &json!("kiln-firing")));
+    let rehearsed = scratch.ask("init --agent claude --dry-run");
+    assert_eq!((&scratch.ask("init --agent claude"), &rehearsed["project"]), (&rehearsed, &json!("kiln-firing")));
     assert_eq!(
         rehearsed["changed"],
         json!([".proofpress/settings.json", ".proofpress/.gitignore", ".mcp.json", ".claude/settings.json"])
     );
     let text = fs::read_to_string(scratch.path(".claude/settings.json")).unwrap();
-    assert!(text.starts_with("{\r\n  \"z\": 1.50,\r\n") && text.ends_with("  \"a\": [1,2]\r\n}\r\n"), "{text}");
-    assert_eq!(
-        column(&text.parse::<Value>().unwrap()["hooks"]["PostToolUse"], "matcher"),
-        ["Edit", "mcp__trace__trace_end_session"]
-    );
-    assert_eq!(scratch.ask("init")["changed"], json!([]));
+    assert!(text.starts_with("{\r\n  \"z\": 1.50,\r\n") && text.contains("  \"a\": [1,2],\r\n"), "{text}");
+    let after_tools = text.parse::<Value>().unwrap()["hooks"]["PostToolUse"].take();
+    assert!(after_tools[0]["matcher"] == "Edit" && after_tools[1].to_string().contains("proofpress hook event"));
+    assert_eq!(scratch.ask("init --agent claude")["changed"], json!([]));
 }
 
 #[test]

@@ -8,6 +8,8 @@ mod browser;
 mod claims;
 mod context;
 mod damage;
+mod delivery;
+mod delivery_files;
 mod erase;
 #[cfg(unix)]
 mod everyday;
@@ -18,7 +20,9 @@ mod git;
 mod git_bookmarks;
 #[cfg(unix)]
 mod git_setups;
+mod hosts;
 mod import;
+mod index;
 mod leak;
 mod ledger_file;
 #[cfg(unix)]

@@ -87,13 +87,15 @@ fn run_transcripts(page: &Page) -> usize {
     assert_eq!(steps.is_empty(), transcript.trim().is_empty(), "{} has a transcript with no command", page.name());
     for step in &steps {
         let (line, shown) = step.split_once('\n').unwrap_or((step, ""));
+        let piped = line.strip_prefix("echo '").and_then(|line| line.split_once("' | "));
+        let (input, line) = piped.unwrap_or(("", line));
         let (scratch, command) = match (line.strip_prefix("cargo run -- "), line.strip_prefix("proofpress ")) {
             (Some(command), _) => (&clone, command),
             (_, Some(command)) => (&project, command),
             _ => panic!("{}: `{line}` cannot be run, so it belongs in an `sh` block", page.name()),
         };
         let format = if command.contains("--format") { "" } else { "--format text" };
-        let run = scratch.run(&format!("{command} {format}"));
+        let run = scratch.with_input(input, &format!("{command} {format}"));
         assert_eq!(run.code == Some(0), !shown.contains("proofpress: error"), "{}: {line}: {run:#?}", page.name());
         let squeeze = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
         let output = squeeze(&(run.stdout + &run.stderr));

@@ -64,7 +64,7 @@ impl Client {
         let (mut pages, mut cursor) = (Vec::new(), Value::Null);
         while pages.is_empty() || !cursor.is_null() {
             let mut page = self.ask(tool, &json!({"limit": limit, "cursor": cursor}));
-            assert!(page.to_string().len() <= 40_000);
+            assert!(page.to_string().len() <= 10_000);
             pages.push(column(&page[list], "id").into_iter().map(Into::into).collect());
             cursor = page["next_cursor"].take();
         }
@@ -174,7 +174,7 @@ fn long_summaries_are_cut_and_pages_end_early() {
 fn a_claim_is_never_cut() {
     let scratch = Scratch::with_kiln();
     let mut client = Client::start(&scratch, "");
-    let statements = [15_000, 15_001, 15_002, 50_000, 10].map(|length| "a".repeat(length));
+    let statements = [3000, 3001, 3002, 50_000, 10].map(|length| "a".repeat(length));
     for statement in &statements {
         let proposed = client.ask("propose_claim", &proposal(statement, &scratch.evidence(3)));
         scratch.admit(proposed["claim"]["id"].as_str().unwrap()).exits(0);
@@ -307,4 +307,50 @@ fn an_agent_learns_why_its_claim_was_sent_back_and_answers() {
         client.ask("get_context", &json!({"task": "how many degrees", "limit": 1}))["governed_context"][0]["id"],
         second
     );
+}
+
+#[test]
+fn a_task_gets_only_its_claims_and_a_session_is_cited_without_an_import() {
+    let scratch = Scratch::with_project();
+    let freight = scratch.approve("Freight", crate::delivery::FREIGHT, |_| {}).to_string();
+    scratch.approve_shelves();
+    scratch.propose("Shipping cost", &[3], "");
+    let mut client = Client::start(&scratch, "");
+    let page = client.ask("get_context", &json!({"task": "the shipping cost"}));
+    assert_eq!((column(&page["governed_context"], "id"), &page["blocked"]), (vec![freight.as_str()], &json!([])));
+    assert_eq!(client.ask("get_context", &json!({"task": "bake a cake"}))["governed_context"], json!([]));
+    scratch.write(".trace/sessions/one.json", long_session("one", 1).to_string());
+    assert!(client.ask("get_evidence", &json!({"id": "trace:one#evt_001"}))["evidence"].is_object());
+    scratch.write(".trace/sessions/two.json", long_session("two", 1).to_string());
+    scratch.write(".trace/sessions/DROPPED.json", "{");
+    let page = client.ask("list_evidence", &json!({"session": "two"}));
+    assert_eq!((column(&page["evidence"], "id").len(), column(&page["warnings"], "code")), (1, vec!["malformed_json"]));
+    let tools = client.request("tools/list", &json!({}))["tools"].take();
+    assert!(tools.as_array().unwrap().iter().all(|tool| tool["annotations"]["openWorldHint"] == false));
+}
+
+#[test]
+fn a_claim_that_does_not_fit_beside_the_withdrawals_waits_for_the_next_page() {
+    let scratch = Scratch::with_project();
+    let large = scratch.approve("Large", &"x".repeat(8000), |_| {}).to_string();
+    scratch.withdraw(scratch.approve("Wrong", "It holds.", |_| {}), &"No. ".repeat(500));
+    let mut client = Client::start(&scratch, "");
+    assert_eq!(client.pages("get_context", "governed_context", 5)[..2], [vec![], vec![large]]);
+    assert_eq!(client.pages("get_context", "withdrawn", 5).concat().len(), 1);
+}
+
+#[test]
+fn the_server_receives_before_it_answers_and_warns_if_it_cannot() {
+    let shared = crate::sync::Shared::new();
+    shared.lead.run("sync").exits(0);
+    let clone = shared.fresh();
+    let page = Client::start(&clone, "").ask("get_context", &json!({}));
+    assert_eq!((column(&page["governed_context"], "id"), &page["warnings"]), (vec![shared.claim.as_str()], &json!([])));
+    std::fs::remove_dir_all(shared.remote()).unwrap();
+    let mut client = Client::start(&clone, "");
+    for (tool, arguments) in [("get_context", json!({})), ("get_claim", json!({"id": shared.claim}))] {
+        let answer = client.ask(tool, &arguments);
+        assert!(answer.to_string().contains("It holds.") && !answer.to_string().contains("remote.git"), "{answer}");
+        assert_eq!(column(&answer["warnings"], "code"), ["git"]);
+    }
 }

@@ -131,6 +131,12 @@ impl Scratch {
         self.command(arguments).output().unwrap().into()
     }
 
+    pub fn with_input(&self, input: impl AsRef<[u8]>, arguments: &str) -> Run {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, input).unwrap();
+        self.command(arguments).stdin(file.reopen().unwrap()).output().unwrap().into()
+    }
+
     /// Runs a command after a line of shell, such as one that sets a limit.
     pub fn in_shell(&self, setup: &str, arguments: &str) -> Run {
         let mut shell = self.program("sh");

@@ -1,26 +1,27 @@
 //! Sets a project up.
 
+use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::host;
-use crate::file::{SMALL_FILE_BYTES, read_optional, replace};
+use super::hosts::Host;
+use super::trace_setup::{key_of, project_of, store_of};
+use crate::file::replace;
 use crate::import::{Import, SessionStore};
 use crate::ledger::Ledger;
 use crate::problem::{Code, Problem, Result};
-use crate::project::{SETTINGS_FILE, WorkTree, is_users_home};
-use crate::record::ProjectKey;
+use crate::project::{SETTINGS_FILE, is_users_home};
 use crate::secrets::SecretsMode;
 
-/// Writes a project's settings, and wires its agent up. It imports nothing, and run again it changes nothing.
+/// Writes a project's settings, and wires its agents up. It imports nothing, and run again it changes nothing.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Init {
     folder: PathBuf,
     project: Option<String>,
-    claude: bool,
+    hosts: Option<BTreeSet<Host>>,
     dry_run: bool,
 }
 
@@ -38,12 +39,14 @@ pub struct InitReport {
     pub sessions: usize,
     /// Whether Claude Code is wired up.
     pub claude: bool,
+    /// The hosts that are wired up.
+    pub hosts: Vec<Host>,
 }
 
 impl Init {
     /// Sets up the project that holds this folder.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into(), project: None, claude: false, dry_run: false }
+        Self { folder: folder.into(), project: None, hosts: None, dry_run: false }
     }
 
     /// Names the project. Without this it is the one in the settings, or else it is found as TRACE finds it.
@@ -51,9 +54,14 @@ impl Init {
         Self { project: Some(name.into()), ..self }
     }
 
-    /// Wires up Claude Code even where there is no `.claude` folder yet.
+    /// Wires up these hosts, which may be none. Without this it is each that has a file in the project.
+    pub fn hosts(self, hosts: impl IntoIterator<Item = Host>) -> Self {
+        Self { hosts: Some(self.hosts.into_iter().flatten().chain(hosts).collect()), ..self }
+    }
+
+    /// Short for [`Self::hosts`] with Claude Code.
     pub fn claude(self, claude: bool) -> Self {
-        Self { claude, ..self }
+        if claude { self.hosts([Host::Claude]) } else { self }
     }
 
     /// Reports as a real run would, and writes nothing.
@@ -71,18 +79,19 @@ impl Init {
         let project = match (&self.project, &before.project) {
             (Some(name), _) => key_of(name),
             (None, Some(kept)) => Some(kept.clone()),
-            (None, None) => detect_project(home)?,
+            (None, None) => project_of(home)?,
         };
         let project = project.ok_or_else(|| {
             Problem::new(Code::InvalidValue, "the project's name has no letter or digit; give one with --project")
         })?;
         let mut settings = before.clone();
         (settings.project, settings.secrets) = (Some(project.clone()), before.secrets.or(Some(SecretsMode::Mask)));
+        settings.sessions = settings.sessions.or_else(|| store_of(home));
 
-        // In the user's home folder, that is the host's own folder, whose settings apply to every project.
-        let is_hosts_own = is_users_home(home) && home.join(".claude/projects").is_dir();
-        let claude = self.claude || home.join(".claude").is_dir() && !is_hosts_own;
-        let edits = if claude { host::edits(home)? } else { Vec::new() };
+        // In the user's home folder the files are the hosts' own, and apply to every project.
+        let in_use = || Host::ALL.into_iter().filter(|host| host.is_used_in(home) && !is_users_home(home)).collect();
+        let hosts = Vec::from_iter(self.hosts.clone().unwrap_or_else(in_use));
+        let edits = hosts.iter().map(|host| host.edits(home)).collect::<Result<Vec<_>>>()?.concat();
         let folder = SessionStore::folder_in(&ledger.project, &settings)?;
         let sessions = Import::count_sessions(ledger, &folder, &project)?;
         let mut changed = Vec::from_iter((settings != before).then(|| ledger.project.file(SETTINGS_FILE)).transpose()?);
@@ -99,17 +108,13 @@ impl Init {
         }
         let changed =
             changed.iter().map(|path| path.strip_prefix(&here).unwrap_or(path).display().to_string()).collect();
-        Ok(InitReport { project, changed, store: folder.display().to_string(), sessions, claude })
+        Ok(InitReport {
+            project,
+            changed,
+            store: folder.display().to_string(),
+            sessions,
+            claude: hosts.contains(&Host::Claude),
+            hosts,
+        })
     }
-}
-
-/// In TRACE's order: its pin file, then the name of the Git folder, then that of this one.
-fn detect_project(home: &Path) -> Result<Option<String>> {
-    let pinned = read_optional(&home.join(".claude/trace.project"), SMALL_FILE_BYTES)?;
-    let name_of = |folder: &Path| key_of(&folder.file_name()?.to_string_lossy());
-    Ok(pinned.as_deref().and_then(key_of).or_else(|| name_of(&WorkTree::holding(home)?.top)).or_else(|| name_of(home)))
-}
-
-fn key_of(name: &str) -> Option<String> {
-    Some(ProjectKey::of(name).0).filter(|key| !key.is_empty())
 }

@@ -1,0 +1,155 @@
+//! Reads what Claude Code, Codex or Gemini CLI sends to a hook. Nothing of it is stored, and only its name is repeated.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::canonical::Digest;
+use crate::claims::NamedFiles;
+use crate::file::too_large;
+use crate::problem::{Code, Problem, Result};
+use crate::text::decode;
+use crate::trace::wire::ObjectOnly;
+
+/// An event carries all that a tool printed.
+const MAX_EVENT_BYTES: u64 = 64 << 20;
+/// The keys of a tool's input that hold what is written to a file or said of the call, and name nothing that it touches.
+const PROSE: [&str; 7] = ["content", "description", "instruction", "new_source", "new_string", "old_string", "prompt"];
+const FILE_KEYS: [&str; 5] = ["absolute_path", "file", "file_path", "notebook_path", "path"];
+const FOLDER_KEYS: [&str; 4] = ["cwd", "dir_path", "directory", "workdir"];
+
+/// Something that has happened in an agent's session. It has no `Debug`, which would print a prompt.
+pub struct HostEvent {
+    pub(super) name: String,
+    pub(super) occasion: Occasion,
+    /// Stands for the session or sub-agent, if the host has said which it is.
+    pub(super) session: Option<Digest>,
+    folder: Option<PathBuf>,
+}
+
+pub(super) enum Occasion {
+    Start,
+    SubagentStart,
+    /// With the person's own words.
+    Prompt(String),
+    /// With the tool's input.
+    ToolCall(Value),
+    /// The agent has ended the TRACE session with this id.
+    TraceEnd(Option<String>),
+    End,
+}
+
+#[derive(Deserialize)]
+struct Message {
+    hook_event_name: String,
+    cwd: Option<PathBuf>,
+    #[serde(default)]
+    session_id: Value,
+    #[serde(default)]
+    agent_id: Value,
+    #[serde(default)]
+    prompt: Value,
+    #[serde(default)]
+    tool_name: Value,
+    #[serde(default)]
+    tool_input: Value,
+}
+
+impl HostEvent {
+    /// Reads a host's JSON, of up to 64 MiB. It is `None` for an event that Proofpress has no use for.
+    pub fn read(input: impl Read) -> Result<Option<Self>> {
+        let mut bytes = Vec::new();
+        let read = input.take(MAX_EVENT_BYTES + 1).read_to_end(&mut bytes);
+        if read.map_err(|error| Problem::io("read", Path::new("the host's event"), &error))? as u64 > MAX_EVENT_BYTES {
+            return Err(too_large(MAX_EVENT_BYTES).within("the host's event"));
+        }
+        let text = without_half_characters(&decode(&bytes).map_err(|problem| problem.within("the host's event"))?);
+        // serde's own message could quote a prompt.
+        let message =
+            Message::deserialize(ObjectOnly(&mut serde_json::Deserializer::from_str(&text))).map_err(|_| {
+                Problem::new(
+                    Code::MalformedJson,
+                    "`hook event` needs a host's JSON object, with a `hook_event_name`, on stdin",
+                )
+            })?;
+        Ok(Self::of(message))
+    }
+
+    fn of(message: Message) -> Option<Self> {
+        let Message { hook_event_name: name, cwd, session_id, agent_id, prompt, tool_name, tool_input } = message;
+        let occasion = match name.as_str() {
+            "SessionStart" => Occasion::Start,
+            "SubagentStart" => Occasion::SubagentStart,
+            "UserPromptSubmit" | "BeforeAgent" => Occasion::Prompt(own_words(prompt.as_str().unwrap_or_default())),
+            "PostToolUse" | "AfterTool"
+                if tool_name.as_str().is_some_and(|tool| tool.ends_with("trace_end_session")) =>
+            {
+                Occasion::TraceEnd(tool_input["session_id"].as_str().map(Into::into))
+            }
+            "PostToolUse" | "AfterTool" => Occasion::ToolCall(tool_input),
+            "SessionEnd" => Occasion::End,
+            _ => return None,
+        };
+        // What a sub-agent without an id is given must not count as given to its parent.
+        let is_known = !session_id.is_null() && (!agent_id.is_null() || !matches!(occasion, Occasion::SubagentStart));
+        let session = is_known.then(|| Digest::of_bytes(format!("{session_id} {agent_id}").as_bytes()));
+        Some(Self { name, occasion, session, folder: cwd.filter(|folder| !folder.as_os_str().is_empty()) })
+    }
+
+    /// The folder that the agent works in, if the host has said.
+    #[must_use]
+    pub fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
+    }
+
+    /// The files of the project that the prompt or the tool's input names.
+    pub(super) fn files(&self, project: &Path) -> Vec<String> {
+        let mut named = NamedFiles::new(project, self.folder().unwrap_or(project));
+        match &self.occasion {
+            Occasion::Prompt(words) => named.search(words),
+            Occasion::ToolCall(input) => {
+                FOLDER_KEYS.iter().filter_map(|key| input[key].as_str()).for_each(|folder| named.enter(folder));
+                search(&mut named, "", input);
+            }
+            _ => {}
+        }
+        named.files
+    }
+}
+
+fn search(named: &mut NamedFiles, key: &str, value: &Value) {
+    match value {
+        _ if PROSE.contains(&key) || FOLDER_KEYS.contains(&key) => {}
+        Value::String(name) if FILE_KEYS.contains(&key) => named.add(name),
+        Value::String(text) => named.search(text),
+        Value::Array(items) => items.iter().for_each(|item| search(named, key, item)),
+        Value::Object(fields) => fields.iter().for_each(|(key, field)| search(named, key, field)),
+        _ => {}
+    }
+}
+
+/// Gemini CLI puts what a hook gave earlier into the prompt.
+fn own_words(prompt: &str) -> String {
+    let given = prompt.split_once("<hook_context>");
+    let around = given.and_then(|(before, rest)| Some([before, rest.rsplit_once("</hook_context>")?.1].join("\n")));
+    around.unwrap_or_else(|| prompt.into())
+}
+
+/// A host can cut a text in the middle of an emoji, and serde refuses the escape of half a character.
+fn without_half_characters(json: &str) -> String {
+    let half = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let (mut whole, mut rest) = (String::with_capacity(json.len()), json);
+    while let Some(start) = rest.find('\\') {
+        let (before, escape) = rest.split_at(start);
+        let (length, replacement) = match (half(escape), escape.get(6..).and_then(half)) {
+            (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => (12, None),
+            (Some(0xd800..0xe000), _) => (6, Some("\u{fffd}")),
+            _ => (escape.ceil_char_boundary(2), None),
+        };
+        whole.extend([before, replacement.unwrap_or(&escape[..length])]);
+        rest = &escape[length..];
+    }
+    whole + rest
+}

@@ -1,0 +1,273 @@
+//! What an agent's host runs. A hook never prompts, never sends and never fails: what went wrong is in its output.
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
+use super::chores::{self, Phase};
+use super::event::{HostEvent, Occasion};
+use super::page::{BRIEFING_BYTES, FOLLOW_UP_BYTES, Page};
+use super::session::{self, Session};
+use super::{briefing, follow_up};
+use crate::canonical::EvidenceId;
+use crate::claims::{ClaimState, Index, Rules};
+use crate::ledger::{Access, EvidenceDetail, Filter, Ledger};
+use crate::problem::{Problem, Result};
+use crate::record::Payload;
+use crate::sync::has_unsent;
+use crate::text::cut_short;
+
+const PROBLEMS_SHOWN: usize = 5;
+const PROBLEM_BYTES: usize = 400;
+const ATTENTION: &str = "Proofpress needs attention.";
+const UNAVAILABLE: &str = "# Governed context is unavailable\n\n\
+    Proofpress could not tell which claims are approved. This does not mean that there are none.\n";
+const NO_LEDGER: &str = "\nWarning: `no_ledger`. Tell the user to run `proofpress status`.\n";
+const INVITATION: &str = "No claim cites this session. Is any of its decisions or notes a lasting fact that the next agent \
+    would need? If so, propose it with `proofpress_propose_claim`.\n";
+
+/// The hooks for any host, which read no input. [`HostEvent`] serves those that Proofpress knows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Hook {
+    /// Imports, receives from the team, and gives the briefing as Markdown.
+    SessionStart,
+    /// Imports, and says nothing unless something went wrong.
+    SessionEnd,
+}
+
+/// What a hook has to say.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct HookOutput {
+    /// For standard output. It tells the agent of problems only by code and count, as a message can quote any file.
+    pub text: String,
+    /// For standard error: the messages of the problems, where `text` has no place that only the person reads.
+    pub warnings: Vec<String>,
+}
+
+impl Hook {
+    /// Does the hook's work.
+    #[must_use]
+    pub fn run(self, ledger: &Ledger) -> HookOutput {
+        let ledger = &ledger.quiet();
+        if self == Self::SessionEnd {
+            return self.report(&chores::import(ledger, Phase::End));
+        }
+        let problems = do_chores(ledger, &Occasion::Start);
+        let Answer { text, problems } = Answer::of(ledger, &Occasion::Start, &[], &mut Session::default(), &problems);
+        HookOutput { text, warnings: for_the_person(&problems) }
+    }
+
+    /// What to print when there are problems and no context to go with them.
+    #[must_use]
+    pub fn report(self, problems: &[Problem]) -> HookOutput {
+        match self {
+            _ if problems.is_empty() => HookOutput::default(),
+            Self::SessionStart => HookOutput { text: unavailable(problems), warnings: for_the_person(problems) },
+            // After a tool call the host shows plain output to nobody.
+            Self::SessionEnd => envelope("PostToolUse", &for_the_agent(problems), "", problems),
+        }
+    }
+}
+
+impl HostEvent {
+    /// Does the work that the event calls for, and answers in the JSON that hosts read, or with nothing.
+    #[must_use]
+    pub fn answer(&self, ledger: &Ledger) -> HookOutput {
+        let ledger = &ledger.quiet();
+        let problems = do_chores(ledger, &self.occasion);
+        if let Occasion::End = self.occasion {
+            return envelope(&self.name, "", "", &problems);
+        }
+        let files = self.files(ledger.project.folder());
+        let answer = |session: &mut Session| Answer::of(ledger, &self.occasion, &files, session, &problems);
+        let Answer { text, mut problems } = match Session::update(ledger, self.session, answer) {
+            Ok(answer) => answer,
+            Err(problem) => return self.report(&problem),
+        };
+        let news = match self.occasion {
+            Occasion::Start => news(ledger, &mut problems),
+            _ => String::new(),
+        };
+        envelope(&self.name, &text, &news, &problems)
+    }
+
+    /// The answer when there is no ledger to ask.
+    #[must_use]
+    pub fn report(&self, problem: &Problem) -> HookOutput {
+        let problems = std::slice::from_ref(problem);
+        let text = if let Occasion::End = self.occasion { String::new() } else { unavailable(problems) };
+        envelope(&self.name, &text, "", problems)
+    }
+
+    /// The answer to an event that could not be read. Only the person can be told, since there is no name to answer under.
+    #[must_use]
+    pub fn report_unread(problem: &Problem) -> HookOutput {
+        envelope("", "", "", std::slice::from_ref(problem))
+    }
+}
+
+fn do_chores(ledger: &Ledger, occasion: &Occasion) -> Vec<Problem> {
+    let (phase, receives) = match occasion {
+        Occasion::SubagentStart | Occasion::ToolCall(_) => return Vec::new(),
+        Occasion::Start => (Phase::Start, true),
+        Occasion::Prompt(_) => (Phase::Middle, chores::is_due(session::last_receive(ledger))),
+        Occasion::TraceEnd(_) => (Phase::End, false),
+        Occasion::End => (Phase::Middle, false),
+    };
+    let mut problems = chores::import(ledger, phase);
+    if receives && chores::has_team(ledger) {
+        problems.extend(chores::receive(ledger));
+        session::note_receive(ledger);
+    }
+    problems
+}
+
+/// What the agent is given, and the problems that are new to it.
+struct Answer {
+    text: String,
+    problems: Vec<Problem>,
+}
+
+impl Answer {
+    fn of(ledger: &Ledger, occasion: &Occasion, files: &[String], session: &mut Session, problems: &[Problem]) -> Self {
+        if let Occasion::Start | Occasion::SubagentStart = occasion {
+            session.restart();
+        }
+        let mut problems: Vec<_> = problems.iter().filter(|problem| session.is_news(problem)).cloned().collect();
+        let notes = if problems.is_empty() { String::new() } else { for_the_agent(&problems) };
+        match compose(ledger, occasion, files, session, &notes) {
+            Ok((text, after)) => {
+                *session = after;
+                Self { text, problems }
+            }
+            // Tool calls come by the dozen, and each prompt says it again anyway.
+            Err(failure) if !session.is_news(&failure) && matches!(occasion, Occasion::ToolCall(_)) => {
+                Self { text: String::new(), problems }
+            }
+            Err(failure) => {
+                // The import and the receive may each have stopped for this same reason.
+                problems.retain(|other| !other.message.ends_with(&failure.message));
+                problems.insert(0, failure);
+                Self { text: unavailable(&problems), problems }
+            }
+        }
+    }
+}
+
+/// The agent's text, which ends with `notes`, and the session as it is once it has that.
+fn compose(
+    ledger: &Ledger,
+    occasion: &Occasion,
+    files: &[String],
+    session: &Session,
+    notes: &str,
+) -> Result<(String, Session)> {
+    let is_start = matches!(occasion, Occasion::Start | Occasion::SubagentStart);
+    let uncited = match occasion {
+        Occasion::TraceEnd(Some(id)) => worth_citing(ledger, id)?,
+        _ => Vec::new(),
+    };
+    with_index(ledger, |index, _| {
+        let mut is_cited = uncited.iter().map(|evidence| index.is_cited(*evidence));
+        let invites = !uncited.is_empty() && is_cited.find(|cited| *cited != Ok(false)).transpose()?.is_none();
+        let ending = [
+            if is_start && ledger.warning_if_missing().is_some() { NO_LEDGER } else { "" },
+            notes,
+            if is_start { briefing::CLOSING } else { "" },
+            if invites { INVITATION } else { "" },
+        ];
+        let limit = if is_start { BRIEFING_BYTES } else { FOLLOW_UP_BYTES };
+        let (mut page, mut session) = (Page::new(limit.saturating_sub(ending.concat().len())), session.clone());
+        // Even a start has the rest of its room for the briefing.
+        let mut departures = Page::new(page.room().min(FOLLOW_UP_BYTES));
+        departures.add_departures(index, &mut session)?;
+        page.add(&departures.text);
+        match occasion {
+            Occasion::Start | Occasion::SubagentStart => briefing::write(&mut page, index, &mut session)?,
+            Occasion::Prompt(words) => {
+                follow_up::write(&mut page, index, &mut session, &follow_up::for_prompt(index, words, files)?)?;
+            }
+            _ => {
+                session.owe(index.about(files)?);
+                follow_up::write(&mut page, index, &mut session, &[])?;
+            }
+        }
+        Ok(((page.text + &ending.concat()).trim_start().into(), session))
+    })
+}
+
+fn with_index<T>(ledger: &Ledger, work: impl Fn(&Index<'_>, &Rules) -> Result<T>) -> Result<T> {
+    ledger.open(Access::Read)?.snapshot(|store| {
+        let rules = Rules::of(ledger, store)?;
+        Index::with(ledger, store, &rules, |index| work(index, &rules))
+    })
+}
+
+/// All of a TRACE session's evidence, if it has a decision or a note.
+fn worth_citing(ledger: &Ledger, session: &str) -> Result<Vec<EvidenceId>> {
+    let (mut ids, mut is_worth) = (Vec::new(), false);
+    for evidence in EvidenceDetail::list(ledger, &Filter { session: Some(session.into()), ..Filter::default() })? {
+        let evidence = evidence?.evidence;
+        is_worth |= matches!(evidence.payload(), Payload::Decision(_) | Payload::Annotation(_));
+        ids.push(evidence.id());
+    }
+    Ok(if is_worth { ids } else { Vec::new() })
+}
+
+/// One line on what waits for the person. If claims cannot be judged, the briefing has said why.
+fn news(ledger: &Ledger, problems: &mut Vec<Problem>) -> String {
+    let counts = with_index(ledger, |index, rules| {
+        let unresolved = index.lapsed()?.iter().filter(|standing| standing.state == ClaimState::Unresolved).count();
+        Ok((index.count_waiting()?, unresolved, rules.team.as_ref().and_then(|_| rules.policy_difference(ledger))))
+    });
+    let Ok((waiting, unresolved, policy_difference)) = counts else { return String::new() };
+    problems.extend(policy_difference);
+    let is_unsent = ledger.open(Access::Read).and_then(|store| has_unsent(ledger, &store)) == Ok(true);
+    let counted =
+        |count, one: &str, many: &str| (count > 0).then(|| format!("{count} {}", if count == 1 { one } else { many }));
+    let items = [
+        counted(waiting, "claim awaits review", "claims await review"),
+        counted(unresolved, "admitted claim has left context", "admitted claims have left context"),
+        is_unsent.then(|| "claims or reviews are not sent until `proofpress sync`".into()),
+    ];
+    let items = items.into_iter().flatten().reduce(|all, item| all + "; " + &item);
+    items.map(|items| format!("Proofpress: {items}. See `proofpress status`.")).unwrap_or_default()
+}
+
+/// One key is for the person, and one for the agent.
+fn envelope(event: &str, for_agent: &str, news: &str, problems: &[Problem]) -> HookOutput {
+    let trouble = (!problems.is_empty()).then(|| format!("{ATTENTION} {}", for_the_person(problems).join(" | ")));
+    let lines: Vec<_> = [news].into_iter().filter(|news| !news.is_empty()).chain(trouble.as_deref()).collect();
+    let mut answer = serde_json::Map::new();
+    if !lines.is_empty() {
+        answer.insert("systemMessage".into(), lines.join("\n").into());
+    }
+    if !for_agent.is_empty() {
+        let output = json!({"hookEventName": event, "additionalContext": for_agent.trim_start()});
+        answer.insert("hookSpecificOutput".into(), output);
+    }
+    let text = if answer.is_empty() { String::new() } else { format!("{}\n", json!(answer)) };
+    HookOutput { text, warnings: Vec::new() }
+}
+
+fn unavailable(problems: &[Problem]) -> String {
+    UNAVAILABLE.to_owned() + &for_the_agent(problems)
+}
+
+fn for_the_agent(problems: &[Problem]) -> String {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for problem in problems {
+        *counts.entry(problem.code.to_string()).or_default() += 1;
+    }
+    let lines: Vec<_> = counts.iter().map(|(code, count)| format!("- `{code}`: {count}\n")).collect();
+    let advice = "Your claims from Proofpress may be out of date. Tell the user to run `proofpress status`.";
+    format!("\n## Problems\n\n{advice}\n\n{}", lines.concat())
+}
+
+fn for_the_person(problems: &[Problem]) -> Vec<String> {
+    let more = problems.len().saturating_sub(PROBLEMS_SHOWN);
+    let shown = problems.iter().take(PROBLEMS_SHOWN).map(|problem| cut_short(&problem.message, PROBLEM_BYTES));
+    shown.chain((more > 0).then(|| format!("and {more} more; run `proofpress status`"))).collect()
+}

@@ -1,0 +1,140 @@
+//! Databases beside the ledger that only save work. One that is missing, damaged or cannot be written changes no answer.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf, absolute};
+use std::time::Duration;
+
+use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Row};
+
+use super::Ledger;
+use crate::canonical::TextKey;
+use crate::problem::{Code, Problem, Result};
+use crate::project::{Settings, prepare_folder_of};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum CacheFile {
+    /// The index of claims.
+    Index,
+    /// What each agent's session has been given. It holds ids and no text.
+    Given,
+}
+
+impl CacheFile {
+    /// The name starts like the ledger's, so that the same ignore rule covers it.
+    pub(super) fn beside(self, ledger: &Path) -> PathBuf {
+        ledger.with_added_extension(match self {
+            Self::Index => "index",
+            Self::Given => "given",
+        })
+    }
+
+    pub(super) fn remove_beside(self, ledger: &Path) -> Result<()> {
+        let file = self.beside(ledger);
+        let mut journal = file.clone().into_os_string();
+        journal.push("-journal");
+        [file, journal.into()].iter().try_for_each(|path| match fs::remove_file(path) {
+            Err(error) if error.kind() != ErrorKind::NotFound && !path.is_dir() => {
+                Err(Problem::io("remove", path, &error))
+            }
+            _ => Ok(()),
+        })
+    }
+}
+
+/// An open cache, in a transaction that no other process shares.
+pub(crate) struct Cache(Connection);
+
+impl Ledger {
+    /// Runs `work` on a cache that has these tables. If that fails, it runs again on an empty one in memory.
+    pub(crate) fn with_cache<T>(&self, file: CacheFile, schema: &str, work: impl Fn(&Cache) -> Result<T>) -> Result<T> {
+        let ledger = self.path();
+        // Before there is a ledger, a hook must still remember that it could not reach the team.
+        let is_set_up = || self.project.settings().is_ok_and(|settings| settings != Settings::default());
+        let is_kept = !self.is_untouched && (ledger.is_file() || file == CacheFile::Given && is_set_up());
+        let mut is_damaged = false;
+        if is_kept && make_private(&file.beside(&ledger)).is_ok() {
+            match Cache::open(&file.beside(&ledger), file, schema, self.wait) {
+                Ok(cache) => match work(&cache) {
+                    Ok(result) => return Ok(cache.keep(result)),
+                    Err(_) => is_damaged = true,
+                },
+                Err(error) => is_damaged = !is_passing(&error),
+            }
+        }
+        let cache = Cache(Connection::open_in_memory().map_err(failure)?);
+        cache.0.execute_batch(&format!("BEGIN; {schema}")).map_err(failure)?;
+        let result = work(&cache)?;
+        if is_damaged {
+            let _ = file.remove_beside(&ledger);
+        }
+        Ok(result)
+    }
+}
+
+impl Cache {
+    fn open(path: &Path, file: CacheFile, schema: &str, wait: Duration) -> rusqlite::Result<Self> {
+        // A relative path could be read as a URI.
+        let path = absolute(path).map_err(|_| rusqlite::Error::InvalidPath(path.into()))?;
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = Connection::open_with_flags(path, flags)?;
+        connection.busy_timeout(wait.min(Duration::from_hours(24)))?;
+        connection.set_prepared_statement_cache_capacity(32);
+        // An index that a power cut had torn could miss a claim. Any other loss only repeats one.
+        let synchronous = if file == CacheFile::Index { "FULL" } else { "OFF" };
+        connection.execute_batch(&format!(
+            "PRAGMA synchronous = {synchronous}; PRAGMA secure_delete = ON; PRAGMA cache_size = -32768; BEGIN IMMEDIATE"
+        ))?;
+        let version = TextKey::of(&format!("{} {schema}", env!("CARGO_PKG_VERSION"))).key() & i64::from(i32::MAX) | 1;
+        match connection.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))? {
+            0 => connection.execute_batch(&format!("{schema}; PRAGMA user_version = {version}"))?,
+            stored if stored == version => {}
+            _ => return Err(rusqlite::Error::InvalidQuery),
+        }
+        Ok(Self(connection))
+    }
+
+    /// The result stands even if there is no room to keep what was learned.
+    fn keep<T>(self, result: T) -> T {
+        let _ = self.0.execute_batch("COMMIT");
+        result
+    }
+
+    pub(crate) fn rows<T>(&self, query: &str, parameters: impl Params) -> Result<Vec<T>>
+    where
+        T: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error>,
+    {
+        let mut statement = self.0.prepare_cached(query).map_err(failure)?;
+        statement.query_map(parameters, |row| row.try_into()).and_then(Iterator::collect).map_err(failure)
+    }
+
+    pub(crate) fn run(&self, statement: &str, parameters: impl Params) -> Result<()> {
+        self.0
+            .prepare_cached(statement)
+            .and_then(|mut statement| statement.execute(parameters))
+            .map(drop)
+            .map_err(failure)
+    }
+}
+
+/// Makes the file if it is missing. Anything but a regular file is left alone, since a link could lead anywhere.
+fn make_private(path: &Path) -> io::Result<()> {
+    if !path.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
+        prepare_folder_of(path).map_err(io::Error::other)?;
+        let mut options = File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        // Another process may have made it meanwhile.
+        let _ = options.write(true).create_new(true).open(path);
+    }
+    if path.symlink_metadata()?.is_file() { Ok(()) } else { Err(ErrorKind::InvalidInput.into()) }
+}
+
+fn is_passing(error: &rusqlite::Error) -> bool {
+    matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked))
+}
+
+#[expect(clippy::needless_pass_by_value, reason = "it is given to `map_err`")]
+fn failure(error: rusqlite::Error) -> Problem {
+    Problem::new(Code::Io, format!("cannot work with a cache of the ledger: {error}"))
+}
