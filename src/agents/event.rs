@@ -153,3 +153,31 @@ fn without_half_characters(json: &str) -> String {
     }
     whole + rest
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::seeded;
+
+    proptest! {
+        #![proptest_config(seeded(300))]
+
+        #[test]
+        fn any_text_of_a_host_is_read_as_it_would_be_shown(units in prop::collection::vec(prop_oneof![0xd7f0..0xe010_u16, 0..0x80_u16], 0..8)) {
+            let escapes: Vec<_> = units.iter().map(|unit| format!("\\u{unit:04x}")).collect();
+            let json = format!(r#"{{"hook_event_name": "BeforeAgent", "prompt": "\\ud800河{}"}}"#, escapes.concat());
+            let Occasion::Prompt(words) = HostEvent::read(json.as_bytes()).unwrap().unwrap().occasion else { panic!() };
+            prop_assert_eq!(words, format!("\\ud800河{}", String::from_utf16_lossy(&units)));
+        }
+
+        #[test]
+        fn no_command_names_a_file_outside_the_project(command in r"(cd |\.\./|/|a|河| |'|\\|\n|--- |\*\*\* x: |\.){0,12}") {
+            let json = serde_json::json!({"hook_event_name": "AfterTool", "tool_input": {"command": command}}).to_string();
+            for file in HostEvent::read(json.as_bytes()).unwrap().unwrap().files(Path::new(env!("CARGO_MANIFEST_DIR"))) {
+                prop_assert!(file.trim_end_matches('/').split('/').all(|step| !["", ".", ".."].contains(&step)), "{}", file);
+            }
+        }
+    }
+}

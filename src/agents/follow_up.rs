@@ -33,7 +33,7 @@ pub(super) fn write(page: &mut Page, index: &Index<'_>, session: &mut Session, m
             give(page, session, claim);
         }
     }
-    let always = if session.is_briefed { index.approved(true)? } else { Vec::new() };
+    let always = if session.has_started { index.approved(true)? } else { Vec::new() };
     let mut misfits = 0;
     for id in always.into_iter().chain(std::mem::take(&mut session.owed)) {
         if misfits == MAX_MISFITS || page.room() < SMALLEST_CLAIM_BYTES {

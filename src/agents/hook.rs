@@ -1,11 +1,8 @@
 //! What an agent's host runs. A hook never prompts, never sends and never fails: what went wrong is in its output.
 
-use std::collections::BTreeMap;
-
-use serde_json::json;
-
 use super::chores::{self, Phase};
 use super::event::{HostEvent, Occasion};
+use super::output::{HookOutput, envelope, for_the_agent, for_the_person, unavailable};
 use super::page::{BRIEFING_BYTES, FOLLOW_UP_BYTES, Page};
 use super::session::{self, Session};
 use super::{briefing, follow_up};
@@ -15,13 +12,7 @@ use crate::ledger::{Access, EvidenceDetail, Filter, Ledger};
 use crate::problem::{Problem, Result};
 use crate::record::Payload;
 use crate::sync::has_unsent;
-use crate::text::cut_short;
 
-const PROBLEMS_SHOWN: usize = 5;
-const PROBLEM_BYTES: usize = 400;
-const ATTENTION: &str = "Proofpress needs attention.";
-const UNAVAILABLE: &str = "# Governed context is unavailable\n\n\
-    Proofpress could not tell which claims are approved. This does not mean that there are none.\n";
 const NO_LEDGER: &str = "\nWarning: `no_ledger`. Tell the user to run `proofpress status`.\n";
 const INVITATION: &str = "No claim cites this session. Is any of its decisions or notes a lasting fact that the next agent \
     would need? If so, propose it with `proofpress_propose_claim`.\n";
@@ -34,16 +25,6 @@ pub enum Hook {
     SessionStart,
     /// Imports, and says nothing unless something went wrong.
     SessionEnd,
-}
-
-/// What a hook has to say.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct HookOutput {
-    /// For standard output. It tells the agent of problems only by code and count, as a message can quote any file.
-    pub text: String,
-    /// For standard error: the messages of the problems, where `text` has no place that only the person reads.
-    pub warnings: Vec<String>,
 }
 
 impl Hook {
@@ -180,12 +161,12 @@ fn compose(
         ];
         let limit = if is_start { BRIEFING_BYTES } else { FOLLOW_UP_BYTES };
         let (mut page, mut session) = (Page::new(limit.saturating_sub(ending.concat().len())), session.clone());
-        // Even a start has the rest of its room for the briefing.
+        // At a start they leave half of the room to the briefing.
         let mut departures = Page::new(page.room().min(FOLLOW_UP_BYTES));
-        departures.add_departures(index, &mut session)?;
+        let departed = departures.add_departures(index, &mut session)?;
         page.add(&departures.text);
         match occasion {
-            Occasion::Start | Occasion::SubagentStart => briefing::write(&mut page, index, &mut session)?,
+            Occasion::Start | Occasion::SubagentStart => briefing::write(&mut page, index, &mut session, &departed)?,
             Occasion::Prompt(words) => {
                 follow_up::write(&mut page, index, &mut session, &follow_up::for_prompt(index, words, files)?)?;
             }
@@ -234,40 +215,4 @@ fn news(ledger: &Ledger, problems: &mut Vec<Problem>) -> String {
     ];
     let items = items.into_iter().flatten().reduce(|all, item| all + "; " + &item);
     items.map(|items| format!("Proofpress: {items}. See `proofpress status`.")).unwrap_or_default()
-}
-
-/// One key is for the person, and one for the agent.
-fn envelope(event: &str, for_agent: &str, news: &str, problems: &[Problem]) -> HookOutput {
-    let trouble = (!problems.is_empty()).then(|| format!("{ATTENTION} {}", for_the_person(problems).join(" | ")));
-    let lines: Vec<_> = [news].into_iter().filter(|news| !news.is_empty()).chain(trouble.as_deref()).collect();
-    let mut answer = serde_json::Map::new();
-    if !lines.is_empty() {
-        answer.insert("systemMessage".into(), lines.join("\n").into());
-    }
-    if !for_agent.is_empty() {
-        let output = json!({"hookEventName": event, "additionalContext": for_agent.trim_start()});
-        answer.insert("hookSpecificOutput".into(), output);
-    }
-    let text = if answer.is_empty() { String::new() } else { format!("{}\n", json!(answer)) };
-    HookOutput { text, warnings: Vec::new() }
-}
-
-fn unavailable(problems: &[Problem]) -> String {
-    UNAVAILABLE.to_owned() + &for_the_agent(problems)
-}
-
-fn for_the_agent(problems: &[Problem]) -> String {
-    let mut counts = BTreeMap::<_, usize>::new();
-    for problem in problems {
-        *counts.entry(problem.code.to_string()).or_default() += 1;
-    }
-    let lines: Vec<_> = counts.iter().map(|(code, count)| format!("- `{code}`: {count}\n")).collect();
-    let advice = "Your claims from Proofpress may be out of date. Tell the user to run `proofpress status`.";
-    format!("\n## Problems\n\n{advice}\n\n{}", lines.concat())
-}
-
-fn for_the_person(problems: &[Problem]) -> Vec<String> {
-    let more = problems.len().saturating_sub(PROBLEMS_SHOWN);
-    let shown = problems.iter().take(PROBLEMS_SHOWN).map(|problem| cut_short(&problem.message, PROBLEM_BYTES));
-    shown.chain((more > 0).then(|| format!("and {more} more; run `proofpress status`"))).collect()
 }

@@ -10,6 +10,7 @@ mod follow_up;
 mod hook;
 mod hosts;
 mod init;
+mod output;
 mod page;
 mod session;
 mod status;
@@ -17,7 +18,8 @@ mod trace_setup;
 
 pub use chores::Chores;
 pub use event::HostEvent;
-pub use hook::{Hook, HookOutput};
+pub use hook::Hook;
 pub use hosts::Host;
 pub use init::{Init, InitReport};
+pub use output::HookOutput;
 pub use status::Status;

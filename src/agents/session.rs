@@ -18,8 +18,8 @@ const LAST_RECEIVE: &str = "last receive";
 /// One session of an agent or a sub-agent.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Session {
-    /// Whether it has had a briefing, and is therefore due every `always` claim.
-    pub(super) is_briefed: bool,
+    /// Whether it has had a start, and is therefore due every `always` claim.
+    pub(super) has_started: bool,
     /// The claims that it has been given since its last start.
     pub(super) given: Vec<ClaimId>,
     /// Those from before that start, which it may or may not still have.
@@ -47,6 +47,7 @@ impl Session {
     pub(super) fn restart(&mut self) {
         self.given_earlier.retain(|id| !self.given.contains(id));
         self.given_earlier.append(&mut self.given);
+        self.has_started = true;
         self.owed.clear();
         self.told.clear();
     }

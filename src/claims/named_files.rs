@@ -35,8 +35,14 @@ impl NamedFiles {
 
     /// Adds the names in a text. A word is one if it is a file's, or has a `/` or a `.` in it, as the file may be new or gone.
     pub(crate) fn search(&mut self, text: &str) {
-        let base = self.base.clone();
+        let (base, mut is_in_patch) = (self.base.clone(), false);
         for line in text.lines() {
+            let is_header = ["*** ", "@@", "--- ", "+++ "].iter().any(|mark| line.starts_with(mark));
+            is_in_patch = is_header || is_in_patch && (line.is_empty() || line.starts_with(['+', '-', ' ', '\\']));
+            // What a patch changes is content, and would use up the limit before the next file is named.
+            if is_in_patch && !is_header {
+                continue;
+            }
             // A patch names a file with the rest of a line, and a shell quotes a name that has spaces.
             let header = line.strip_prefix("*** ").and_then(|header| Some(header.split_once(": ")?.1));
             let quoted = line.contains(['\'', '"', '\\']).then(|| shlex::split(line)).flatten().unwrap_or_default();

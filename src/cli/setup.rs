@@ -114,7 +114,7 @@ fn describe_init(page: &mut Page, InitAnswer { report, entries }: &InitAnswer<'_
         (changed, false) => format!("Wrote {}.", changed.join(", ")),
     });
     if report.hosts.contains(&Host::Codex) {
-        page.line("Codex runs the hooks only after a person has trusted them, once, with /hooks.");
+        page.line("Codex runs the hooks only after a person has trusted them, once.");
     }
     if let Some(Entries { mcp_server, session_start, session_end }) = entries {
         page.heading("Give your agent these, or run `proofpress init --agent claude`, `codex` or `gemini`");

@@ -79,12 +79,11 @@ impl PathPattern {
         builder.build()
     }
 
-    /// Whether it matches a file or a folder above it. The path is from the project's folder, and a folder's ends in `/`.
-    pub(crate) fn covers(&self, path: &str) -> bool {
-        let matches = |matcher: Gitignore| {
-            matcher.matched_path_or_any_parents(path.trim_matches('/'), path.ends_with('/')).is_ignore()
-        };
-        Self::matcher([self]).is_ok_and(matches)
+    /// A test of whether it matches a path or a folder above that. The path is from the project's folder, and a folder's ends
+    /// in `/`.
+    pub(crate) fn compiled(&self) -> impl Fn(&str) -> bool + use<> {
+        let matcher = Self::matcher([self]).unwrap_or_else(|_| Gitignore::empty());
+        move |path| matcher.matched_path_or_any_parents(path.trim_matches('/'), path.ends_with('/')).is_ignore()
     }
 
     /// The pattern as it was written.

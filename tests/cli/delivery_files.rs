@@ -36,6 +36,7 @@ fn a_file_brings_its_claims_however_a_tool_names_it() {
     for (title, pattern) in patterns {
         scratch.approve_with(title, "It holds.", &format!("--path '{pattern}'"));
     }
+    let content = (0..3000).map(|line| format!("+See {line}.sql\n")).collect::<Vec<_>>().concat();
     let elsewhere = Scratch::new();
     std::os::unix::fs::symlink(scratch.path(""), elsewhere.path("link")).unwrap();
     for (input, titles) in [
@@ -49,6 +50,7 @@ fn a_file_brings_its_claims_however_a_tool_names_it() {
         (json!({"cmd": "cat app.py", "workdir": scratch.path("src/pure")}), "Pure"),
         (json!({"command": "cat \"my notes/plan.txt\""}), "Notes"),
         (json!({"command": "*** Begin Patch\n*** Add File: my notes/new.txt\n+x"}), "Notes"),
+        (json!({"patch": format!("*** Add File: a.md\n{content}*** Delete File: Makefile")}), "Make"),
         (json!("--- a/Makefile\n+++ b/v2/api/get.rs"), "Make Class"),
         (json!({"command": "echo pure sql"}), ""),
     ] {

@@ -7,7 +7,8 @@ mod rank;
 mod update;
 mod words;
 
-use std::collections::HashSet;
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 
 pub(crate) use rank::files_first;
 use rusqlite::Params;
@@ -120,17 +121,19 @@ impl Index<'_> {
 
     /// The approved claims whose quotes or paths cover one of these files, in the order of the files.
     pub(crate) fn about(&self, files: &[String]) -> Result<Vec<ClaimId>> {
-        let mut claims = Vec::new();
+        let (mut claims, mut unmatched) = (Vec::new(), HashMap::<&str, Vec<_>>::new());
         for file in files {
             claims.extend(self.ids("SELECT claim FROM quotes WHERE path = ?1 ORDER BY claim", [file])?);
             for name in file.rsplit('/').filter(|name| !name.is_empty()).chain([""]) {
-                let patterns = self.cache.rows("SELECT DISTINCT pattern FROM patterns WHERE name = ?1", [name])?;
-                for (pattern,) in
-                    patterns.iter().filter(|(pattern,): &&(String,)| PathPattern(pattern.clone()).covers(file))
-                {
-                    claims.extend(
-                        self.ids("SELECT claim FROM patterns WHERE name = ?1 AND pattern = ?2", (name, pattern))?,
-                    );
+                // Compiling a pattern costs far more than trying it.
+                if let Entry::Vacant(place) = unmatched.entry(name) {
+                    let query = "SELECT DISTINCT pattern FROM patterns WHERE name = ?1 ORDER BY pattern";
+                    let patterns = self.cache.rows(query, [name])?.into_iter().map(|(text,)| PathPattern(text));
+                    place.insert(patterns.map(|pattern| (pattern.compiled(), pattern)).collect());
+                }
+                for (_, pattern) in unmatched.entry(name).or_default().extract_if(.., |(covers, _)| covers(file)) {
+                    let query = "SELECT claim FROM patterns WHERE name = ?1 AND pattern = ?2 ORDER BY claim";
+                    claims.extend(self.ids(query, (name, pattern.as_str()))?);
                 }
             }
         }
