@@ -67,9 +67,10 @@ mod manual {}
 pub use agents::{Chores, Hook, HookOutput, Host, HostEvent, Init, InitReport, Status};
 pub use canonical::{ClaimId, Digest, EntryId, EvidenceId, Number, SourceId};
 pub use claims::{
-    AdmissionReceipt, Agent, BlockedClaim, Briefing, Check, Citation, ClaimForAgent, ClaimRow, ClaimState, ClaimStatus,
-    ClaimText, Context, ContextQuery, EarlierClaim, Erase, EraseReport, ErasedClaim, GovernedClaim, LaterText, Lines,
-    Note, Omitted, OwnClaim, Proposal, Proposed, Review, Reviewed, Reviewer, SimilarClaim, WithdrawnClaim,
+    AdmissionReceipt, Agent, Amended, Amendment, BlockedClaim, Briefing, BrokenClaim, ChangedQuote, Check, Citation,
+    ClaimForAgent, ClaimRow, ClaimState, ClaimStatus, ClaimText, Context, ContextQuery, EarlierClaim, Erase,
+    EraseReport, ErasedClaim, GovernedClaim, LaterText, Lines, Note, Omitted, OwnClaim, Passage, Proposal, Proposed,
+    Review, Reviewed, Reviewer, SimilarClaim, TakeBack, WithdrawnClaim,
 };
 pub use exchange::{ExchangeReport, GitExchange, ProvGraph};
 pub use file::expand_home;

@@ -177,6 +177,10 @@ codes! {
         IgnoredByGit,
         /// Git's folder holds the ledger of a project whose folder is gone.
         OrphanedLedger,
+        /// A proposal repeats the statement of a claim that is admitted or awaits review.
+        DuplicateClaim,
+        /// An amended claim quotes lines that other work trees may not have yet.
+        NewQuote,
     }
     Unavailable {
         /// A file could not be read or written.

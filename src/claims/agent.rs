@@ -41,6 +41,9 @@ pub struct ClaimForAgent {
     pub evidence: Vec<Citation>,
     /// Its entries, oldest first. Empty where the text is withheld.
     pub history: Vec<ClaimEntry>,
+    /// An event that it cites, as `trace:SESSION#EVENT`. Once a correction that names this in its `corrects_event_ids`
+    /// is imported, the claim leaves context.
+    pub dispute_with: Option<String>,
 }
 
 /// As much of a claim as an agent may read.
@@ -99,7 +102,16 @@ impl<'a> Agent<'a> {
         } else {
             (ClaimText::Withheld { id, evidence_refs: claim.evidence_refs }, Vec::new())
         };
-        Ok(ClaimForAgent { claim, state, required_action, checks: CheckResults::of(&checks), evidence, history })
+        let dispute_with = evidence.iter().find_map(|cited| Some(cited.detail.as_ref()?.evidence.summary().reference));
+        Ok(ClaimForAgent {
+            claim,
+            state,
+            required_action,
+            checks: CheckResults::of(&checks),
+            evidence,
+            history,
+            dispute_with,
+        })
     }
 }
 
@@ -112,6 +124,7 @@ impl ClaimForAgent {
             checks: CheckResults::of(&[]),
             evidence: Vec::new(),
             history: Vec::new(),
+            dispute_with: None,
         }
     }
 }

@@ -60,6 +60,13 @@ impl Case {
         Ok(Some(Self { forms, history, citations }))
     }
 
+    /// The case that a claim would have, once proposed. A take-back may have arrived ahead of it.
+    pub(super) fn foreseen(store: &Store, claim: Claim) -> Result<Self> {
+        let history = store.claim_history_without(claim.id, &[EntryKind::Evaluated])?;
+        let citations = claim.evidence_refs.iter().map(|id| cite(store, *id)).collect::<Result<_>>()?;
+        Ok(Self { forms: vec![claim], history, citations })
+    }
+
     /// Whether anyone has admitted it, even if that no longer counts.
     pub(super) fn was_ever_admitted(&self) -> bool {
         self.history.iter().any(|entry| entry.action.kind() == EntryKind::Admitted)

@@ -12,6 +12,7 @@ use crate::canonical::{ClaimId, EvidenceId};
 use crate::ledger::LaterRecord;
 use crate::record::{Claim, Relation};
 
+pub(super) const QUOTES_CURRENT: &str = "quotes_current";
 pub(super) const EXPIRED: &str = "its expiry has passed; propose a reworded claim with a later one";
 
 /// One check of a claim, as of now.
@@ -58,7 +59,7 @@ pub(super) fn run(
         ("sample_size", small_samples(case, policy)),
     ]
     .into_iter()
-    .chain(quotes.map(|files| ("quotes_current", changed_quotes(form, files))))
+    .chain(quotes.map(|files| (QUOTES_CURRENT, changed_quotes(form, files))))
     .chain([("not_expired", expired), ("not_superseded", superseded)])
     .map(|(name, failure)| Check { name, failure })
     .collect()

@@ -1,6 +1,6 @@
 //! Erasing an event or a claim: who may, and what it touches.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
 
@@ -42,7 +42,7 @@ pub struct Erase {
 pub struct EraseReport {
     /// The events and claims that were named, whether erased now or before.
     pub erased: Vec<Subject>,
-    /// The claims that cite one of the events, and so cannot be in context.
+    /// The claims that cite one of the events or were amended from one of the claims, and so cannot be in context.
     pub claims_affected: Vec<ClaimId>,
 }
 
@@ -136,12 +136,23 @@ impl Erase {
         for subject in &erased {
             receipts.extend(reach(store, *subject)?.0);
         }
-        let mut claims_affected = Vec::new();
-        for id in store.claim_ids(None)? {
+        let (mut claims_affected, mut affected) = (store.claim_ids(None)?, HashSet::new());
+        let mut copies = HashMap::<_, Vec<_>>::new();
+        for &id in &claims_affected {
             let proposals = store.claim_entries(id, &[EntryKind::Proposed])?;
-            let mut cited = proposals.iter().filter_map(proposed).flat_map(|form| &form.evidence_refs);
-            claims_affected.extend(cited.any(|cited| receipts.contains(cited)).then_some(id));
+            let Some(claim) = proposals.iter().find_map(proposed) else { continue };
+            affected.extend(claim.evidence_refs.iter().any(|cited| receipts.contains(cited)).then_some(id));
+            if let Some(original) = claim.original() {
+                copies.entry(Subject::Claim(original)).or_default().push(id);
+            }
         }
+        let mut originals = erased.clone();
+        while let Some(original) = originals.pop() {
+            let copies = copies.remove(&original).unwrap_or_default();
+            originals.extend(copies.iter().copied().map(Subject::Claim));
+            affected.extend(copies);
+        }
+        claims_affected.retain(|id| affected.contains(id));
         Ok(EraseReport { erased, claims_affected })
     }
 }

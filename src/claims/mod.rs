@@ -1,14 +1,18 @@
 //! The admission boundary: a claim reaches governed context only through checks, policy and a human's review.
 //!
 //! A `Case` is all that the ledger holds about one claim, and `Rules` are what it is judged under. `rulings`, `checks` and
-//! `state` are pure functions of those two. `propose`, `review`, `retire` and `erase` write, and the rest read.
+//! `state` are pure functions of those two. `propose`, `review`, `amend`, `retire` and `erase` write, and the rest read.
 
 mod agent;
+mod amend;
 mod briefing;
+mod broken;
 mod budget;
 mod case;
 mod checks;
+mod closest;
 mod context;
+mod copies;
 mod erase;
 mod index;
 mod lines;
@@ -16,9 +20,11 @@ mod list;
 mod markdown;
 mod named_files;
 mod policy;
+mod prompt;
 mod propose;
 mod quotes;
 mod read;
+mod repeats;
 mod retire;
 mod review;
 mod reviewer;
@@ -31,11 +37,16 @@ mod tests;
 mod wording;
 
 pub use agent::{Agent, ClaimForAgent, ClaimText, OwnClaim};
+pub use amend::{Amended, Amendment};
 pub use briefing::{Briefing, EarlierClaim, LaterText, Note, SimilarClaim};
+pub use broken::BrokenClaim;
 pub use case::Citation;
 pub(crate) use case::{Case, proposed};
 pub use checks::Check;
+pub use closest::{ChangedQuote, Passage};
 pub use context::{AdmissionReceipt, BlockedClaim, Context, ContextQuery, GovernedClaim, Omitted, WithdrawnClaim};
+pub use copies::TakeBack;
+pub(crate) use copies::check_stands_alone;
 pub(crate) use erase::record_erasure;
 pub use erase::{Erase, EraseReport, ErasedClaim};
 pub(crate) use index::{Index, files_first};

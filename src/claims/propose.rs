@@ -4,15 +4,17 @@ use std::fmt::Display;
 
 use serde::Serialize;
 
+use super::briefing::{SimilarClaim, similar};
 use super::case::{check_known, proposed};
 use super::lines::Lines;
+use super::repeats::repeated_by;
 use super::rules::Rules;
 use super::standing::Standing;
 use super::state::ClaimState;
 use super::wording::{expiry, finished, screen};
 use crate::canonical::{ClaimId, Digest, EntryId};
 use crate::import::SessionStore;
-use crate::ledger::{Ids, Ledger, Writer};
+use crate::ledger::{Access, Ids, Ledger, Store, Writer};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{Claim, ClaimAction, ClaimEntry, EntryKind, PathPattern, Subject, Time};
 
@@ -54,7 +56,9 @@ pub struct Proposed {
     pub state: ClaimState,
     /// What has to happen next, or `None` if it is admitted.
     pub required_action: Option<String>,
-    /// What is worth knowing besides.
+    /// Up to five admitted claims with like words, which it might repeat or contradict.
+    pub similar: Vec<SimilarClaim>,
+    /// What is worth knowing besides, such as that it repeats another claim.
     pub warnings: Vec<Problem>,
 }
 
@@ -111,28 +115,43 @@ impl Ledger {
         let mut warnings = SessionStore::catch_up(self)?;
         let claim = proposal.into_claim(self)?;
         warnings.extend(screen(&claim, &self.project.settings()?.guard(None))?);
+        // This reads other claims, so it is done with no lock held.
+        let (similar, repeated) = self.open(Access::Read)?.snapshot(|store| {
+            let rules = Rules::of(&self.quiet(), store)?;
+            Ok((similar(&claim, self, store, &rules)?, repeated_by(&claim, store, &rules)?))
+        })?;
         // It is judged before the commit, so that a proposal whose answer is a failure is not kept.
         self.write(|writer| {
             let rules = Rules::of(self, writer.store())?;
             let (claim, event_id) = record(writer, claim)?;
             let Standing { state, required_action, .. } = Standing::load(writer.store(), claim.id, &rules)?;
-            Ok(Proposed { claim, event_id, state, required_action, warnings })
+            warnings.extend(repeated.filter(|_| state != ClaimState::Admitted));
+            Ok(Proposed { claim, event_id, state, required_action, similar, warnings })
         })
     }
 }
 
 /// Returns the claim as it is stored, and its entry.
-fn record(writer: &mut Writer, claim: Claim) -> Result<(Claim, EntryId)> {
+pub(super) fn record(writer: &mut Writer, claim: Claim) -> Result<(Claim, EntryId)> {
+    if let Some(stored) = stored_as(writer.store(), &claim)? {
+        return Ok(stored);
+    }
+    let entry = ClaimEntry::new(claim.id, claim.created_at.clone(), ClaimAction::Proposed { claim: claim.clone() });
+    writer.append_claim_entry(&entry).map(|()| (claim, entry.id()))
+}
+
+/// The same proposal and its entry, if it has been made before. Fails if this ledger cannot take the claim.
+pub(super) fn stored_as(store: &Store, claim: &Claim) -> Result<Option<(Claim, EntryId)>> {
     let conflict = |why: &str| {
         Problem::new(Code::ImmutableConflict, format!("immutable claim_proposed conflict for {}: {why}", claim.id))
     };
-    if !writer.store().erasures_of(Subject::Claim(claim.id))?.is_empty() {
+    if !store.erasures_of(Subject::Claim(claim.id))?.is_empty() {
         return Err(conflict("it has been erased; reword it"));
     }
-    let proposals = writer.store().claim_entries(claim.id, &[EntryKind::Proposed])?;
+    let proposals = store.claim_entries(claim.id, &[EntryKind::Proposed])?;
     let mut forms = proposals.iter().filter_map(|entry| Some((proposed(entry)?, entry.id())));
-    if let Some((stored, entry)) = forms.find(|(stored, _)| is_same(stored, &claim)) {
-        return Ok((stored.clone(), entry));
+    if let Some((stored, entry)) = forms.find(|(stored, _)| is_same(stored, claim)) {
+        return Ok(Some((stored.clone(), entry)));
     }
     if !proposals.is_empty() {
         return Err(conflict(
@@ -140,12 +159,11 @@ fn record(writer: &mut Writer, claim: Claim) -> Result<(Claim, EntryId)> {
              make a new claim",
         ));
     }
-    claim.revises.map(|earlier| check_known(writer.store(), earlier)).transpose()?;
+    claim.revises.map(|earlier| check_known(store, earlier)).transpose()?;
     for id in &claim.evidence_refs {
-        writer.store().find(&id.to_string())?;
+        store.find(&id.to_string())?;
     }
-    let entry = ClaimEntry::new(claim.id, claim.created_at.clone(), ClaimAction::Proposed { claim: claim.clone() });
-    writer.append_claim_entry(&entry).map(|()| (claim, entry.id()))
+    Ok(None)
 }
 
 /// The whole content is compared, as an id is only 64 bits.

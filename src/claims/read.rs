@@ -6,6 +6,7 @@ use serde::{Serialize, Serializer};
 
 use super::case::{Case, Citation};
 use super::checks::{Check, CheckResults};
+use super::copies::{TakeBack, bearing_on};
 use super::rules::Rules;
 use super::standing::successor;
 use super::state::{Assessment, ClaimState, assess};
@@ -33,6 +34,8 @@ pub struct ClaimStatus {
     pub evidence: Vec<Citation>,
     /// Its entries, oldest first.
     pub history: Vec<ClaimEntry>,
+    /// The take-backs of its originals that keep an amended copy out of context. Admitting it again overrides them.
+    pub to_override: Vec<TakeBack>,
 }
 
 /// A case with its assessment.
@@ -58,10 +61,11 @@ impl Judged {
     }
 
     pub(super) fn each(store: &Store, cases: Vec<Case>, rules: &Rules) -> Result<Vec<Self>> {
+        let inherited = cases.iter().map(|case| bearing_on(store, case, rules)).collect::<Result<Vec<_>>>()?;
         let assessments: Vec<_> = if cases.len() < CLAIMS_WORTH_THREADS {
-            cases.iter().map(|case| assess(case, rules)).collect()
+            cases.iter().zip(&inherited).map(|(case, inherited)| assess(case, inherited, rules)).collect()
         } else {
-            cases.par_iter().map(|case| assess(case, rules)).collect()
+            cases.par_iter().zip(&inherited).map(|(case, inherited)| assess(case, inherited, rules)).collect()
         };
         let judge = |(case, assessment): (Case, Assessment)| {
             let successor = assessment.rulings.superseded_by.map(|by| successor(store, by, rules)).transpose()?;
@@ -78,9 +82,10 @@ impl Judged {
 
 impl ClaimStatus {
     pub(crate) fn of(store: &Store, Judged { mut case, assessment, required_action }: Judged) -> Result<Self> {
-        let (history, Assessment { state, form, checks, .. }) = (store.claim_history(case.id())?, assessment);
+        let (history, Assessment { state, form, checks, to_override, .. }) =
+            (store.claim_history(case.id())?, assessment);
         let claim = case.forms.swap_remove(form);
-        Ok(Self { claim, state, required_action, checks, evidence: case.citations, history })
+        Ok(Self { claim, state, required_action, checks, evidence: case.citations, history, to_override })
     }
 }
 
@@ -103,6 +108,9 @@ impl Serialize for ClaimStatus {
         object.serialize_entry("failures", &failures)?;
         object.serialize_entry("evidence", &self.evidence)?;
         object.serialize_entry("history", &self.history)?;
+        if !self.to_override.is_empty() {
+            object.serialize_entry("to_override", &self.to_override)?;
+        }
         object.end()
     }
 }

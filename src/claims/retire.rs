@@ -1,6 +1,9 @@
 //! Taking an admitted claim out of use: superseding it, or withdrawing it.
 
-use super::review::{append, describe, open_to, standing_take_back, unerased};
+use super::case::Case;
+use super::prompt::describe;
+use super::read::Judged;
+use super::review::{append, open_to, standing_take_back, unerased};
 use super::reviewer::{Acting, Reviewer, Step, forbidden, written};
 use super::rulings::successor_in;
 use super::state::ClaimState;
@@ -55,7 +58,29 @@ impl Reviewer {
     }
 }
 
-fn record(writer: &mut Writer, acting: &Acting<'_>, act: Act, signed: Option<SignedStatement>) -> Result<ClaimEntry> {
+/// The step by which a claim gives way to one that is being admitted. There is none if it has ended or is not here.
+pub(super) fn replacement<T>(
+    store: &Store,
+    old: ClaimId,
+    by: ClaimId,
+    note: Option<&str>,
+    acting: &Acting<'_>,
+) -> Result<Option<Step<T>>> {
+    let judged = Case::find(store, old)?.map(|case| Judged::of(store, case, acting.rules)).transpose()?;
+    let Some(judged) = judged.filter(|judged| !judged.assessment.state.has_ended()) else { return Ok(None) };
+    if let Some(objection) = acting.rules.policy.objection_to(acting.reviewer, Some(&judged.claim().proposer)) {
+        return Err(forbidden(format!("admitting {by} would supersede {old}: {objection}")));
+    }
+    let act = Act::Supersede { claim: old, superseded_by: by, note: written(note) };
+    Step::record(act, describe("and with it supersede", &judged)).map(Some)
+}
+
+pub(super) fn record(
+    writer: &mut Writer,
+    acting: &Acting<'_>,
+    act: Act,
+    signed: Option<SignedStatement>,
+) -> Result<ClaimEntry> {
     let (reviewer, identity_basis) = (acting.reviewer.into(), IdentityBasis::of(signed.as_ref()));
     match act {
         Act::Supersede { claim, superseded_by, note } => {

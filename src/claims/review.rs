@@ -1,11 +1,18 @@
 //! Evaluating a claim, and reviewing it.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 
+use super::case::check_known;
 use super::checks::{self, Check};
+use super::copies::{TakeBack, inherited};
+use super::prompt::describe;
 use super::read::Judged;
+use super::retire;
 use super::reviewer::{Acting, Reviewer, Step, forbidden, written};
 use super::rules::Rules;
+use super::rulings::successor_in;
 use super::state::ClaimState;
 use crate::canonical::{ClaimId, EvidenceId};
 use crate::import::SessionStore;
@@ -16,7 +23,9 @@ use crate::record::{
     SignedStatement, Time,
 };
 use crate::secrets::{findings_in, masked};
-use crate::text::excerpt;
+use crate::text::cut_short;
+
+const MAX_SUMMARY_BYTES: usize = 400;
 
 /// One decision on one or more claims. Start from [`Review::new`].
 #[derive(Clone, Debug)]
@@ -30,6 +39,8 @@ pub struct Review {
     pub note: Option<String>,
     /// Later records in spite of which the claims are admitted.
     pub despite: Vec<EvidenceId>,
+    /// Claims that give way to the one claim that is admitted, besides the claim that it revises.
+    pub supersedes: Vec<ClaimId>,
 }
 
 /// The two entries of a review. For a review that was made in another ledger, both are its `statement_received` entry.
@@ -40,6 +51,14 @@ pub struct Reviewed {
     pub review: ClaimEntry,
     /// The admission, rejection or request for changes.
     pub result: ClaimEntry,
+    /// The claims that gave way to this one in the same act.
+    pub superseded: Vec<ClaimId>,
+}
+
+/// What one step of a review came to.
+enum Recorded {
+    Review(Box<Reviewed>),
+    Supersession(Box<ClaimEntry>),
 }
 
 impl Ledger {
@@ -66,28 +85,67 @@ impl Ledger {
 }
 
 impl Reviewer {
-    /// Records a decision on each claim. Repeating the decision that stands writes nothing, and so does a refusal.
+    /// Records a decision on each claim. Admitting a revision supersedes the claim that it revises, unless that has ended.
+    /// Repeating the decision that stands writes nothing, and so does a refusal.
     pub fn review(&self, ledger: &Ledger, review: &Review) -> Result<Vec<Reviewed>> {
         if review.decision == ReviewDecision::Admit {
             ledger.warn(SessionStore::catch_up(ledger)?);
         }
-        Ok(self.perform(ledger, |store, acting| review.plan(store, acting), record)?.0)
+        let record = |writer: &mut Writer, acting: &Acting<'_>, act, signed| match act {
+            Act::Supersede { .. } => {
+                retire::record(writer, acting, act, signed).map(|entry| Recorded::Supersession(entry.into()))
+            }
+            _ => record(writer, acting, act, signed).map(|reviewed| Recorded::Review(reviewed.into())),
+        };
+        let mut reviews = Vec::<Reviewed>::new();
+        for recorded in self.perform(ledger, |store, acting| review.plan(store, acting), record)?.0 {
+            match recorded {
+                Recorded::Review(reviewed) => reviews.push(*reviewed),
+                Recorded::Supersession(entry) => {
+                    if let Some(by) = reviews.iter_mut().find(|by| Some(by.result.claim_id()) == successor_in(&entry)) {
+                        by.superseded.push(entry.claim_id());
+                    }
+                }
+            }
+        }
+        Ok(reviews)
     }
 }
 
 impl Review {
     /// A review with no note.
     pub fn new(claims: impl IntoIterator<Item = ClaimId>, decision: ReviewDecision) -> Self {
-        Self { claims: Vec::from_iter(claims), decision, note: None, despite: Vec::new() }
+        Self { claims: Vec::from_iter(claims), decision, note: None, despite: Vec::new(), supersedes: Vec::new() }
     }
 
-    fn plan(&self, store: &Store, acting: &Acting<'_>) -> Result<Vec<Step<Reviewed>>> {
+    fn plan(&self, store: &Store, acting: &Acting<'_>) -> Result<Vec<Step<Recorded>>> {
         let mut claims = Vec::<Judged>::new();
         for &id in &self.claims {
             if claims.iter().all(|judged| judged.case.id() != id) {
                 claims.push(open_to(store, id, acting)?);
             }
         }
+        self.check_despite(&claims)?;
+        let is_admission = self.decision == ReviewDecision::Admit;
+        if !self.supersedes.is_empty() && (!is_admission || claims.len() != 1) {
+            return Err(forbidden("--supersedes is for admitting one claim"));
+        }
+        let (mut steps, mut replacements, mut replaced) = (Vec::new(), Vec::new(), HashSet::new());
+        for judged in &claims {
+            let (claim, step) = (judged.claim(), self.step(store, judged, acting.rules)?);
+            let is_new_admission = is_admission && matches!(step, Step::Record(..));
+            let revised = claim.revises.filter(|earlier| is_new_admission && *earlier != claim.id);
+            self.supersedes.iter().try_for_each(|old| check_known(store, *old))?;
+            for old in revised.iter().chain(&self.supersedes).filter(|old| replaced.insert(**old)) {
+                replacements.extend(retire::replacement(store, *old, claim.id, self.note.as_deref(), acting)?);
+            }
+            steps.push(step.map(|reviewed| Recorded::Review(reviewed.into())));
+        }
+        steps.extend(replacements);
+        Ok(steps)
+    }
+
+    pub(super) fn check_despite(&self, claims: &[Judged]) -> Result<()> {
         let is_idle = |id: &&EvidenceId| {
             self.decision != ReviewDecision::Admit
                 || claims.iter().all(|judged| passed_over(judged, &[**id]).is_empty())
@@ -97,10 +155,10 @@ impl Review {
                 "--despite is for admitting, and for a record that overtakes the claim's evidence, which {id} does not"
             )));
         }
-        claims.iter().map(|judged| self.step(judged, acting.rules)).collect()
+        Ok(())
     }
 
-    fn step(&self, judged: &Judged, rules: &Rules) -> Result<Step<Reviewed>> {
+    pub(super) fn step(&self, store: &Store, judged: &Judged, rules: &Rules) -> Result<Step<Reviewed>> {
         let (Judged { case, assessment, .. }, form) = (judged, judged.claim());
         let (claim, note, rulings) = (form.id, written(self.note.as_deref()), &assessment.rulings);
         let (kind, verb) = match self.decision {
@@ -120,6 +178,7 @@ impl Review {
             return Ok(Step::Done(Reviewed {
                 review: case.history.iter().find(is_review).unwrap_or(result).clone(),
                 result: result.clone(),
+                superseded: Vec::new(),
             }));
         }
         let is_final = |entry: &&ClaimEntry| {
@@ -127,7 +186,9 @@ impl Review {
         };
         if let Some(ending) = case.history.iter().find(is_final).filter(|_| !rulings.take_backs.contains(&kind)) {
             let ended = if outcome(ending).is_some() { ending.to_string() } else { assessment.state.to_string() };
-            return Err(forbidden(format!("{claim} was {ended}, which is final; propose a new claim")));
+            return Err(forbidden(format!(
+                "{claim} was {ended}, which is final; propose a new claim, or bring it back with `proofpress amend`"
+            )));
         }
 
         let mut lines = describe(verb, judged);
@@ -141,9 +202,21 @@ impl Review {
                     return Err(forbidden(format!("{claim} cannot be admitted: {why}")));
                 }
                 lines.extend(despite.iter().map(|id| format!("  despite: {id}")));
+                let take_backs = inherited(store, form, rules)?;
+                let is_news = |act: &&TakeBack| !act.is_erasure && rulings.overrides().all(|seen| seen != act.digest);
+                if let Some(TakeBack { claim, summary, .. }) =
+                    take_backs.iter().find(is_news).filter(|_| note.is_none())
+                {
+                    return Err(forbidden(format!(
+                        "{claim} was {}; bringing it back needs a note, so say why with --note",
+                        cut_short(summary, MAX_SUMMARY_BYTES)
+                    )));
+                }
+                lines.extend(take_backs.iter().map(|act| format!("  overrides: {} was {}", act.claim, act.summary)));
+                let overrides = form.original().map(|_| take_backs.iter().map(|act| act.digest).collect());
                 let (claim_digest, evidence_digests, policy_digest) =
                     (form.digest, case.evidence_digests(), rules.policy_digest);
-                Act::Admit(Admission { claim, claim_digest, evidence_digests, policy_digest, note, despite })
+                Act::Admit(Admission { claim, claim_digest, evidence_digests, policy_digest, note, despite, overrides })
             }
         };
         Step::record(act, lines)
@@ -186,11 +259,18 @@ fn outcome(entry: &ClaimEntry) -> Option<&ReviewOutcome> {
     }
 }
 
-fn record(writer: &mut Writer, acting: &Acting<'_>, act: Act, signed: Option<SignedStatement>) -> Result<Reviewed> {
-    let (claim, decision, note, despite) = match act {
-        Act::Admit(Admission { claim, note, despite, .. }) => (claim, ReviewDecision::Admit, note, despite),
-        Act::Reject { claim, note } => (claim, ReviewDecision::Reject, note, Vec::new()),
-        Act::RequestChanges { claim, note } => (claim, ReviewDecision::RequestChanges, note, Vec::new()),
+pub(super) fn record(
+    writer: &mut Writer,
+    acting: &Acting<'_>,
+    act: Act,
+    signed: Option<SignedStatement>,
+) -> Result<Reviewed> {
+    let (claim, decision, note, despite, overrides) = match act {
+        Act::Admit(Admission { claim, note, despite, overrides, .. }) => {
+            (claim, ReviewDecision::Admit, note, despite, overrides)
+        }
+        Act::Reject { claim, note } => (claim, ReviewDecision::Reject, note, Vec::new(), None),
+        Act::RequestChanges { claim, note } => (claim, ReviewDecision::RequestChanges, note, Vec::new(), None),
         _ => unreachable!("a review plans no other act"),
     };
     let (rules, reviewer) = (acting.rules, acting.reviewer.to_owned());
@@ -208,6 +288,7 @@ fn record(writer: &mut Writer, acting: &Acting<'_>, act: Act, signed: Option<Sig
         claim_digest,
         policy_digest,
         despite,
+        overrides: overrides.unwrap_or_default(),
         signed,
     };
     let review = append(writer, claim, review)?;
@@ -218,7 +299,7 @@ fn record(writer: &mut Writer, acting: &Acting<'_>, act: Act, signed: Option<Sig
         ReviewDecision::Reject => ClaimAction::Rejected(outcome),
         ReviewDecision::RequestChanges => ClaimAction::RevisionRequested(outcome),
     };
-    Ok(Reviewed { review, result: append(writer, claim, result)? })
+    Ok(Reviewed { review, result: append(writer, claim, result)?, superseded: Vec::new() })
 }
 
 pub(super) fn unerased(store: &Store, id: ClaimId, rules: &Rules) -> Result<Judged> {
@@ -237,31 +318,6 @@ pub(super) fn open_to(store: &Store, id: ClaimId, acting: &Acting<'_>) -> Result
         Some(objection) => Err(forbidden(objection)),
         None => Ok(judged),
     }
-}
-
-/// What a person should see of a claim before they sign something about it.
-pub(super) fn describe(verb: &str, judged: &Judged) -> Vec<String> {
-    let claim = judged.claim();
-    let mut lines = vec![format!("{verb} {}: {}", claim.id, claim.title)];
-    lines.extend(
-        [("statement", &claim.statement), ("scope", &claim.scope), ("proposer", &claim.proposer)]
-            .map(|(label, text)| format!("  {label}: {text}")),
-    );
-    lines.extend(claim.expires_at.iter().map(|time| format!("  expires: {time}")));
-    lines.extend(claim.revises.iter().map(|earlier| format!("  revises: {earlier}")));
-    lines.extend(claim.amended_by.iter().map(|reviewer| format!("  amended by: {reviewer}")));
-    lines.extend(claim.always.then(|| "  always: every agent gets it whole at its start".into()));
-    lines.extend(claim.paths.iter().map(|pattern| format!("  path: {pattern}")));
-    lines.extend(claim.quotes.iter().map(|quote| format!("  quote of {}:\n{}", quote.path, quote.text)));
-    lines.extend(claim.evidence_refs.iter().map(|id| {
-        let cited =
-            judged.case.evidence().find(|cited| cited.evidence.id() == *id).map(|cited| cited.evidence.summary());
-        format!(
-            "  evidence: {id}{}",
-            cited.map(|row| format!(" {}: {}", row.reference, excerpt(&row.summary))).unwrap_or_default()
-        )
-    }));
-    lines
 }
 
 pub(super) fn append(writer: &mut Writer, claim: ClaimId, action: ClaimAction) -> Result<ClaimEntry> {

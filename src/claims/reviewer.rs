@@ -18,7 +18,7 @@ const MAX_NOTE_BYTES: usize = 1 << 20;
 
 type Announce = dyn Fn(&[String]) + Send + Sync;
 
-/// A person who reviews, supersedes, withdraws and erases claims, and changes the team.
+/// A person who reviews, amends, supersedes, withdraws and erases claims, and changes the team.
 ///
 /// Without a team their handle is taken on trust. In a team each act is signed with their SSH key, which names them.
 #[derive(Clone, Default)]
@@ -74,7 +74,7 @@ impl Reviewer {
         self
     }
 
-    /// Refuses to review, withdraw or supersede a claim unless it still has the digest and the state that this person saw.
+    /// Refuses to review, amend, withdraw or supersede a claim unless it still has the digest and the state that this person saw.
     pub fn having_seen(self, digest: Digest, state: ClaimState) -> Self {
         Self { seen: Some((digest, state)), ..self }
     }
@@ -227,6 +227,13 @@ impl<T> Step<T> {
         objection_to_act(&act).map_or(Ok(()), |objection| Err(forbidden(objection)))?;
         let note = act.note().map(|note| format!("  note: {note}"));
         Ok(Self::Record(act, description.into_iter().chain(note).collect()))
+    }
+
+    pub(super) fn map<U>(self, convert: impl FnOnce(T) -> U) -> Step<U> {
+        match self {
+            Self::Done(result) => Step::Done(convert(result)),
+            Self::Record(act, description) => Step::Record(act, description),
+        }
     }
 }
 

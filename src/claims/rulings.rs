@@ -1,7 +1,7 @@
 //! What reviewers have said of a claim, and which of it counts. No I/O.
 
 use super::case::{Case, TAKE_BACKS};
-use crate::canonical::{ClaimId, EntryId};
+use crate::canonical::{ClaimId, Digest, EntryId};
 use crate::record::{Act, Admission, ClaimAction, ClaimEntry, EntryKind};
 use crate::team::Chain;
 
@@ -12,6 +12,12 @@ pub(crate) struct Admitted {
     /// The entry that records it: `claim_admitted`, or the statement as it was received.
     pub(super) entry: EntryId,
     pub(super) terms: Admission,
+}
+
+impl Admitted {
+    pub(super) fn overrides(&self) -> &[Digest] {
+        self.terms.overrides.as_deref().unwrap_or_default()
+    }
 }
 
 /// The admissions and take-backs of one claim.
@@ -49,13 +55,18 @@ impl Rulings {
         !self.take_backs.is_empty() && self.signed_take_backs.is_empty()
     }
 
+    /// The take-backs that any of the admissions overrides.
+    pub(super) fn overrides(&self) -> impl Iterator<Item = Digest> {
+        self.admissions.iter().flat_map(Admitted::overrides).copied()
+    }
+
     /// Without a team the ledger has one order, and the last admission is the one that stands.
     fn add_unsigned(&mut self, entry: &ClaimEntry, case: &Case) {
         match &entry.action {
             ClaimAction::Admitted(outcome) => {
                 let review =
                     case.history.iter().find(|review| review.id() == outcome.review_ref).map(ClaimEntry::action);
-                let Some(ClaimAction::Reviewed { note, despite, .. }) = review else { return };
+                let Some(ClaimAction::Reviewed { note, despite, overrides, .. }) = review else { return };
                 let terms = Admission {
                     claim: case.id(),
                     claim_digest: outcome.claim_digest,
@@ -63,6 +74,7 @@ impl Rulings {
                     policy_digest: outcome.policy_digest,
                     note: note.clone(),
                     despite: despite.clone(),
+                    overrides: Some(overrides.clone()),
                 };
                 self.admissions = vec![Admitted { reviewer: outcome.reviewer.clone(), entry: entry.id(), terms }];
             }

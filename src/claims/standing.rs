@@ -1,9 +1,10 @@
 //! Where many claims stand, at the least cost. A claim that has ended costs the same whatever it cites.
 
 use super::case::{Case, TAKE_BACKS, erasure_of, proposed, unknown_claim};
+use super::copies::{TakeBack, bearing_on, overridden_by_copies};
 use super::read::Judged;
 use super::rules::Rules;
-use super::rulings::{Admitted, successor_in};
+use super::rulings::{Admitted, Rulings, successor_in};
 use super::state::{ClaimState, Successor, after_ending, assess, ending};
 use crate::canonical::ClaimId;
 use crate::ledger::Store;
@@ -68,7 +69,7 @@ pub(super) fn successor(store: &Store, id: ClaimId, rules: &Rules) -> Result<Suc
         None => None,
         Some(Reading::Erased) => Some(ClaimState::Erased),
         Some(Reading::Ended { state, .. }) => Some(state),
-        Some(Reading::ToJudge(case)) => Some(assess(&case, rules).state),
+        Some(Reading::ToJudge(case)) => Some(assess(&case, &bearing_on(store, &case, rules)?, rules).state),
     };
     Ok((id, state))
 }
@@ -104,8 +105,9 @@ impl Standing {
                 }
             });
         }
-        let mut judged = Judged::each(store, cases, rules)?.into_iter().map(Self::from);
-        Ok(ended.into_iter().filter_map(|ended| ended.or_else(|| judged.next())).collect())
+        let mut judged =
+            Judged::each(store, cases, rules)?.into_iter().map(|judged| Self::judged(store, judged, rules));
+        ended.into_iter().filter_map(|ended| ended.map(Ok).or_else(|| judged.next())).collect()
     }
 
     fn ended(id: ClaimId, claim: Option<Claim>, state: ClaimState, successor: Option<Successor>) -> Self {
@@ -116,24 +118,34 @@ impl Standing {
     pub(crate) fn admitted(&self) -> Option<&Claim> {
         self.claim.as_ref().filter(|_| self.state == ClaimState::Admitted)
     }
-}
 
-impl From<Judged> for Standing {
-    fn from(judged: Judged) -> Self {
-        let withdrawal = Withdrawal::of(&judged);
+    fn judged(store: &Store, judged: Judged, rules: &Rules) -> Result<Self> {
+        let is_withdrawn = judged.assessment.state == ClaimState::Withdrawn;
+        let withdrawal = if is_withdrawn { Withdrawal::of(store, &judged, rules)? } else { None };
         let Judged { mut case, assessment, required_action } = judged;
         let (claim, state) = (case.forms.swap_remove(assessment.form), assessment.state);
         let admission = assessment.holding.into_iter().next().filter(|_| state == ClaimState::Admitted);
-        Self { id: claim.id, claim: Some(claim), state, required_action, admission, withdrawal }
+        Ok(Self { id: claim.id, claim: Some(claim), state, required_action, admission, withdrawal })
     }
 }
 
 impl Withdrawal {
+    /// Agents are not told of a withdrawal that the admission of a copy has overridden.
+    fn of(store: &Store, Judged { case, assessment, .. }: &Judged, rules: &Rules) -> Result<Option<Self>> {
+        let overridden = overridden_by_copies(store, case, rules)?;
+        if overridden.is_empty() {
+            return Ok(Self::among(case, &assessment.rulings));
+        }
+        let mut rest = case.clone();
+        rest.history.retain(|entry| TakeBack::in_entry(entry).is_none_or(|act| !overridden.contains(&act.digest)));
+        Ok(Self::among(&rest, &Rulings::of(&rest, rules.team.as_ref())))
+    }
+
     /// A title reaches agents only if an admission counts, or a present member has withdrawn one that once did.
-    fn of(Judged { case, assessment, .. }: &Judged) -> Option<Self> {
-        let (rulings, note) = (&assessment.rulings, assessment.rulings.withdrawal_note.as_deref());
+    fn among(case: &Case, rulings: &Rulings) -> Option<Self> {
+        let note = rulings.withdrawal_note.as_deref();
         let was_relied_on = !rulings.admissions.is_empty() || note.is_some() && case.was_ever_admitted();
-        (assessment.state == ClaimState::Withdrawn && was_relied_on).then(|| Self {
+        (rulings.take_backs.contains(&EntryKind::Withdrawn) && was_relied_on).then(|| Self {
             note: note.unwrap_or("No present member has said why.").into(),
             at: case.history.iter().filter_map(withdrawn_at).max(),
         })

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::case::Case;
 use super::checks::{self, Check};
+use super::copies::TakeBack;
 use super::rules::Rules;
 use super::rulings::{Admitted, Rulings};
 use crate::canonical::ClaimId;
@@ -58,6 +59,12 @@ impl ClaimState {
         Self::Expired,
         Self::Erased,
     ];
+
+    /// Whether no review can admit the claim any more.
+    #[must_use]
+    pub fn has_ended(self) -> bool {
+        ![Self::Admitted, Self::NeedsReview, Self::Unresolved, Self::Blocked].contains(&self)
+    }
 }
 
 impl FromStr for ClaimState {
@@ -78,23 +85,28 @@ pub(crate) struct Assessment {
     /// The admissions of that form that hold now.
     pub(crate) holding: Vec<Admitted>,
     pub(crate) rulings: Rulings,
+    /// The take-backs that it inherits, if they keep it out of context.
+    pub(crate) to_override: Vec<TakeBack>,
 }
 
 /// How one form of a claim stands, take-backs aside.
 struct FormAssessment {
     was_admitted: bool,
+    /// Whether an admission overrides all that the claim inherits.
+    is_overriding: bool,
     holding: Vec<Admitted>,
     checks: Vec<Check>,
 }
 
 /// The rule for a claim's state. In a team it depends on which statements the case holds, and never on their order.
-pub(crate) fn assess(case: &Case, rules: &Rules) -> Assessment {
+pub(crate) fn assess(case: &Case, inherited: &[TakeBack], rules: &Rules) -> Assessment {
     let rulings = Rulings::of(case, rules.team.as_ref());
-    let forms = case.forms.iter().map(|form| (form, assess_form(case, form, &rulings, rules))).enumerate();
+    let forms = case.forms.iter().map(|form| (form, assess_form(case, form, inherited, &rulings, rules))).enumerate();
     let best = forms.min_by_key(|(_, (form, assessed))| {
         (assessed.holding.is_empty(), form.is_expired(rules.now), !assessed.was_admitted, form.digest)
     });
-    let (form, (claim, FormAssessment { was_admitted, holding, checks })) = best.expect("a case has a form");
+    let (form, (claim, FormAssessment { was_admitted, is_overriding, holding, checks })) =
+        best.expect("a case has a form");
     let state = match ending(&rulings.take_backs, claim, rules.now) {
         Some(state) => state,
         None if !holding.is_empty() && !rulings.is_in_doubt => ClaimState::Admitted,
@@ -102,7 +114,8 @@ pub(crate) fn assess(case: &Case, rules: &Rules) -> Assessment {
         None if all_hold(&checks) && !rulings.is_in_doubt => ClaimState::NeedsReview,
         None => ClaimState::Blocked,
     };
-    Assessment { state, form, checks, holding, rulings }
+    let to_override = if is_overriding { Vec::new() } else { inherited.into() };
+    Assessment { state, form, checks, holding, rulings, to_override }
 }
 
 /// The state of a claim that has been taken back or has expired.
@@ -119,7 +132,7 @@ pub(super) fn ending(take_backs: &[EntryKind], claim: &Claim, now: Instant) -> O
 }
 
 /// Each admission is judged alone, and one is enough.
-fn assess_form(case: &Case, form: &Claim, rulings: &Rulings, rules: &Rules) -> FormAssessment {
+fn assess_form(case: &Case, form: &Claim, inherited: &[TakeBack], rulings: &Rulings, rules: &Rules) -> FormAssessment {
     let is_of_form = |admitted: &&Admitted| {
         // Under another policy the list of reviewers was another, so only the rules that never change are asked.
         let is_forbidden = if admitted.terms.policy_digest == rules.policy_digest {
@@ -139,13 +152,17 @@ fn assess_form(case: &Case, form: &Claim, rulings: &Rulings, rules: &Rules) -> F
             &other.terms.despite,
         ))
     });
+    let overrides_all =
+        |admitted: &Admitted| inherited.iter().all(|take_back| admitted.overrides().contains(&take_back.digest));
     let holds = |(admitted, checks): &&(&Admitted, Vec<Check>)| {
         all_hold(checks)
+            && overrides_all(admitted)
             && admitted.terms.policy_digest == rules.policy_digest
             && admitted.terms.evidence_digests == case.evidence_digests()
     };
     FormAssessment {
         was_admitted: !admissions.is_empty(),
+        is_overriding: admissions.iter().any(|(admitted, _)| overrides_all(admitted)),
         holding: admissions.iter().filter(holds).map(|(admitted, _)| (*admitted).clone()).collect(),
         checks: admissions.into_iter().next().map_or_else(|| run(&[]), |(_, checks)| checks),
     }
@@ -162,6 +179,9 @@ pub(super) type Successor = (ClaimId, Option<ClaimState>);
 pub(super) fn after_ending(state: ClaimState, successor: Option<Successor>) -> Option<String> {
     Some(match (state, successor) {
         (ClaimState::Erased, _) => "It has been erased, which is final.".into(),
+        (ClaimState::Withdrawn, Some((by, Some(ClaimState::Admitted)))) => {
+            format!("It has been withdrawn, and {by} takes its place: use that claim.")
+        }
         (ClaimState::Withdrawn, _) => "It has been withdrawn, which is final: stop relying on it.".into(),
         (ClaimState::Superseded, Some((by, state))) => match state {
             Some(ClaimState::Admitted) => format!("{by} supersedes it: use that claim."),
@@ -185,6 +205,10 @@ impl Assessment {
                 "A member has signed something about it that this release does not understand: upgrade proofpress."
                     .into()
             }
+            _ if let Some(TakeBack { claim, .. }) = self.to_override.first() => format!(
+                "It was amended from {claim}, which someone has taken back or erased: a human must read why, and then \
+                 admit it again or withdraw it."
+            ),
             _ if let Some(failures) = checks::failures(&self.checks) => failures + ".",
             ClaimState::Unresolved => {
                 "The policy has changed since its admission: a human must review it again.".into()

@@ -7,11 +7,13 @@ use proptest::sample::{select, subsequence};
 use serde_json::json;
 
 use super::case::{Case, Citation};
+use super::read::Judged;
+use super::standing::Standing;
 use super::state::assess;
 use super::{ClaimState, Policy, Proposal, Rules};
 use crate::canonical::Digest;
 use crate::import::Import;
-use crate::ledger::Ledger;
+use crate::ledger::{Ledger, Store, Writer};
 use crate::record::{
     Act, Admission, Claim, ClaimAction, ClaimEntry, IdentityBasis, LedgerEntry, Roster, SignedStatement, Time,
 };
@@ -29,6 +31,12 @@ struct World {
     by_members: Vec<SignedStatement>,
     take_backs: Vec<SignedStatement>,
     worthless: Vec<SignedStatement>,
+    /// A copy of the claim, and a copy of that.
+    copies: [Claim; 2],
+    /// What can keep the second copy out of context: two take-backs of the claim, and one of the first copy.
+    inherited: [SignedStatement; 3],
+    /// Admissions of the copies, by which copy and which of `inherited` their signer had seen.
+    overriding: Vec<(usize, Vec<usize>, SignedStatement)>,
 }
 
 static WORLD: LazyLock<World> = LazyLock::new(World::new);
@@ -62,6 +70,7 @@ impl World {
                 policy_digest,
                 note: None,
                 despite: Vec::new(),
+                overrides: None,
             })
         };
         let (today, note) = (Policy::default().digest(), || Some("Why.".to_owned()));
@@ -87,24 +96,66 @@ impl World {
             one.sign(Some(Digest::PENDING), admit(0, today)),
             SignedStatement { signature: take_backs[0].signature.clone(), ..by_members[0].clone() },
         ];
+        let copy_of = |original: &Claim| {
+            Claim { revises: Some(original.id), amended_by: Some(one.handle.clone()), ..original.clone() }.sealed()
+        };
+        let copies = [copy_of(&forms[0]), copy_of(&copy_of(&forms[0]))];
+        let withdrawal = two.sign(team, Act::Withdraw { claim: copies[0].id, note: note() });
+        let inherited = [take_backs[0].clone(), take_backs[2].clone(), withdrawal];
+        let seen: [(usize, &[usize]); 8] =
+            [(0, &[]), (0, &[0]), (0, &[0, 1]), (1, &[]), (1, &[0]), (1, &[1]), (1, &[2]), (1, &[0, 1, 2])];
+        let overriding = seen.map(|(copy, seen)| {
+            let Act::Admit(terms) = admit(0, today) else { unreachable!() };
+            let overrides = Some(seen.iter().map(|index| inherited[*index].digest()).collect());
+            let terms = Admission { claim: copies[copy].id, claim_digest: copies[copy].digest, overrides, ..terms };
+            (copy, seen.to_vec(), one.sign(team, Act::Admit(terms)))
+        });
+        let overriding = overriding.into();
         let (citations, rules) = (ledger.claim(claim).unwrap().evidence, Rules::new(Policy::default(), Some(chain)));
-        Self { folder, founding, rules, forms, citations, by_members, take_backs, worthless }
+        Self {
+            folder,
+            founding,
+            rules,
+            forms,
+            citations,
+            by_members,
+            take_backs,
+            worthless,
+            copies,
+            inherited,
+            overriding,
+        }
     }
 
-    fn entry(&self, signed: &SignedStatement) -> ClaimEntry {
+    fn entry(signed: &SignedStatement) -> ClaimEntry {
         let action = ClaimAction::Received {
             reviewer: signed.reviewer().into(),
             identity_basis: IdentityBasis::SshSignature,
             signed: signed.clone(),
         };
-        ClaimEntry::new(self.forms[0].id, Time::now().unwrap(), action)
+        ClaimEntry::new(signed.claim().unwrap(), Time::now().unwrap(), action)
+    }
+
+    /// The second copy's state, in a ledger that has received these statements in this order.
+    fn judge_last_copy(&self, statements: &[&SignedStatement]) -> ClaimState {
+        let mut writer = Writer::begin(Store::in_memory().unwrap()).unwrap();
+        writer.append_evidence(&[&*self.citations[0].detail.as_ref().unwrap().evidence.sealed]).unwrap();
+        let proposals = self.forms[..1].iter().chain(&self.copies).cloned();
+        let proposals =
+            proposals.map(|claim| ClaimEntry::new(claim.id, claim.created_at.clone(), ClaimAction::Proposed { claim }));
+        for entry in proposals.chain(statements.iter().map(|signed| Self::entry(signed))) {
+            writer.append_claim_entry(&entry).unwrap();
+        }
+        let state = Standing::load(writer.store(), self.copies[1].id, &self.rules).unwrap().state;
+        assert_eq!(Judged::load(writer.store(), self.copies[1].id, &self.rules).unwrap().assessment.state, state);
+        state
     }
 
     /// The state, the form that is shown, and who is named as having admitted it.
     fn judge(&self, forms: &[Claim], statements: &[SignedStatement]) -> (ClaimState, Digest, Vec<String>) {
-        let history = statements.iter().map(|signed| self.entry(signed)).collect();
+        let history = statements.iter().map(Self::entry).collect();
         let case = Case { forms: forms.into(), history, citations: self.citations.clone() };
-        let assessment = assess(&case, &self.rules);
+        let assessment = assess(&case, &[], &self.rules);
         (
             assessment.state,
             forms[assessment.form].digest,
@@ -138,6 +189,26 @@ proptest! {
     }
 
     #[test]
+    fn in_any_order_a_copy_is_admitted_only_if_someone_saw_each_take_back_of_its_originals(
+        taken_back in subsequence(vec![0, 1, 2], 0..=3),
+        admissions in subsequence(WORLD.overriding.clone(), 1..=4),
+        shuffle: u64,
+    ) {
+        let seen_in = |copy| admissions.iter().filter(move |admission| admission.0 == copy).map(|admission| &admission.1);
+        let unseen: Vec<_> = taken_back.iter().filter(|act| seen_in(0).all(|seen| !seen.contains(act))).collect();
+        let expected = match seen_in(1).map(|seen| unseen.iter().all(|act| seen.contains(act))).max() {
+            Some(true) => ClaimState::Admitted,
+            Some(false) => ClaimState::Unresolved,
+            None => ClaimState::NeedsReview,
+        };
+        let take_backs = taken_back.iter().map(|act| &WORLD.inherited[*act]);
+        let mut statements: Vec<_> = take_backs.chain(admissions.iter().map(|admission| &admission.2)).collect();
+        prop_assert_eq!(WORLD.judge_last_copy(&statements), expected);
+        fastrand::Rng::with_seed(shuffle).shuffle(&mut statements);
+        prop_assert_eq!(WORLD.judge_last_copy(&statements), expected);
+    }
+
+    #[test]
     fn a_take_back_always_wins(statements in any_statements(), take_back in select(&WORLD.take_backs[..]), place: prop::sample::Index) {
         let mut statements = statements;
         statements.insert(place.index(statements.len() + 1), take_back);
@@ -151,7 +222,7 @@ fn a_stored_statement_with_a_wrong_signature_counts_for_nothing_though_every_has
     let ledger = Ledger::at(world.folder.path().join("ledger.db"));
     let store = |statements: &[SignedStatement]| {
         ledger
-            .write(|writer| statements.iter().try_for_each(|signed| writer.append_claim_entry(&world.entry(signed))))
+            .write(|writer| statements.iter().try_for_each(|signed| writer.append_claim_entry(&World::entry(signed))))
             .unwrap();
         ledger.verify().unwrap();
         ledger.context(None).unwrap().governed_context.len()

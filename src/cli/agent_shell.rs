@@ -5,8 +5,18 @@ use std::io::{self, IsTerminal};
 
 use proofpress::{Code, Problem};
 
-const FOR_PEOPLE: &[&str] =
-    &["erase", "review", "supersede", "team add", "team adopt-policy", "team create", "team remove", "ui", "withdraw"];
+const FOR_PEOPLE: &[&str] = &[
+    "amend",
+    "erase",
+    "review",
+    "supersede",
+    "team add",
+    "team adopt-policy",
+    "team create",
+    "team remove",
+    "ui",
+    "withdraw",
+];
 /// What hosts set for the commands that their agents run.
 const MARKS: &[&str] =
     &["AI_AGENT", "CLAUDE_CODE_CHILD_SESSION", "CODEX_SANDBOX", "CODEX_THREAD_ID", "CURSOR_AGENT", "GEMINI_CLI"];

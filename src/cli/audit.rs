@@ -70,6 +70,9 @@ impl Verify {
 
         let mut answer = json!(audit);
         answer["ok"] = objection.is_none().into();
+        if audit.claims.iter().any(|audited| !audited.claim.quotes.is_empty()) {
+            answer["quotes_checked"] = false.into();
+        }
         if let Some(files) = &files {
             answer["files"] = json!(files);
             audit

@@ -1,6 +1,9 @@
 //! Claims as text.
 
-use proofpress::{Briefing, Citation, Claim, ClaimRow, ClaimState, Context, EarlierClaim, Omitted};
+use proofpress::{
+    Briefing, ChangedQuote, Citation, Claim, ClaimRow, ClaimState, Context, EarlierClaim, Omitted, Passage, Reviewed,
+    SimilarClaim,
+};
 
 use super::evidence::disposition_words;
 use super::layout::{Page, clip, count};
@@ -10,7 +13,7 @@ pub fn describe_claims(page: &mut Page, claims: &[ClaimRow]) {
     page.clipped(claims.iter().map(|row| {
         let mut cells = vec![row.id.to_string(), row.state.to_string(), row.age(), clip(&row.proposer, 16)];
         cells.extend(is_wide.then(|| clip(&row.scope, 20)));
-        cells.push(row.title.clone());
+        cells.push(row.duplicate_of.map(|first| format!("(repeats {first}) ")).unwrap_or_default() + &row.title);
         cells
     }));
     page.gap();
@@ -20,13 +23,30 @@ pub fn describe_claims(page: &mut Page, claims: &[ClaimRow]) {
     });
 }
 
-pub fn describe_claim(page: &mut Page, Briefing { status, earlier, similar, .. }: &Briefing) {
+pub fn describe_claim(page: &mut Page, Briefing { status, earlier, similar, .. }: &Briefing, changed: &[ChangedQuote]) {
     page.heading(format_args!("{}  {}", status.claim.id, status.state));
     page.labelled(claim_rows(&status.claim));
+    for ChangedQuote { number, quote, closest, .. } in changed {
+        page.heading(format_args!("Quote {number} has changed"));
+        let now = match closest {
+            Some(Passage { first, last, text, .. }) => {
+                vec![["closest now".into(), format!("{}:{first}-{last}", quote.path)], ["  lines".into(), text.clone()]]
+            }
+            None => vec![["now".into(), "the file is gone, is not tracked by Git, or has nothing like it".into()]],
+        };
+        page.labelled([["quoted".into(), quote.text.clone()]].into_iter().chain(now));
+    }
     if let Some(EarlierClaim { id, claim, state, notes, changed, .. }) = earlier {
         page.heading(format_args!("Revises {id}  {state}"));
         let said = notes.iter().map(|said| [format!("{} said", clip(&said.reviewer, 20)), said.note.clone()]);
         page.labelled(said.chain(claim.iter().flat_map(|was| changed.iter().map(|key| former_row(was, key)))));
+        if !(state.has_ended() || status.state.has_ended() || status.state == ClaimState::Admitted) {
+            page.line("  Admitting the revision supersedes it.");
+        }
+    }
+    if !status.to_override.is_empty() {
+        page.heading("Admitting it overrides");
+        page.labelled(status.to_override.iter().map(|act| [act.claim.to_string(), act.summary.clone()]));
     }
     page.heading("Evidence");
     page.labelled(status.evidence.iter().flat_map(citation_rows));
@@ -37,14 +57,7 @@ pub fn describe_claim(page: &mut Page, Briefing { status, earlier, similar, .. }
             check.failure.as_ref().map_or_else(|| "holds".into(), |failure| format!("FAILS: {failure}")),
         ]
     }));
-    if !similar.is_empty() {
-        page.heading("Admitted claims with like words");
-        page.labelled(
-            similar
-                .iter()
-                .map(|other| [other.id.to_string(), format!("{}\n{}", other.title, clip(&other.statement, 200))]),
-        );
-    }
+    describe_similar(page, similar);
     page.heading("History");
     page.labelled(status.history.iter().map(|entry| [format!("{:.19}Z", entry.created_at()), entry.to_string()]));
     // A failing check has already said what to do.
@@ -55,6 +68,26 @@ pub fn describe_claim(page: &mut Page, Briefing { status, earlier, similar, .. }
         page.wrapped([[action]]);
         if [ClaimState::NeedsReview, ClaimState::Unresolved].contains(&status.state) {
             page.line(format_args!("  proofpress review {} --admit", status.claim.id));
+        }
+    }
+}
+
+pub fn describe_similar(page: &mut Page, similar: &[SimilarClaim]) {
+    if !similar.is_empty() {
+        page.heading("Admitted claims with like words");
+        page.labelled(
+            similar
+                .iter()
+                .map(|other| [other.id.to_string(), format!("{}\n{}", other.title, clip(&other.statement, 200))]),
+        );
+    }
+}
+
+pub fn describe_reviews(page: &mut Page, reviews: &[Reviewed]) {
+    for Reviewed { result, superseded, .. } in reviews {
+        page.line(format_args!("{} is {result}.", result.claim_id()));
+        for old in superseded {
+            page.line(format_args!("It supersedes {old}."));
         }
     }
 }

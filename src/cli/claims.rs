@@ -1,18 +1,18 @@
 //! The commands of the admission boundary.
 
-use std::env;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use proofpress::{
-    Briefing, ClaimRow, ClaimState, Code, Context, ContextQuery, ErasedClaim, Ids, Ledger, Lines, Problem, Proposal,
-    Review, ReviewDecision, Reviewer, find_result_files,
+    Briefing, ChangedQuote, Claim, ClaimId, ClaimRow, ClaimState, Code, Context, ContextQuery, ErasedClaim, Ids,
+    Ledger, Proposal, Proposed, Review, ReviewDecision, Reviewer, find_result_files,
 };
 use serde_json::json;
 
 use super::audit;
-use super::claim_views::{describe_claim, describe_claims, describe_context};
+use super::claim_views::{describe_claim, describe_claims, describe_context, describe_reviews, describe_similar};
 use super::output::{Console, Format, Outcome, Succeeded, tell};
 use super::reviewer::ReviewerArgs;
+use super::upkeep::{self, lines};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -37,12 +37,20 @@ pub enum Command {
         /// Admit although this record revises or corrects the evidence; repeat the flag for more; needs --note
         #[arg(long, value_name = "ID", conflicts_with_all = ["reject", "request_changes"])]
         despite: Vec<String>,
+        /// A claim that gives way to this one, as the claim that it revises does; repeat the flag for more
+        #[arg(long, value_name = "CLAIM", conflicts_with_all = ["reject", "request_changes"])]
+        supersedes: Vec<String>,
         /// Your reasons
         #[arg(long)]
         note: Option<String>,
         #[command(flatten)]
         by_whom: ReviewerArgs,
     },
+    /// Put a claim right in one step: admit a changed copy in its place
+    #[command(
+        after_help = "Example:\n  proofpress amend clm_0123456789abcdef --title 'Cool slowly' --reviewer human:lead"
+    )]
+    Amend(upkeep::Amend),
     /// Replace a claim with an admitted one of the same scope
     #[command(
         after_help = "Example:\n  proofpress supersede clm_0123456789abcdef --by clm_fedcba9876543210 --reviewer human:lead"
@@ -105,6 +113,16 @@ pub enum ReadCommand {
         /// Only the claims of this scope
         #[arg(long)]
         scope: Option<String>,
+        /// Only those with this text in their title, statement, scope, paths or quotes, whatever its case
+        #[arg(long)]
+        text: Option<String>,
+    },
+    /// Fail if the lines that an admitted claim quotes have changed
+    #[command(after_help = "Example:\n  proofpress claims check --base origin/main")]
+    Check {
+        /// Leave out the claims that are broken at this Git revision too
+        #[arg(long, value_name = "REV")]
+        base: Option<String>,
     },
     /// Show a claim with its evidence, checks and history
     #[command(after_help = "Example:\n  proofpress claims show clm_0123456789abcdef")]
@@ -184,7 +202,7 @@ impl Command {
                     page.line(format_args!("See the details with `proofpress claims show {claim}`."));
                 })
             }
-            Self::Review { claims, decision, despite, note, by_whom } => {
+            Self::Review { claims, decision, despite, supersedes, note, by_whom } => {
                 let decision = match decision {
                     DecisionArgs { admit: true, .. } => ReviewDecision::Admit,
                     DecisionArgs { reject: true, .. } => ReviewDecision::Reject,
@@ -194,14 +212,17 @@ impl Command {
                     Review::new(claims.iter().map(|id| ids.claim(id)).collect::<Result<Vec<_>, _>>()?, decision);
                 (review.note, review.despite) =
                     (note, despite.iter().map(|id| ids.evidence(id)).collect::<Result<_, _>>()?);
+                review.supersedes = supersedes.iter().map(|id| ids.claim(id)).collect::<Result<_, _>>()?;
                 let reviews = Reviewer::from(by_whom).review(ledger, &review)?;
-                let answer = if claims.len() == 1 { json!(reviews[0]) } else { json!({"reviews": reviews}) };
-                console.show(&Succeeded::with(answer), |page| {
-                    for reviewed in &reviews {
-                        page.line(format_args!("{} is {}.", reviewed.result.claim_id(), reviewed.result));
-                    }
-                })
+                let superseded: Vec<_> = reviews.iter().flat_map(|reviewed| &reviewed.superseded).collect();
+                let answer = if claims.len() == 1 {
+                    json!(reviews[0])
+                } else {
+                    json!({"reviews": reviews, "superseded": superseded})
+                };
+                console.show(&Succeeded::with(answer), |page| describe_reviews(page, &reviews))
             }
+            Self::Amend(command) => command.run(ledger, console),
             Self::Supersede { claim, by, note, by_whom } => {
                 let (claim, by) = (ids.claim(&claim)?, ids.claim(&by)?);
                 let entry = Reviewer::from(by_whom).supersede(ledger, claim, by, note.as_deref())?;
@@ -213,30 +234,13 @@ impl Command {
                 console
                     .show(&entry, |page| page.line(format_args!("{claim} is withdrawn, and agents will be told why.")))
             }
-            Self::Claims(ReadCommand::List { state, scope }) => {
-                let mut claims = ClaimRow::list(ledger, scope.as_deref())?;
+            Self::Claims(ReadCommand::List { state, scope, text }) => {
+                let mut claims = ClaimRow::search(ledger, scope.as_deref(), &text.unwrap_or_default())?;
                 claims.retain(|row| state.is_none_or(|state| state == row.state));
                 console.show(&json!({"claims": claims}), |page| describe_claims(page, &claims))
             }
-            Self::Claims(ReadCommand::Show { claim, files }) => {
-                let id = ids.claim(&claim)?;
-                if let Some(claim) = ErasedClaim::find(ledger, id)? {
-                    return console.show(&claim, |page| {
-                        page.heading(format_args!("{id}  erased"));
-                        page.line(format_args!("It was {}", claim.erased));
-                    });
-                }
-                let briefing = Briefing::of(ledger, id)?;
-                let files = files.map(|folder| find_result_files(folder, &briefing.status.evidence)).transpose()?;
-                let mut answer = json!(briefing);
-                if let Some(files) = &files {
-                    answer["files"] = json!(files);
-                }
-                console.show(&answer, |page| {
-                    describe_claim(page, &briefing);
-                    audit::describe_files(page, files.iter().flatten());
-                })
-            }
+            Self::Claims(ReadCommand::Check { base }) => upkeep::check(ledger, base.as_deref(), console),
+            Self::Claims(ReadCommand::Show { claim, files }) => show(ledger, ids.claim(&claim)?, files, console),
             Self::Claims(ReadCommand::Export(command)) => command.run(ledger, console),
             Self::Claims(ReadCommand::Verify(command)) => command.run(ledger, console),
             Self::Context { scope, task, budget } => {
@@ -253,6 +257,29 @@ impl Command {
             }
         }
     }
+}
+
+fn show(ledger: &Ledger, id: ClaimId, files: Option<PathBuf>, console: &mut Console) -> Outcome {
+    if let Some(claim) = ErasedClaim::find(ledger, id)? {
+        return console.show(&claim, |page| {
+            page.heading(format_args!("{id}  erased"));
+            page.line(format_args!("It was {}", claim.erased));
+        });
+    }
+    let briefing = Briefing::of(ledger, id)?;
+    let files = files.map(|folder| find_result_files(folder, &briefing.status.evidence)).transpose()?;
+    let changed = ChangedQuote::list(ledger, &briefing.status);
+    let mut answer = json!(briefing);
+    if let Some(files) = &files {
+        answer["files"] = json!(files);
+    }
+    if !changed.is_empty() {
+        answer["changed_quotes"] = json!(changed);
+    }
+    console.show(&answer, |page| {
+        describe_claim(page, &briefing, &changed);
+        audit::describe_files(page, files.iter().flatten());
+    })
 }
 
 fn render_context(console: &Console, context: &Context) -> Vec<u8> {
@@ -275,16 +302,19 @@ impl ProposeArgs {
             tell("warning", &warning.message);
         }
         console.show(&Succeeded::with(&proposed), |page| {
-            page.line(format_args!("Proposed {}. It reaches context only after a human's review.", proposed.claim.id));
-            page.line(format_args!("See where it stands with `proofpress claims show {}`.", proposed.claim.id));
+            let Proposed { claim: Claim { id, .. }, state, required_action, similar, .. } = &proposed;
+            let next = required_action.as_deref().unwrap_or_default();
+            page.wrapped([[match state {
+                ClaimState::NeedsReview => format!("Proposed {id}. It reaches context only after a human's review."),
+                ClaimState::Blocked => format!("Proposed {id}, but it cannot be admitted. {next}"),
+                ClaimState::Admitted => format!("{id} has been proposed before, and is admitted."),
+                ClaimState::Unresolved => format!("{id} has been proposed before, and is unresolved. {next}"),
+                _ => format!("{id} has already ended: its state is {state}. {next}"),
+            }]]);
+            page.line(format_args!("See where it stands with `proofpress claims show {id}`."));
+            describe_similar(page, similar);
         })
     }
-}
-
-/// At the command line a file is named from the current folder.
-fn lines(quotes: &[String]) -> proofpress::Result<Vec<Lines>> {
-    let here = || env::current_dir().map_err(|error| Problem::io("find", Path::new("."), &error));
-    quotes.iter().map(|quote| Ok(quote.parse::<Lines>()?.relative_to(&here()?))).collect()
 }
 
 fn budget(text: &str) -> Result<usize, String> {

@@ -87,7 +87,7 @@ fn describe_plan(page: &mut Page, report: &EraseReport, ledger: &Ledger) {
 fn describe_affected(page: &mut Page, report: &EraseReport) {
     if !report.claims_affected.is_empty() {
         page.heading(format_args!(
-            "{} citing it, which cannot be in context",
+            "{} citing it or amended from it, which cannot be in context",
             count(report.claims_affected.len(), "claim")
         ));
         page.wrapped(report.claims_affected.iter().map(|id| [id]));

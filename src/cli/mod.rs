@@ -26,6 +26,7 @@ mod sync;
 mod team;
 #[cfg(feature = "ui")]
 mod ui;
+mod upkeep;
 mod validate;
 
 use std::path::{Path, PathBuf};

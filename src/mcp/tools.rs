@@ -59,7 +59,8 @@ impl Tools {
     }
 
     /// Gets a claim by its `clm_…` id, with its state, checks, evidence and history. The text and history of another
-    /// proposer's claim are withheld until it is admitted.
+    /// proposer's claim are withheld until it is admitted. If you find a claim wrong, log a TRACE correction that says why,
+    /// with its `dispute_with` in `corrects_event_ids`.
     #[tool(annotations(read_only_hint = true))]
     fn proofpress_get_claim(&self, Parameters(request): Parameters<IdRequest>) -> CallToolResult {
         let warning = self.chores.receive();

@@ -85,6 +85,10 @@ pub enum ClaimAction {
         /// The later records that an admission passes over.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         despite: Vec<EvidenceId>,
+        /// The take-backs of an amended copy's originals that an admission overrides, each by the digest of its
+        /// statement, or of its entry if it is not signed.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        overrides: Vec<Digest>,
         /// In a team, what was signed.
         #[serde(flatten)]
         signed: Option<SignedStatement>,

@@ -62,6 +62,9 @@ pub(crate) struct Admission {
     pub(crate) policy_digest: Digest,
     pub(crate) note: Option<String>,
     pub(crate) despite: Vec<EvidenceId>,
+    /// Of an amended copy, the digests of its originals' take-backs that the reviewer was shown. Others lack the key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) overrides: Option<Vec<Digest>>,
 }
 
 /// An SSH public key, written as `TYPE BASE64`.

@@ -78,7 +78,9 @@ impl Bundle {
     pub fn export(ledger: &Ledger, claims: &[ClaimId]) -> Result<Self> {
         let not_secrets = ledger.project.settings()?.not_secrets;
         let mut items = ledger.open(Access::Read)?.snapshot(|store| {
-            let chain = Rules::of(ledger, store)?.team.ok_or_else(|| {
+            let rules = Rules::of(ledger, store)?;
+            claims.iter().try_for_each(|id| crate::claims::check_stands_alone(store, *id, &rules))?;
+            let chain = rules.team.ok_or_else(|| {
                 Problem::new(
                     Code::ClaimWithheld,
                     "a bundle holds signed reviews, and this ledger has no team; see `proofpress team create`",

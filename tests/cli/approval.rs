@@ -17,6 +17,7 @@ fn an_agents_shell_can_propose_and_read_and_decides_nothing() {
     let before = scratch.export();
     let commands = [
         format!("review {claim} --admit"),
+        format!("amend {claim} --title Other"),
         format!("withdraw {claim} --note No"),
         format!("supersede {claim} --by {claim}"),
         format!("erase {claim} --reason No --yes"),

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::support::*;
 
 impl Scratch {
-    fn state(&self, claim: &str) -> String {
+    pub fn state(&self, claim: &str) -> String {
         self.ask(&format!("claims show {claim}"))["state"].as_str().unwrap().into()
     }
 

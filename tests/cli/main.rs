@@ -1,6 +1,8 @@
 //! The binary, run as a user runs it. One test crate, so that it is linked once.
 
 #[cfg(unix)]
+mod amend;
+#[cfg(unix)]
 mod approval;
 mod arguments;
 mod boundary;
@@ -38,6 +40,8 @@ mod project;
 mod projects;
 mod properties;
 mod prov;
+#[cfg(unix)]
+mod quotes;
 mod readers;
 mod refusals;
 mod released;

@@ -107,6 +107,28 @@ fn an_agent_imports_reads_and_proposes_as_itself() {
 }
 
 #[test]
+fn an_agent_quotes_code_hears_of_a_repeat_and_disputes_a_claim() {
+    let scratch = Scratch::with_kiln();
+    scratch.write("src/kiln.py", "PEAK = 1220\n");
+    let (first, evidence) = (scratch.propose("Cool slowly", &[3], ""), scratch.evidence(3));
+    scratch.admit(&first).exits(0);
+    let mut client = Client::start(&scratch, "");
+    let quoting = with(with(proposal("it  holds", &evidence), "/quotes", ["src/kiln.py:1"]), "/always", "true");
+    let answer = client.ask("propose_claim", &with(quoting.clone(), "/paths", ["src/"]));
+    let keys = ["quotes", "paths", "always"].map(|key| &answer["claim"][key]);
+    assert_eq!(json!(keys), json!([[{"path": "src/kiln.py", "text": "PEAK = 1220"}], ["src/"], true]));
+    assert_eq!(
+        (column(&answer["warnings"], "code"), column(&answer["similar"], "id")),
+        (vec!["duplicate_claim"], vec![&*first])
+    );
+    assert_eq!(client.call("propose_claim", &with(quoting, "/quotes", ["src/kiln.py"]))["isError"], true);
+
+    let event = client.ask("get_claim", &json!({"id": first}))["dispute_with"].take();
+    scratch.import(&correcting("later", event.as_str().unwrap()), "").exits(0);
+    assert_eq!(scratch.state(&first), "unresolved");
+}
+
+#[test]
 fn another_proposers_claim_is_read_only_once_admitted() {
     let scratch = Scratch::with_kiln();
     let mut claims: Vec<_> = (0..5).map(|number| scratch.propose(&format!("Secret {number}"), &[3], "")).collect();

@@ -10,7 +10,7 @@ const IN_GIT: &str = ".git/proofpress/ledger.db";
 const OTHER_TEAM: &str = r#"{"team": "sha256:0000000000000000000000000000000000000000000000000000000000000001"}"#;
 
 impl Scratch {
-    fn run_in(&self, folder: &str, command: &str) -> Run {
+    pub fn run_in(&self, folder: &str, command: &str) -> Run {
         self.command(command).current_dir(self.path(folder)).output().unwrap().into()
     }
 
