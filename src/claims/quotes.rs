@@ -124,6 +124,18 @@ mod tests {
         assert!(!holds(b"a\n", " "));
     }
 
+    #[test]
+    fn a_file_is_read_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let (file, project) = (folder.path().join("kiln.py"), Project::of_ledger(&folder.path().join("ledger.db")));
+        let (files, quote) =
+            (QuotedFiles::of(&project), |text: &str| Quote { path: "kiln.py".into(), text: text.into() });
+        std::fs::write(&file, "PEAK = 1220\nRATE = 60\n").unwrap();
+        assert!(files.hold(&quote("PEAK = 1220")));
+        std::fs::remove_file(file).unwrap();
+        assert!(files.hold(&quote("RATE = 60")) && !QuotedFiles::of(&project).hold(&quote("RATE = 60")));
+    }
+
     proptest! {
         #![proptest_config(seeded(500))]
 

@@ -10,12 +10,13 @@ use super::case::{Case, Citation};
 use super::read::Judged;
 use super::standing::Standing;
 use super::state::assess;
-use super::{ClaimState, Policy, Proposal, Rules};
+use super::{ClaimState, Policy, Proposal, Rules, could_be_proposed};
 use crate::canonical::Digest;
 use crate::import::Import;
 use crate::ledger::{Ledger, Store, Writer};
 use crate::record::{
-    Act, Admission, Claim, ClaimAction, ClaimEntry, IdentityBasis, LedgerEntry, Roster, SignedStatement, Time,
+    Act, Admission, Claim, ClaimAction, ClaimEntry, IdentityBasis, LedgerEntry, PathPattern, Quote, Roster,
+    SignedStatement, Time,
 };
 use crate::team::Chain;
 use crate::team::testing::Member;
@@ -233,4 +234,24 @@ fn a_stored_statement_with_a_wrong_signature_counts_for_nothing_though_every_has
         .unwrap();
     assert_eq!(store(&world.worthless), 0);
     assert_eq!(store(&world.by_members[..1]), 1);
+}
+
+#[test]
+fn a_received_claim_meets_the_rules_for_quotes_paths_and_copies() {
+    let claim = || WORLD.forms[0].clone();
+    let quoting = |paths: &[&str]| {
+        let quotes = paths.iter().map(|path| Quote { path: (*path).into(), text: "PEAK = 1220".into() }).collect();
+        Claim { quotes, ..claim() }
+    };
+    assert!(could_be_proposed(&quoting(&["a/b", "c"]).sealed()) && could_be_proposed(&WORLD.copies[1]));
+    let outside = ["../a", "/a", "a//b", "./a", "a/.GIT/config", "..\\a", "a\nb", ""].map(|path| quoting(&[path]));
+    let others = [
+        quoting(&["c", "a"]),
+        quoting(&["a", "a"]),
+        Claim { paths: vec![PathPattern("!a".into())], ..claim() },
+        Claim { amended_by: Some("human:1".into()), ..claim() },
+    ];
+    for claim in outside.into_iter().chain(others) {
+        assert!(!could_be_proposed(&claim.clone().sealed()), "{claim:?}");
+    }
 }

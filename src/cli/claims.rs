@@ -304,13 +304,13 @@ impl ProposeArgs {
         console.show(&Succeeded::with(&proposed), |page| {
             let Proposed { claim: Claim { id, .. }, state, required_action, similar, .. } = &proposed;
             let next = required_action.as_deref().unwrap_or_default();
-            page.wrapped([[match state {
+            page.line(match state {
                 ClaimState::NeedsReview => format!("Proposed {id}. It reaches context only after a human's review."),
                 ClaimState::Blocked => format!("Proposed {id}, but it cannot be admitted. {next}"),
                 ClaimState::Admitted => format!("{id} has been proposed before, and is admitted."),
                 ClaimState::Unresolved => format!("{id} has been proposed before, and is unresolved. {next}"),
                 _ => format!("{id} has already ended: its state is {state}. {next}"),
-            }]]);
+            });
             page.line(format_args!("See where it stands with `proofpress claims show {id}`."));
             describe_similar(page, similar);
         })
