@@ -16,10 +16,10 @@ fn level() -> Shared {
 #[test]
 fn only_the_claims_that_have_changed_are_read() {
     let Shared { lead, .. } = &level();
-    // A sync that read the first claim would report this.
-    lead.tamper("UPDATE entries SET body = replace(body, 'Cool slowly', 'Cool slyly') WHERE claim IS NOT NULL");
     lead.import(&long_session("later", 3), "").exits(0);
     lead.propose("Fire twice", &[0], "");
+    // A sync that read the first claim would report this.
+    lead.tamper("UPDATE entries SET body = replace(body, 'Cool slowly', 'Cool slyly') WHERE claim IS NOT NULL");
     assert_eq!(lead.ask("sync")["sent"], 2);
     assert_eq!(lead.ask("sync")["sent"], 0);
 
