@@ -92,7 +92,7 @@ pub use record::{
 pub use report::Report;
 pub use scan::{StoredSecret, scan};
 pub use secrets::{SecretsMode, mask_secrets};
-pub use sync::{Audit, AuditedClaim, Bundle, ResultFile, SyncReport, TeamSync, find_result_files};
+pub use sync::{Audit, AuditedClaim, AuditedStatement, Bundle, ResultFile, SyncReport, TeamSync, find_result_files};
 pub use text::{printable, printable_json, printable_lines};
 #[cfg(feature = "ui")]
 pub use ui::ReviewPage;

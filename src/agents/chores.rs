@@ -3,9 +3,8 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use crate::claims::stored_chain;
 use crate::import::SessionStore;
-use crate::ledger::{Access, Ledger};
+use crate::ledger::{Access, Ledger, Store};
 use crate::problem::{Code, Problem, Result};
 use crate::record::Instant;
 use crate::sync::TeamSync;
@@ -61,13 +60,13 @@ pub(super) fn is_due(last_try: Option<Instant>) -> bool {
 
 /// Whatever keeps this from being known also stops the judging of claims, which reports it.
 pub(super) fn has_team(ledger: &Ledger) -> bool {
-    let is_stored = || ledger.open(Access::Read)?.snapshot(stored_chain).map(|chain| chain.is_some());
+    let is_stored = || ledger.open(Access::Read)?.snapshot(Store::team_id).map(|team| team.is_some());
     ledger.all_pins().is_ok_and(|pins| !pins.is_empty() || is_stored() == Ok(true))
 }
 
 pub(super) fn receive(ledger: &Ledger) -> Option<Problem> {
     let attempt = || {
-        let sync = TeamSync::as_before(ledger)?.unwrap_or_default().repository(ledger.project.working_folder());
+        let sync = TeamSync::new().repository(ledger.project.working_folder());
         let report = sync.receive_only(true).unattended(REMOTE_TIME).run(ledger)?;
         // Only counted: anyone who can push could choose the words of a message about an item.
         let (ignored, conflicts) = (report.ignored.len(), report.conflicts.len());

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::canonical::Digest;
-use crate::claims::{ClaimState, Judged, Rules};
+use crate::claims::{ClaimState, Judged, Rules, is_erased_for_all};
 use crate::import::{FileStatus, SessionStore};
 use crate::ledger::{Access, Ledger, Store};
 use crate::problem::{Code, MAX_PROBLEMS, Problem, Result};
-use crate::record::{LedgerEntry, Relation};
+use crate::record::Relation;
 use crate::sync::has_unsent;
 use crate::team::Chain;
 
@@ -104,17 +104,11 @@ impl Status {
 
     fn look_at_team(&mut self, chain: &Chain, all: &[Judged], store: &Store) -> Result<()> {
         self.team = Some(chain.id());
+        self.attention.extend(chain.lost_change());
         let taken_back = all.iter().filter(|judged| judged.assessment.rulings.has_unsigned_take_back());
         let mut unsigned: Vec<_> = taken_back.map(|judged| judged.case.id().to_string()).collect();
         for subject in &store.erasures()?.subjects {
-            let entries = store.erasures_of(*subject)?;
-            unsigned.extend(
-                entries
-                    .iter()
-                    .filter_map(LedgerEntry::signed)
-                    .all(|signed| chain.counting(signed).is_none())
-                    .then(|| subject.to_string()),
-            );
+            unsigned.extend((!is_erased_for_all(store, chain, *subject)?).then(|| subject.to_string()));
         }
         if let Some(first) = unsigned.iter().min() {
             let advice = format!(

@@ -11,7 +11,7 @@ use super::rules::Rules;
 use super::standing::Standing;
 use super::state::{ClaimState, after_ending};
 use crate::canonical::{ClaimId, EvidenceId};
-use crate::ledger::{Access, Ledger};
+use crate::ledger::{Access, Ledger, Store};
 use crate::problem::{Code, Result};
 use crate::record::{Claim, ClaimEntry};
 
@@ -81,14 +81,26 @@ impl<'a> Agent<'a> {
         Self { ledger, handle: handle.trim() }
     }
 
-    /// The claims that this agent proposed, in that order.
+    /// The claims that this agent proposed in this ledger, in that order.
     pub fn own_claims(&self) -> Result<Vec<OwnClaim>> {
         self.ledger.open(Access::Read)?.snapshot(|store| {
             let all = Standing::load_all(store, None, &Rules::of(self.ledger, store)?)?;
-            let own = all.iter().filter(|own| own.claim.as_ref().is_some_and(|claim| claim.proposer == self.handle));
-            own.map(|own| Ok(OwnClaim { row: ClaimRow::of(own), notes: notes_in(&store.claim_history(own.id)?) }))
-                .collect()
+            let mut own = Vec::new();
+            for standing in &all {
+                if standing.claim.as_ref().map_or(Ok(false), |claim| self.has_proposed(store, claim))? {
+                    own.push(OwnClaim {
+                        row: ClaimRow::of(standing),
+                        notes: notes_in(&store.claim_history(standing.id)?),
+                    });
+                }
+            }
+            Ok(own)
         })
+    }
+
+    /// A colleague's agent may have the same handle.
+    pub(crate) fn has_proposed(&self, store: &Store, claim: &Claim) -> Result<bool> {
+        Ok(claim.proposer == self.handle && store.is_own(claim.id)?)
     }
 
     /// One claim, judged now.
@@ -97,11 +109,12 @@ impl<'a> Agent<'a> {
             Err(problem) if problem.code == Code::Erased => return Ok(ClaimForAgent::erased(id)),
             status => status?,
         };
-        let (claim, history) = if state == ClaimState::Admitted || claim.proposer == self.handle {
-            (ClaimText::Whole(claim.into()), history)
-        } else {
-            (ClaimText::Withheld { id, evidence_refs: claim.evidence_refs }, Vec::new())
-        };
+        let (claim, history) =
+            if state == ClaimState::Admitted || self.has_proposed(&self.ledger.open(Access::Read)?, &claim)? {
+                (ClaimText::Whole(claim.into()), history)
+            } else {
+                (ClaimText::Withheld { id, evidence_refs: claim.evidence_refs }, Vec::new())
+            };
         let dispute_with = evidence.iter().find_map(|cited| Some(cited.detail.as_ref()?.evidence.summary().reference));
         Ok(ClaimForAgent {
             claim,

@@ -68,17 +68,22 @@ fn files_at<'a>(
     })?;
     let paths: BTreeSet<_> = claims.flat_map(|claim| &claim.quotes).map(|quote| &quote.path).collect();
     let (prefix, mut files) = (format!("{commit}:./"), HashMap::new());
-    repository.read_blobs(paths.iter().map(|path| format!("{prefix}{path}")), MAX_FILE_BYTES, |name, blob| {
-        let path = &name[prefix.len()..];
-        match blob {
-            Some(bytes) => drop(files.insert(path.into(), SourceFile::new(bytes))),
-            // To take a file that a partial clone lacks for one that was not there would excuse the claim.
-            None if resolve(name).is_some_and(|id| repository.run(&["cat-file", "-e", &id], "").is_err()) => {
-                return Err(repository.problem(&format!("cannot read {} at that revision", excerpt(path))));
+    repository.read_objects(
+        "blob",
+        paths.iter().map(|path| format!("{prefix}{path}")),
+        MAX_FILE_BYTES,
+        |name, blob| {
+            let path = &name[prefix.len()..];
+            match blob {
+                Some(bytes) => drop(files.insert(path.into(), SourceFile::new(bytes))),
+                // To take a file that a partial clone lacks for one that was not there would excuse the claim.
+                None if resolve(name).is_some_and(|id| repository.run(&["cat-file", "-e", &id], "").is_err()) => {
+                    return Err(repository.problem(&format!("cannot read {} at that revision", excerpt(path))));
+                }
+                None => {}
             }
-            None => {}
-        }
-        Ok(())
-    })?;
+            Ok(())
+        },
+    )?;
     Ok(files)
 }

@@ -25,6 +25,16 @@ pub struct Citation {
     /// Who erased the evidence and why, if that is why it is missing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub erased: Option<Erased>,
+    #[serde(skip)]
+    pub(super) is_altered: bool,
+}
+
+impl Citation {
+    /// Whether the evidence is not at hand, although it was not erased.
+    #[must_use]
+    pub fn is_missing(&self) -> bool {
+        self.detail.is_none() && self.erased.is_none()
+    }
 }
 
 /// A claim that has not been erased, with all that its state depends on.
@@ -68,7 +78,7 @@ impl Case {
     }
 
     /// Whether anyone has admitted it, even if that no longer counts.
-    pub(super) fn was_ever_admitted(&self) -> bool {
+    pub(crate) fn was_ever_admitted(&self) -> bool {
         self.history.iter().any(|entry| entry.action.kind() == EntryKind::Admitted)
     }
 
@@ -81,12 +91,14 @@ impl Case {
         self.citations.iter().filter_map(|citation| citation.detail.as_ref())
     }
 
-    /// Fails if cited evidence is missing, and no erasure accounts for that.
+    /// Fails if cited evidence has been altered or lost. A claim that was received may have come without it.
     pub(crate) fn check_evidence(&self, store: &Store) -> Result<()> {
-        match self.citations.iter().find(|citation| citation.detail.is_none() && citation.erased.is_none()) {
-            Some(lost) => Err(store.damaged(format_args!("the records of {} are missing or altered", lost.id))),
-            None => Ok(()),
+        for lost in self.citations.iter().filter(|citation| citation.is_missing()) {
+            if lost.is_altered || store.is_own(self.id())? {
+                return Err(store.damaged(format_args!("the records of {} are missing or altered", lost.id)));
+            }
         }
+        Ok(())
     }
 
     pub(super) fn evidence_digests(&self) -> BTreeMap<EvidenceId, Digest> {
@@ -115,8 +127,9 @@ fn cite(store: &Store, id: EvidenceId) -> Result<Citation> {
             id,
             detail: None,
             erased: store.erasures_of_receipt(id)?.first().and_then(LedgerEntry::erased),
+            is_altered: false,
         }),
-        detail => Ok(Citation { id, detail: detail.ok().flatten(), erased: None }),
+        detail => Ok(Citation { id, is_altered: detail.is_err(), detail: detail.ok().flatten(), erased: None }),
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
-use super::case::Case;
+use super::case::{Case, Citation};
 use super::policy::Policy;
 use super::quotes::QuotedFiles;
 use super::rules::Rules;
@@ -81,17 +81,21 @@ fn too_little_evidence(case: &Case, policy: &Policy) -> Option<String> {
 }
 
 fn altered_evidence(case: &Case) -> Option<String> {
-    let ids = |is_erased: bool| {
-        let lost = case
-            .citations
-            .iter()
-            .filter(|citation| citation.detail.is_none() && citation.erased.is_some() == is_erased);
-        list(lost.map(|citation| citation.id.to_string()), ", ")
+    let ids = |is_so: fn(&Citation) -> bool| {
+        list(case.citations.iter().filter(|citation| is_so(citation)).map(|citation| citation.id.to_string()), ", ")
     };
-    let altered = ids(false).map(|ids| {
+    let altered = ids(|citation| citation.is_altered).map(|ids| {
         format!("the stored records of {ids} have been altered; run `proofpress ledger verify` and restore the ledger")
     });
-    altered.or_else(|| Some(format!("{} has been erased; propose a claim on other evidence", ids(true)?)))
+    let missing = || {
+        let advice = "its proposer sends it with `proofpress sync`, or else run `proofpress ledger verify`";
+        ids(Citation::is_missing).map(|ids| format!("{ids} is missing from this ledger; {advice}"))
+    };
+    let erased = || {
+        ids(|citation| citation.erased.is_some())
+            .map(|ids| format!("{ids} has been erased; propose a claim on other evidence"))
+    };
+    altered.or_else(missing).or_else(erased)
 }
 
 fn outdated_evidence(case: &Case, despite: &[EvidenceId]) -> Option<String> {

@@ -12,6 +12,7 @@ use crate::canonical::{ClaimId, EvidenceId};
 use crate::ledger::{Access, Ledger, Named, Store, Writer};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{Act, EntryKind, Erased, Erasure, IdentityBasis, LedgerEntry, Overtaken, SignedStatement, Subject};
+use crate::team::Chain;
 
 /// Erases events and claims for good. Each keeps its place and its hashes, so that checkpoints and proofs still hold.
 ///
@@ -105,14 +106,11 @@ impl Erase {
         }
         let step = |subject| {
             // In a team, repeating an erasure that is unsigned or does not count signs it.
-            let stands = |entry: &LedgerEntry| {
-                acting
-                    .rules
-                    .team
-                    .as_ref()
-                    .is_none_or(|team| entry.signed().is_some_and(|signed| team.counting(signed).is_some()))
+            let is_done = match &acting.rules.team {
+                Some(team) => is_erased_for_all(store, team, subject)?,
+                None => !store.erasures_of(subject)?.is_empty(),
             };
-            if store.erasures_of(subject)?.iter().any(stands) {
+            if is_done {
                 return Ok(Step::Done(()));
             }
             let (evidence, later) = reach(store, subject)?;
@@ -155,6 +153,17 @@ impl Erase {
         claims_affected.retain(|id| affected.contains(id));
         Ok(EraseReport { erased, claims_affected })
     }
+}
+
+/// Whether erasures that count tell every clone what this ledger knows: that the subject is erased, and what it overtook.
+pub(crate) fn is_erased_for_all(store: &Store, team: &Chain, subject: Subject) -> Result<bool> {
+    let entries = store.erasures_of(subject)?;
+    let erasures = || entries.iter().filter_map(LedgerEntry::erasure);
+    let counting =
+        erasures().filter(|erasure| erasure.signed.as_ref().is_some_and(|signed| team.counting(signed).is_some()));
+    let told: Vec<_> = counting.filter_map(Erasure::as_signed).map(|(_, later)| later).collect();
+    let known: HashSet<_> = told.iter().flatten().collect();
+    Ok(!told.is_empty() && erasures().flat_map(|erasure| &erasure.later).all(|overtaken| known.contains(overtaken)))
 }
 
 /// An event's evidence ids and the events that it overtook, from its records and from any erasure that has taken them.

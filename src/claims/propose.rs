@@ -134,7 +134,7 @@ impl Ledger {
 /// Returns the claim as it is stored, and its entry.
 pub(super) fn record(writer: &mut Writer, claim: Claim) -> Result<(Claim, EntryId)> {
     if let Some(stored) = stored_as(writer.store(), &claim)? {
-        return Ok(stored);
+        return writer.store().mark_own(claim.id).map(|()| stored);
     }
     let entry = ClaimEntry::new(claim.id, claim.created_at.clone(), ClaimAction::Proposed { claim: claim.clone() });
     writer.append_claim_entry(&entry).map(|()| (claim, entry.id()))

@@ -27,6 +27,7 @@ pub struct Reviewer {
     pub(crate) handle: Option<String>,
     ssh_key: Option<PathBuf>,
     is_key_unprotected: bool,
+    no_send: bool,
     announce: Vec<Arc<Announce>>,
     pub(super) seen: Option<(Digest, ClaimState)>,
 }
@@ -66,6 +67,17 @@ impl Reviewer {
     /// Allows a key file that has no passphrase, as `PROOFPRESS_UNPROTECTED_KEY=1` does. An agent could sign with it too.
     pub fn unprotected_key(self, is_key_unprotected: bool) -> Self {
         Self { is_key_unprotected, ..self }
+    }
+
+    /// Leaves what this reviewer signs for the next sync, as `PROOFPRESS_NO_SEND=1` does.
+    pub fn no_send(self, no_send: bool) -> Self {
+        Self { no_send, ..self }
+    }
+
+    /// Whether each of this reviewer's acts is to be followed by [`TeamSync::send_signed`](crate::TeamSync::send_signed).
+    #[must_use]
+    pub fn sends_at_once(&self) -> bool {
+        !self.no_send && env::var_os("PROOFPRESS_NO_SEND").is_none_or(|value| value != "1")
     }
 
     /// Has `announce` called, before each signing, with lines that say what is being signed. They may hold any text.

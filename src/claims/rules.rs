@@ -5,10 +5,10 @@ use serde::Deserialize;
 use super::policy::Policy;
 use super::quotes::QuotedFiles;
 use crate::canonical::Digest;
-use crate::ledger::{Ledger, Store};
+use crate::ledger::{Ledger, Memo, Store};
 use crate::problem::{Code, Problem, Result};
-use crate::record::Instant;
-use crate::team::Chain;
+use crate::record::{Instant, SignedStatement};
+use crate::team::{Chain, Lineage};
 
 pub(crate) struct Rules {
     pub(crate) policy: Policy,
@@ -58,22 +58,41 @@ impl Rules {
     }
 }
 
-/// The team that the ledger holds. A stored statement that does not continue the chain counts for nothing.
-pub(crate) fn stored_chain(store: &Store) -> Result<Option<Chain>> {
-    let statements = store.team_statements()?;
-    let Some((first, rest)) = statements.split_first() else { return Ok(None) };
+/// The team as its first statement has it.
+pub(crate) fn stored_root(store: &Store, statements: &[SignedStatement]) -> Result<Option<Chain>> {
     // To read this as "no team" would make unsigned reviews count again.
-    let mut chain =
-        Chain::found(first).map_err(|why| store.damaged(format_args!("the team's first statement is wrong: {why}")))?;
-    for next in rest {
-        let _ = chain.extend(next);
-    }
-    Ok(Some(chain))
+    let wrong = |why| store.damaged(format_args!("the team's first statement is wrong: {why}"));
+    statements.first().map(|first| Chain::found(first).map_err(wrong)).transpose()
 }
 
+pub(crate) fn followed(store: &Store, lineage: Lineage, pins: &[Digest]) -> Result<Chain> {
+    Ok(lineage.follow(pins, store.recall(Memo::Branch)?.and_then(|pin| pin.parse().ok())))
+}
+
+/// The team that the ledger holds, on the branch that these pins choose. It may not meet them, or be undecided.
+pub(crate) fn stored_chain(store: &Store, pins: &[Digest]) -> Result<Option<Chain>> {
+    let statements = store.team_statements()?;
+    let grow = |root| followed(store, Lineage::grow(root, &Vec::from_iter(&statements)), pins);
+    stored_root(store, &statements)?.map(grow).transpose()
+}
+
+/// The team that claims may be judged under.
 pub(crate) fn pinned_chain(ledger: &Ledger, store: &Store) -> Result<Option<Chain>> {
-    let chain = stored_chain(store)?;
-    check_pins(chain.as_ref(), &ledger.all_pins()?).map(|()| chain)
+    let pins = ledger.all_pins()?;
+    let chain = stored_chain(store, &pins)?;
+    check_pins(chain.as_ref(), &pins)?;
+    let Some(chain) = chain else { return Ok(None) };
+    remember_branch(ledger, store, &chain);
+    chain.open_fork().map_or(Ok(Some(chain)), Err)
+}
+
+/// Keeps the pin that chose a branch, for work trees whose settings are older. The next command can do so if this cannot.
+pub(crate) fn remember_branch(ledger: &Ledger, store: &Store, chain: &Chain) {
+    if let Some(pin) = chain.chosen_by().filter(|_| !ledger.is_untouched).map(|pin| pin.to_string())
+        && store.recall(Memo::Branch).is_ok_and(|known| known.as_ref() != Some(&pin))
+    {
+        let _ = store.remember(Memo::Branch, &pin);
+    }
 }
 
 pub(crate) fn check_pins(chain: Option<&Chain>, pins: &[Digest]) -> Result<()> {
@@ -82,7 +101,7 @@ pub(crate) fn check_pins(chain: Option<&Chain>, pins: &[Digest]) -> Result<()> {
         None => format!("the team {pin} is pinned, and this ledger has no team; run `proofpress sync` to join it"),
         Some(chain) => format!(
             "the pinned team statement {pin} is not in the chain of this ledger's team {}; run `proofpress sync`, and if that \
-             does not bring it, move ledger.db aside and sync into a fresh ledger",
+             does not bring it, check the pin with a member",
             chain.id()
         ),
     };

@@ -2,7 +2,7 @@
 
 use super::case::{Case, TAKE_BACKS};
 use crate::canonical::{ClaimId, Digest, EntryId};
-use crate::record::{Act, Admission, ClaimAction, ClaimEntry, EntryKind};
+use crate::record::{Act, Admission, ClaimAction, ClaimEntry, EntryKind, Subject};
 use crate::team::Chain;
 
 /// An admission that counts. Whether it still fits the claim, its evidence and the policy is for the state to say.
@@ -50,9 +50,17 @@ impl Rulings {
         rulings
     }
 
+    pub(crate) fn has_admission(&self) -> bool {
+        !self.admissions.is_empty()
+    }
+
+    pub(crate) fn has_take_back(&self) -> bool {
+        !self.take_backs.is_empty()
+    }
+
     /// Whether the claim is out of context here for a reason that no other ledger will learn.
     pub(crate) fn has_unsigned_take_back(&self) -> bool {
-        !self.take_backs.is_empty() && self.signed_take_backs.is_empty()
+        self.has_take_back() && self.signed_take_backs.is_empty()
     }
 
     /// The take-backs that any of the admissions overrides.
@@ -85,9 +93,13 @@ impl Rulings {
 
     /// Only the statement is believed, and none of the entry around it.
     fn add_signed(&mut self, entry: &ClaimEntry, case: &Case, team: &Chain) {
-        let signed = entry.action.signed().filter(|signed| signed.claim() == Some(case.id()));
-        let Some(statement) = signed.and_then(|signed| team.counting(signed)) else { return };
+        let Some(signed) = entry.action.signed() else { return };
+        let Ok(statement) = team.authenticate(signed) else { return };
         match statement.act {
+            Some(Act::Erase { subject, .. }) if subject == Subject::Claim(case.id()) => {
+                self.signed_take_backs.push(EntryKind::Rejected);
+            }
+            _ if signed.claim() != Some(case.id()) || !team.counts(&statement) => {}
             None => self.is_in_doubt = true,
             Some(Act::Admit(terms)) => {
                 let is_outcome = |other: &&ClaimEntry| matches!(&other.action, ClaimAction::Admitted(outcome) if outcome.review_ref == entry.id());

@@ -59,8 +59,8 @@ impl World {
         let mut founding = vec![one.sign(None, roster(None, &[&one, &two, &removed]))];
         let team = Some(founding[0].digest());
         founding.push(two.sign(team, roster(team, &[&one, &two])));
-        let mut chain = Chain::found(&founding[0]).unwrap();
-        chain.extend(&founding[1]).unwrap();
+        let first = Chain::found(&founding[0]).unwrap();
+        let chain = first.clone().with(first.link_for(&founding[1]).unwrap());
 
         let admit = |form: usize, policy_digest| {
             let evidence_digests = [(cited.id(), cited.digest())].into();

@@ -92,12 +92,13 @@ fn objection(audit: &Audit, files: &[ResultFile]) -> Option<String> {
     if audit.holds() {
         return (missing > 0).then(|| format!("no file has the content of {}", count(missing, "result file")));
     }
-    Some(match (audit.ignored.first(), audit.claims.iter().find(|claim| claim.state != ClaimState::Admitted)) {
-        (Some(first), _) => format!("the bundle has been altered, or is not whole: {first}"),
-        (None, Some(AuditedClaim { claim, state, .. })) => {
-            format!("{} is not admitted: its state is {state}", claim.id)
-        }
-        (None, None) => "the bundle holds no claim".into(),
+    let lost = audit.claims.iter().flat_map(|claim| &claim.evidence).find(|citation| citation.is_missing());
+    let out = audit.claims.iter().find(|claim| claim.state != ClaimState::Admitted);
+    Some(match (audit.ignored.first(), lost, out) {
+        (Some(first), ..) => format!("the bundle has been altered, or is not whole: {first}"),
+        (_, Some(citation), _) => format!("the bundle is not whole: it lacks {}, which a claim cites", citation.id),
+        (.., Some(AuditedClaim { claim, state, .. })) => format!("{} is not admitted: its state is {state}", claim.id),
+        _ => "the bundle holds no claim".into(),
     })
 }
 
@@ -122,7 +123,11 @@ pub fn describe_files<'a>(page: &mut Page, files: impl IntoIterator<Item = &'a R
 }
 
 fn describe(page: &mut Page, audit: &Audit, files: &[ResultFile], objection: Option<&str>) {
-    page.heading(if objection.is_none() { "This bundle verifies" } else { "This bundle does NOT verify" });
+    page.heading(match objection {
+        None => "This bundle verifies",
+        Some(_) if audit.is_genuine() && !audit.holds() => "This bundle is genuine, but a claim in it is NOT admitted",
+        Some(_) => "This bundle does NOT verify",
+    });
     page.wrapped([[objection.map_or_else(
         || {
             format!(
@@ -146,12 +151,11 @@ fn describe(page: &mut Page, audit: &Audit, files: &[ResultFile], objection: Opt
             page.wrapped([["This audit has no work tree, so it did not look for the quoted lines."]]);
         }
         page.heading("Who signed");
-        let signed = audited
-            .history
-            .iter()
-            .filter_map(|entry| Some((entry, entry.action().signed()?.statement["created_at"].as_str()?)));
-        page.labelled(signed.map(|(entry, when)| [format!("{when:.10}"), entry.to_string()]));
-        page.wrapped(audited.keys.iter().map(|(handle, key)| [format!("key of {handle}"), key.fingerprint()]));
+        page.labelled(audited.statements.iter().flat_map(|signed| {
+            let mark = if signed.counts { "" } else { "NO LONGER COUNTS, as the key was revoked or removed: " };
+            let act = [format!("{:.10}", signed.signed_at), format!("{mark}{}", signed.entry)];
+            [act, ["with key".into(), signed.key.fingerprint()]]
+        }));
         page.heading("On what evidence");
         page.labelled(audited.evidence.iter().flat_map(citation_rows));
         describe_files(page, files_of(audited, files));

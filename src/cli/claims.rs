@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use proofpress::{
     Briefing, ChangedQuote, Claim, ClaimId, ClaimRow, ClaimState, Code, Context, ContextQuery, ErasedClaim, Ids,
-    Ledger, Proposal, Proposed, Review, ReviewDecision, Reviewer, find_result_files,
+    Ledger, Proposal, Proposed, Review, ReviewDecision, find_result_files,
 };
 use serde_json::json;
 
 use super::audit;
 use super::claim_views::{describe_claim, describe_claims, describe_context, describe_reviews, describe_similar};
 use super::output::{Console, Format, Outcome, Succeeded, tell};
-use super::reviewer::ReviewerArgs;
+use super::reviewer::{ReviewerArgs, act};
 use super::upkeep::{self, lines};
 
 #[derive(clap::Subcommand)]
@@ -213,7 +213,7 @@ impl Command {
                 (review.note, review.despite) =
                     (note, despite.iter().map(|id| ids.evidence(id)).collect::<Result<_, _>>()?);
                 review.supersedes = supersedes.iter().map(|id| ids.claim(id)).collect::<Result<_, _>>()?;
-                let reviews = Reviewer::from(by_whom).review(ledger, &review)?;
+                let reviews = act(ledger, by_whom, |reviewer| reviewer.review(ledger, &review))?;
                 let superseded: Vec<_> = reviews.iter().flat_map(|reviewed| &reviewed.superseded).collect();
                 let answer = if claims.len() == 1 {
                     json!(reviews[0])
@@ -225,12 +225,13 @@ impl Command {
             Self::Amend(command) => command.run(ledger, console),
             Self::Supersede { claim, by, note, by_whom } => {
                 let (claim, by) = (ids.claim(&claim)?, ids.claim(&by)?);
-                let entry = Reviewer::from(by_whom).supersede(ledger, claim, by, note.as_deref())?;
+                let entry = act(ledger, by_whom, |reviewer| reviewer.supersede(ledger, claim, by, note.as_deref()))?;
                 console.show(&entry, |page| page.line(format_args!("{claim} is superseded by {by}.")))
             }
             Self::Withdraw { claim, note, by_whom } => {
                 let claim = ids.claim(&claim)?;
-                let entry = Reviewer::from(by_whom).withdraw(ledger, claim, &note.unwrap_or_default())?;
+                let entry =
+                    act(ledger, by_whom, |reviewer| reviewer.withdraw(ledger, claim, &note.unwrap_or_default()))?;
                 console
                     .show(&entry, |page| page.line(format_args!("{claim} is withdrawn, and agents will be told why.")))
             }

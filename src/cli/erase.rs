@@ -6,7 +6,7 @@ use proofpress::{Class, Erase, EraseReport, Found, Ledger, Subject};
 
 use super::layout::{Page, count};
 use super::output::{Console, Outcome, Stop, Succeeded, fail};
-use super::reviewer::ReviewerArgs;
+use super::reviewer::{ReviewerArgs, act};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,7 +51,7 @@ impl Args {
                 return fail(Class::Unavailable, "nothing was erased");
             }
         }
-        let report = erase.run(ledger, &reviewer)?;
+        let report = act(ledger, reviewer, |reviewer| erase.run(ledger, reviewer))?;
         console.show(&Succeeded::with(&report), |page| {
             report.erased.iter().for_each(|subject| page.line(format_args!("{subject} is erased.")));
             describe_affected(page, &report);

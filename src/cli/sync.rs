@@ -13,8 +13,11 @@ const PROBLEMS_SHOWN: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A Git remote's name, URL or path [default: origin]
+    /// A Git remote's name, URL or path [default: the ledger's own, else the repository's]
     remote: Option<PathBuf>,
+    /// Make REMOTE the ledger's own remote, which hooks and signed acts use
+    #[arg(long, requires = "remote")]
+    set_remote: bool,
     /// Take what is new, and send nothing
     #[arg(long)]
     receive_only: bool,
@@ -35,7 +38,7 @@ struct Answer<'a> {
 
 impl Args {
     pub fn run(self, ledger: &Ledger, console: &mut Console) -> Outcome {
-        let sync = TeamSync::new().receive_only(self.receive_only).dry_run(self.dry_run);
+        let sync = TeamSync::new().receive_only(self.receive_only).dry_run(self.dry_run).set_remote(self.set_remote);
         let sync = self.repo.into_iter().fold(sync, TeamSync::repository);
         let remote = self.remote.map(|remote| remote.to_string_lossy().into_owned());
         let report = remote.into_iter().fold(sync, TeamSync::remote).run(ledger)?;

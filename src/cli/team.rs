@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use proofpress::{Ledger, SshKey, Team, TeamChange};
+use proofpress::{Ledger, SshKey, Team, TeamChange, TimeBound};
 
-use super::layout::Page;
+use super::layout::{Page, count};
 use super::output::{Console, Outcome};
 use super::reviewer::ReviewerArgs;
 
@@ -25,7 +25,7 @@ pub enum Command {
         by_whom: ReviewerArgs,
     },
     /// Remove a member, or one of their keys
-    #[command(after_help = "Example:\n  proofpress team remove human:second --revoke")]
+    #[command(after_help = "Example:\n  proofpress team remove human:second --revoke --since 2026-03-01 --dry-run")]
     Remove {
         /// The member's handle
         handle: String,
@@ -35,6 +35,12 @@ pub enum Command {
         /// The key was stolen: its admissions no longer count
         #[arg(long)]
         revoke: bool,
+        /// Keep the admissions that this ledger had recorded before this day or time
+        #[arg(long, value_name = "TIME", requires = "revoke")]
+        since: Option<TimeBound>,
+        /// Say which claims would leave context, and change nothing
+        #[arg(long)]
+        dry_run: bool,
         #[command(flatten)]
         by_whom: ReviewerArgs,
     },
@@ -50,15 +56,17 @@ impl Command {
     pub fn run(self, ledger: &Ledger, console: &mut Console) -> Outcome {
         let change = |by_whom: ReviewerArgs, change| Team::change(ledger, &by_whom.into(), &change);
         let team = match self {
-            Self::Show => Team::of(ledger)?.ok_or_else(Team::absence),
+            Self::Show => Team::required(ledger),
             Self::Create(founder) => Team::create(ledger, &founder.into()),
             Self::AdoptPolicy(by_whom) => change(by_whom, TeamChange::AdoptPolicy),
             Self::Add { handle, public_key, by_whom } => {
                 change(by_whom, TeamChange::Add(handle, SshKey::from_file(public_key)?))
             }
-            Self::Remove { handle, public_key, revoke, by_whom } => {
-                let removal = if revoke { TeamChange::Revoke } else { TeamChange::Remove };
-                change(by_whom, removal(handle, public_key.map(SshKey::from_file).transpose()?))
+            Self::Remove { handle, public_key, revoke, since, dry_run, by_whom } => {
+                let key = public_key.map(SshKey::from_file).transpose()?;
+                let removal =
+                    if revoke { TeamChange::Revoke(handle, key, since) } else { TeamChange::Remove(handle, key) };
+                if dry_run { Team::preview(ledger, &removal) } else { change(by_whom, removal) }
             }
         }?;
         console.show(&team, |page| describe(page, &team))
@@ -75,4 +83,8 @@ fn describe(page: &mut Page, team: &Team) {
     );
     page.heading("Policy");
     page.wrapped(team.policy.as_object().into_iter().flatten().map(|(key, value)| [key.clone(), value.to_string()]));
+    if let Some(claims) = &team.claims_affected {
+        page.heading(format_args!("The removal takes {} out of context", count(claims.len(), "claim")));
+        page.wrapped(claims.iter().map(|claim| [claim.to_string()]));
+    }
 }

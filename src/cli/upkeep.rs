@@ -3,12 +3,12 @@
 use std::env;
 use std::path::Path;
 
-use proofpress::{Amendment, BrokenClaim, Class, Ids, Ledger, Lines, Problem, Reviewer};
+use proofpress::{Amendment, BrokenClaim, Class, Ids, Ledger, Lines, Problem};
 use serde_json::json;
 
 use super::layout::count;
 use super::output::{Console, Outcome, Succeeded, fail};
-use super::reviewer::ReviewerArgs;
+use super::reviewer::{ReviewerArgs, act};
 
 #[derive(clap::Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
@@ -73,7 +73,7 @@ impl Amend {
         amendment.expires_at = (self.expires_at.is_some() || self.no_expiry).then_some(self.expires_at);
         amendment.despite = self.despite.iter().map(|id| ids.evidence(id)).collect::<Result<_, _>>()?;
         amendment.note = self.note;
-        let amended = Reviewer::from(self.by_whom).amend(ledger, &amendment)?;
+        let amended = act(ledger, self.by_whom, |reviewer| reviewer.amend(ledger, &amendment))?;
         console.show(&Succeeded::with(&amended), |page| {
             page.line(format_args!("{} is admitted, and supersedes {}.", amended.claim.id, amendment.claim));
         })

@@ -70,7 +70,7 @@ pub(super) fn import(
     }
     let mut writer = ledger.lock(existing.map_or_else(|| ledger.open(Access::Create), Ok)?)?;
     let plan = arrivals.plan(&[writer.store()])?;
-    writer.append_evidence(&plan.new)?;
+    plan.carry_out(&mut writer, None)?;
     let warnings = plan.warnings(&arrivals.incoming);
     // A warning is due again at the next run, so the bookmark does not move past its cause.
     let end = stretch.end().filter(|_| warnings.is_empty() && strays.len() <= MAX_STRAYS);

@@ -105,11 +105,16 @@ impl KnowledgeRef {
         let range = stretch.after.as_ref().map_or_else(|| tip.clone(), |place| format!("{}..{tip}", place.commit));
         self.repository.fetch_missing(&range)?;
         let commits = stretch.commits.iter();
-        self.repository.read_blobs(commits.map(|commit| format!("{commit}:{FILE}")), MAX_ENTRY_BYTES, |name, json| {
-            let commit = name.split(':').next().unwrap_or(name);
-            let lacking = || invalid(format!("commit {commit} on {REF} has no {FILE} of at most 512 MiB"));
-            visit(commit, json.ok_or_else(lacking)?)
-        })
+        self.repository.read_objects(
+            "blob",
+            commits.map(|commit| format!("{commit}:{FILE}")),
+            MAX_ENTRY_BYTES,
+            |name, json| {
+                let commit = name.split(':').next().unwrap_or(name);
+                let lacking = || invalid(format!("commit {commit} on {REF} has no {FILE} of at most 512 MiB"));
+                visit(commit, json.ok_or_else(lacking)?)
+            },
+        )
     }
 
     /// A shallow fetch makes a commit pass for the first, and only its raw header still names a parent.

@@ -1,19 +1,24 @@
 //! Runs the user's `git`. It knows nothing of what Proofpress keeps in a repository.
 
+mod address;
 mod objects;
 mod refs;
 mod stderr;
+mod trees;
 
 use std::ffi::OsString;
 use std::io::{self, BufReader, BufWriter, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Instant;
 use std::{env, thread};
 
+pub(crate) use address::{Address, Remotes};
 pub(crate) use objects::{Commit, Identity};
-pub(crate) use refs::{Tip, TreeEdit, TreeFile};
+pub(crate) use refs::{Tip, TreeEdit};
+pub(crate) use trees::{Files, TreeDiff, blob_id};
 
 use tempfile::TempDir;
 
@@ -46,6 +51,7 @@ const NO_PROMPTS: [(&str, &str); 4] = [
 ];
 
 /// A repository that `git` has agreed to work in.
+#[derive(Clone)]
 pub(crate) struct Repository {
     folder: PathBuf,
     /// What goes before each command, for `git` to find the repository.
@@ -53,7 +59,7 @@ pub(crate) struct Repository {
     /// With a deadline nobody is there to answer a prompt, and whatever still runs then is killed.
     pub(crate) deadline: Option<Instant>,
     /// Keeps a temporary repository for as long as it is used.
-    _scratch: Option<TempDir>,
+    scratch: Option<Arc<TempDir>>,
 }
 
 impl Repository {
@@ -62,7 +68,7 @@ impl Repository {
     pub(crate) fn open(named: Option<&Path>) -> Result<Self> {
         let folder = named.unwrap_or(Path::new("."));
         let open_with = |options: Vec<OsString>| {
-            let repository = Self { folder: folder.into(), options, deadline: None, _scratch: None };
+            let repository = Self { folder: folder.into(), options, deadline: None, scratch: None };
             let advice = "no Git repository here that git will use; run this inside one, or name one with --repo";
             repository.run(&["rev-parse", "--git-dir"], advice).map(|_| repository)
         };
@@ -78,11 +84,16 @@ impl Repository {
     }
 
     /// An empty repository that is deleted afterwards, for fetching and pushing where the user has none.
-    pub(crate) fn scratch() -> Result<Self> {
+    pub(crate) fn scratch(object_format: &str) -> Result<Self> {
         let scratch = TempDir::new().map_err(|error| Problem::io("create a folder in", &env::temp_dir(), &error))?;
         let options = vec!["--git-dir".into(), ".".into()];
-        let repository = Self { folder: scratch.path().into(), options, deadline: None, _scratch: Some(scratch) };
-        repository.run(&["init", "--quiet", "--bare"], "cannot make a temporary repository").map(|_| repository)
+        let repository = Self { folder: scratch.path().into(), options, deadline: None, scratch: Some(scratch.into()) };
+        let init = ["init", "--quiet", "--bare", "--object-format", object_format];
+        repository.run(&init, "cannot make a temporary repository").map(|_| repository)
+    }
+
+    pub(crate) fn is_scratch(&self) -> bool {
+        self.scratch.is_some()
     }
 
     /// What a command prints, without the line break at its end. `on_failure` opens the message if it fails.

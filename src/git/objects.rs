@@ -23,14 +23,18 @@ pub(crate) struct Identity {
 }
 
 impl Repository {
-    /// Calls `visit` with each name, such as `COMMIT:path`, and its content: `None` unless it is a blob of at most
-    /// `max_bytes`. In a partial clone, call [`Self::fetch_missing`] first.
-    pub(crate) fn read_blobs(
+    /// Calls `visit` with each name, such as `COMMIT:path`, and its content: `None` unless it is of this `kind` and at
+    /// most `max_bytes`. In a partial clone, call [`Self::fetch_missing`] first.
+    pub(crate) fn read_objects(
         &self,
+        kind: &str,
         names: impl Iterator<Item = String> + Clone + Send,
         max_bytes: u64,
         mut visit: impl FnMut(&str, Option<&[u8]>) -> Result<()>,
     ) -> Result<()> {
+        if names.clone().next().is_none() {
+            return Ok(());
+        }
         self.converse(&["cat-file", "--batch", "--buffer"], "cannot read its objects", |mut requests, replies| {
             thread::scope(|scope| {
                 // Dropped before the writer is awaited, so that leaving early ends git, and with it the writer.
@@ -39,7 +43,7 @@ impl Repository {
                 // If this fails, git has gone, which the reader finds out.
                 scope.spawn(move || wanted.try_for_each(|name| writeln!(requests, "{name}")).is_ok());
                 for name in names {
-                    let (blob, unread) = read_reply(&mut replies, max_bytes)?;
+                    let (blob, unread) = read_reply(&mut replies, kind, max_bytes)?;
                     if let Err(problem) = visit(&name, blob.as_deref()) {
                         return Ok(Err(problem));
                     }
@@ -122,15 +126,15 @@ impl Repository {
     }
 }
 
-/// The blob in a reply of `cat-file --batch`, if it is one within the limit, and how many bytes of the reply are left.
-fn read_reply(replies: &mut impl BufRead, max_bytes: u64) -> io::Result<(Option<Vec<u8>>, u64)> {
+/// The object in a reply of `cat-file --batch`, if it is of the kind and within the limit, and how many bytes of the reply are left.
+fn read_reply(replies: &mut impl BufRead, kind: &str, max_bytes: u64) -> io::Result<(Option<Vec<u8>>, u64)> {
     let mut header = String::new();
     if replies.read_line(&mut header)? == 0 {
         return Err(io::ErrorKind::UnexpectedEof.into());
     }
     let mut words = header.trim_end().rsplit(' ');
     let Some(size) = words.next().and_then(|size| size.parse::<u64>().ok()) else { return Ok((None, 0)) };
-    if words.next() != Some("blob") || size > max_bytes {
+    if words.next() != Some(kind) || size > max_bytes {
         return Ok((None, size.saturating_add(1)));
     }
     let mut blob = vec![0; usize::try_from(size).map_err(io::Error::other)?];

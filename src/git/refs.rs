@@ -1,108 +1,76 @@
-//! Keeps a tree of files on a ref of a remote: fetching it, listing it, changing it and pushing it.
+//! Keeps a tree of files on a ref of a remote: fetching it, changing it and pushing it.
 
-use std::io::{BufRead, Read};
-
-use sha2::Digest;
+use serde::{Deserialize, Serialize};
 
 use super::Repository;
 use super::objects::DRAFT_REF;
 use crate::problem::Result;
 
-/// A longer line of `ls-tree` is of no file that anyone here would write.
-const MAX_LISTING_BYTES: u64 = 4096;
+/// How often a fetch may lose the race with another of the same clone.
+const MAX_FETCHES: usize = 8;
 
 /// Where a ref points.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Tip {
     pub(crate) object: String,
     /// `None` unless the object is a commit.
     pub(crate) tree: Option<String>,
 }
 
-/// One file of a tree.
-pub(crate) struct TreeFile {
-    pub(crate) path: String,
-    pub(crate) object: String,
-}
-
 /// A commit to make from a tip. Its paths need no quoting.
 pub(crate) struct TreeEdit<'a> {
     pub(crate) message: &'a str,
-    pub(crate) added: Vec<(String, &'a [u8])>,
+    pub(crate) added: Vec<(&'a str, &'a [u8])>,
     pub(crate) removed: Vec<&'a str>,
     pub(crate) keeps_history: bool,
-}
-
-impl TreeFile {
-    /// Whether it has this content, which its object id tells without reading it.
-    pub(crate) fn holds(&self, content: &[u8]) -> bool {
-        fn id<Hash: Digest>(content: &[u8]) -> String {
-            hex::encode(Hash::new_with_prefix(format!("blob {}\0", content.len())).chain_update(content).finalize())
-        }
-        self.object == if self.object.len() == 40 { id::<sha1::Sha1>(content) } else { id::<sha2::Sha256>(content) }
-    }
 }
 
 impl Repository {
     /// Makes the ref `copy` what the remote's ref `name` is now, or deletes it if the remote has none.
     pub(crate) fn fetch_ref(&self, remote: &str, name: &str, copy: &str) -> Result<Option<Tip>> {
+        let settings = ["fetch.pruneTags=false", "fetch.writeCommitGraph=false", "core.filesRefLockTimeout=1000"];
         let only_this = ["--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc", "--refmap="];
         // As a pattern it may match nothing. A partial clone's filter would leave out what is wanted.
-        let fetch = [
-            "-c",
-            "fetch.pruneTags=false",
-            "-c",
-            "fetch.writeCommitGraph=false",
-            "fetch",
-            "--quiet",
-            "--prune",
-            "--no-filter",
-        ];
-        self.run(
-            &[&fetch[..], &only_this, &["--", remote, &format!("+{name}*:{copy}*")]].concat(),
-            "cannot fetch from the remote",
-        )?;
-        self.tip_of(copy)
+        let refspec = format!("+{name}*:{copy}*");
+        let fetch = settings.into_iter().flat_map(|setting| ["-c", setting]);
+        let fetch = fetch.chain(["fetch", "--quiet", "--prune", "--no-filter"]).chain(only_this);
+        let fetch: Vec<_> = fetch.chain(["--", remote, &refspec]).collect();
+        let (mut before, mut tries) = (self.tip_of(copy)?, 1);
+        loop {
+            let fetched = self.run(&fetch, "cannot fetch from the remote");
+            match (fetched, self.tip_of(copy)) {
+                // Git refuses to move a ref that another fetch has moved meanwhile.
+                (Err(_), Ok(now)) if now != before && tries < MAX_FETCHES => (before, tries) = (now, tries + 1),
+                (fetched, tip) => return fetched.and(tip),
+            }
+        }
     }
 
     pub(crate) fn tip_of(&self, name: &str) -> Result<Option<Tip>> {
+        Ok(self.tips_below(name)?.into_iter().find(|(found, _)| found == name).map(|(_, tip)| tip))
+    }
+
+    /// The ref of this name, or those in the folder of this name.
+    pub(crate) fn tips_below(&self, name: &str) -> Result<Vec<(String, Tip)>> {
         let listed =
             self.run(&["for-each-ref", "--format=%(refname) %(objectname) %(tree)", name], "cannot read its refs")?;
-        let mut words = listed
-            .lines()
-            .find_map(|line| line.strip_prefix(name)?.strip_prefix(' '))
-            .into_iter()
-            .flat_map(str::split_whitespace);
-        Ok(words.next().map(|object| Tip { object: object.into(), tree: words.next().map(Into::into) }))
+        let tip = |line: &str| {
+            let mut words = line.split_whitespace().map(String::from);
+            Some((words.next()?, Tip { object: words.next()?, tree: words.next() }))
+        };
+        Ok(listed.lines().filter_map(tip).collect())
     }
 
-    /// Every file below a tree. It fails if there are more than `most`.
-    pub(crate) fn list_tree(&self, tree: &str, most: usize) -> Result<Vec<TreeFile>> {
-        self.converse(&["ls-tree", "-r", "-z", "--full-tree", tree], "cannot list the ref", |_, mut listing| {
-            let (mut files, mut line) = (Vec::new(), Vec::new());
-            while listing.by_ref().take(MAX_LISTING_BYTES).read_until(0, &mut line)? > 0 {
-                if line.pop() != Some(0) {
-                    listing.skip_until(0)?;
-                }
-                if files.len() == most {
-                    return Ok(Err(self.problem(&format!("the ref holds more than the limit of {most} files"))));
-                }
-                let text = String::from_utf8_lossy(&line);
-                let (about, path) = text.split_once('\t').unwrap_or_default();
-                files.push(TreeFile {
-                    path: path.chars().take(200).collect(),
-                    object: about.rsplit(' ').next().unwrap_or_default().into(),
-                });
-                line.clear();
-            }
-            Ok(Ok(files))
-        })
+    /// Moves a local ref, or deletes it, unless another process is in the way.
+    pub(crate) fn try_set_ref(&self, name: &str, tip: Option<&Tip>) {
+        let change = tip.map_or(["-d", name], |tip| [name, &tip.object]);
+        let _ = self.run(&[&["update-ref", "--no-deref"][..], &change].concat(), "");
     }
 
-    /// Writes a commit, under a fixed name so that no Git identity is needed, and returns its id. No ref changes.
-    pub(crate) fn commit_edit(&self, tip: Option<&Tip>, edit: &TreeEdit<'_>) -> Result<String> {
+    /// Writes a commit, under a fixed name so that no Git identity is needed, and returns it. No ref changes.
+    pub(crate) fn commit_edit(&self, tip: Option<&Tip>, edit: &TreeEdit<'_>) -> Result<Tip> {
         let arguments = ["fast-import", "--quiet", "--done", "--date-format=now"];
-        self.run_with_input(&arguments, "cannot write the commit", |stream| {
+        let printed = self.run_with_input(&arguments, "cannot write the commit", |stream| {
             writeln!(stream, "commit {DRAFT_REF}\nmark :1\ncommitter Proofpress <proofpress@invalid> now")?;
             writeln!(stream, "data {}\n{}", edit.message.len() + 1, edit.message)?;
             match tip {
@@ -116,29 +84,23 @@ impl Repository {
                 stream.write_all(content)?;
                 writeln!(stream)?;
             }
-            write!(stream, "get-mark :1\nreset {DRAFT_REF}\n\ndone\n")
-        })
+            write!(stream, "\nget-mark :1\nls :1 \"\"\nreset {DRAFT_REF}\n\ndone\n")
+        })?;
+        // The commit's id, and then `040000 tree ID`.
+        let mut words = printed.split_whitespace().map(String::from);
+        Ok(Tip { object: words.next().unwrap_or_default(), tree: words.nth(2) })
     }
 
-    /// Moves the remote's ref `name` to a commit if it is still at `expected`, and the ref `copy` with it.
-    pub(crate) fn push_ref(
-        &self,
-        remote: &str,
-        name: &str,
-        copy: &str,
-        commit: &str,
-        expected: Option<&Tip>,
-    ) -> Result<()> {
+    /// Moves the remote's ref `name` to a commit if it is still at `expected`.
+    pub(crate) fn push_ref(&self, remote: &str, name: &str, commit: &Tip, expected: Option<&Tip>) -> Result<()> {
         let lease = format!("--force-with-lease={name}:{}", expected.map_or("", |tip| &tip.object));
         // A pre-push hook is written for branches. It may run a whole test suite, or this very command.
         let only_this =
             ["push", "--quiet", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"];
         self.run(
-            &[&only_this[..], &[&lease, "--", remote, &format!("{commit}:{name}")]].concat(),
+            &[&only_this[..], &[&lease, "--", remote, &format!("{}:{name}", commit.object)]].concat(),
             "cannot push to the remote",
-        )?;
-        // The copy only spares the next fetch some work.
-        let _ = self.run(&["update-ref", "--no-deref", copy, commit], "");
-        Ok(())
+        )
+        .map(drop)
     }
 }

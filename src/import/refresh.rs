@@ -61,8 +61,14 @@ impl Import {
         let project = self.project.as_deref().map(ProjectFilter::new).transpose()?.map(|project| project.digest());
         let (settings, versions) =
             (ledger.project.settings()?, pins().iter().map(|pin| pin.sha256).collect::<Vec<_>>());
-        let options =
-            Digest::of(&(env!("CARGO_PKG_VERSION"), versions, project, settings.secrets, settings.not_secrets));
+        let options = Digest::of(&(
+            env!("CARGO_PKG_VERSION"),
+            crate::ledger::FORMAT,
+            versions,
+            project,
+            settings.secrets,
+            settings.not_secrets,
+        ));
         let path = ledger.project.cache_file();
         let text =
             ledger.project.check_input(&path).and_then(|()| read_optional(&path, MAX_CACHE_BYTES)).ok().flatten();

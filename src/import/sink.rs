@@ -81,7 +81,7 @@ impl<'a> Sink<'a> {
         };
         if plan.conflicts.is_empty() {
             report.warnings.extend(plan.warnings(&incoming).into_iter().map(|warning| warning.within(&report.path)));
-            if plan.writes() {
+            if !plan.new.is_empty() {
                 report.status = FileStatus::Imported;
                 report.events_added = 2 * plan.new.len() as u64;
             }
@@ -142,10 +142,7 @@ impl Appender<'_> {
         };
         self.has_just_appended = plan.writes();
         if let Some(writer) = self.writer.as_mut().filter(|_| plan.writes()) {
-            match hashed {
-                Some(hashed) => writer.append_hashed(&plan.new, hashed)?,
-                None => writer.append_evidence(&plan.new)?,
-            }
+            plan.carry_out(writer, hashed)?;
             self.last_append = Instant::now();
         }
         Ok(plan)

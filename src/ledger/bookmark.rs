@@ -7,8 +7,8 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Ledger, Memo, Milestone, Store};
-use crate::canonical::Digest;
+use super::{FORMAT, Ledger, Memo, Milestone, Store};
+use crate::canonical::{Digest, compact};
 use crate::problem::Result;
 use crate::schema::pins;
 
@@ -22,7 +22,7 @@ pub(crate) struct Bookmark {
 
 impl Bookmark {
     pub(crate) fn new(memo: Memo, conditions: &impl Serialize) -> Self {
-        let release = (env!("CARGO_PKG_VERSION"), pins().iter().map(|pin| pin.sha256).collect::<Vec<_>>());
+        let release = (env!("CARGO_PKG_VERSION"), FORMAT, pins().iter().map(|pin| pin.sha256).collect::<Vec<_>>());
         Self { memo, conditions: Digest::of(&(release, conditions)) }
     }
 
@@ -36,17 +36,32 @@ impl Bookmark {
         }
     }
 
-    /// If the ledger is busy or read-only, the next run merely has more to read.
+    /// Leaves the note in the transaction that is under way.
+    pub(crate) fn place(&self, store: &Store, milestone: &Milestone, note: impl Serialize) -> Result<()> {
+        store.remember(self.memo, &self.sealed(milestone, note))
+    }
+
+    /// Leaves the note in a transaction of its own.
     pub(crate) fn leave(&self, ledger: &Ledger, store: &Store, milestone: &Milestone, note: impl Serialize) {
-        let Ok(json) = serde_json::to_string(&(milestone, note)) else { return };
-        let memo = format!("{} {json}", self.seal(&json));
-        if store.recall(self.memo).is_ok_and(|earlier| earlier.as_ref() != Some(&memo)) {
-            let _ = ledger.clone().with_wait(WAIT).write(|writer| writer.store().remember(self.memo, &memo));
+        if store.recall(self.memo).is_ok_and(|earlier| earlier != Some(self.sealed(milestone, &note))) {
+            ledger.jot(|store| self.place(store, milestone, note));
         }
+    }
+
+    fn sealed(&self, milestone: &Milestone, note: impl Serialize) -> String {
+        let json = compact(&(milestone, note));
+        format!("{} {json}", self.seal(&json))
     }
 
     /// It fits no bookmark that is damaged, or was left under other conditions.
     fn seal(&self, json: &str) -> String {
         Digest::of(&(self.conditions, json)).to_string()
+    }
+}
+
+impl Ledger {
+    /// Writes what the next run could work out again. If the ledger is busy or read-only, that run has more to read.
+    pub(crate) fn jot(&self, write: impl FnOnce(&Store) -> Result<()>) {
+        let _ = self.clone().with_wait(WAIT).write(|writer| write(writer.store()));
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::links::{Link, Topic};
 use super::store::Store;
-use crate::canonical::ClaimId;
+use crate::canonical::{ClaimId, Digest};
 use crate::problem::Result;
 use crate::record::{ClaimEntry, EntryKind, LedgerEntry, SignedStatement, Subject};
 
@@ -40,6 +40,12 @@ impl Store {
         Ok(self.ledger_entries(Topic::Team, EntryKind::Team)?.iter().filter_map(LedgerEntry::signed).cloned().collect())
     }
 
+    /// The digest of the first of them.
+    pub(crate) fn team_id(&self) -> Result<Option<Digest>> {
+        let first = self.links_to(Topic::Team)?.first().map(|link| self.linked_ledger_entry(link)).transpose()?;
+        Ok(first.as_ref().and_then(LedgerEntry::signed).map(SignedStatement::digest))
+    }
+
     /// The claims of a scope, or of all scopes, in the order they were proposed. An erased claim has no scope, and
     /// stands where it was erased.
     pub(crate) fn claim_ids(&self, scope: Option<&str>) -> Result<Vec<ClaimId>> {
@@ -55,6 +61,14 @@ impl Store {
         }
         ids.retain(|id| seen.insert(*id));
         Ok(ids)
+    }
+
+    /// The claims that have a take-back, or a statement that is not understood. The claim itself may be missing.
+    pub(crate) fn claims_taken_back(&self) -> Result<Vec<ClaimId>> {
+        use EntryKind::{NotUnderstood, Rejected, RevisionRequested, Superseded, Withdrawn};
+        let kinds = [NotUnderstood, Rejected, RevisionRequested, Superseded, Withdrawn].map(|kind| kind as u8);
+        let query = "SELECT DISTINCT topic FROM links WHERE kind IN (?1, ?2, ?3, ?4, ?5)";
+        self.query(query, kinds, |row| row.get(0).map(ClaimId::from_key))
     }
 
     /// It reads one column and not the proposal, which may be long. The claim's own links vouch for that column.

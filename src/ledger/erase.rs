@@ -28,6 +28,8 @@ pub(crate) struct Traces {
     rows: Vec<Row>,
     pub(crate) evidence: Vec<EvidenceId>,
     pub(crate) later: Vec<Overtaken>,
+    /// The part of `later` that the ledger's own records state.
+    own_later: Vec<Overtaken>,
 }
 
 impl Row {
@@ -121,6 +123,9 @@ impl Store {
                     let overtaken =
                         |relation| evidence.sealed.links.iter().map(move |&source| Overtaken { relation, source });
                     traces.later.extend(relation.into_iter().flat_map(overtaken));
+                    if self.is_own(evidence.id())? {
+                        traces.own_later.extend(relation.into_iter().flat_map(overtaken));
+                    }
                     traces.evidence.push(evidence.id());
                     traces.rows.extend(self.row_of_evidence(evidence.id())?);
                 }
@@ -155,7 +160,7 @@ impl Writer {
     pub(crate) fn erase(&mut self, mut erasure: Erasure) -> Result<LedgerEntry> {
         let store = self.store();
         store.execute("PRAGMA secure_delete = ON")?;
-        let Traces { rows, evidence, later } = store.traces_of(erasure.subject_ref)?;
+        let Traces { rows, evidence, own_later, .. } = store.traces_of(erasure.subject_ref)?;
         for row in &rows {
             store.blank(row)?;
             erasure.leaves.extend(row.leaves());
@@ -163,7 +168,8 @@ impl Writer {
         erasure.evidence.extend(evidence);
         erasure.evidence.sort_unstable();
         erasure.evidence.dedup();
-        erasure.later.extend(later);
+        // A correction that was made here outlasts an erasure by someone who had not seen it. A stranger's does not.
+        erasure.later.extend(own_later);
         erasure.later.sort_unstable();
         erasure.later.dedup();
 

@@ -43,7 +43,7 @@ pub struct Filter {
 /// An instant or a whole UTC day, parsed from ISO 8601.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TimeBound {
-    first: Instant,
+    pub(crate) first: Instant,
     last: Instant,
 }
 
@@ -61,7 +61,7 @@ impl FromStr for TimeBound {
 }
 
 impl TimeBound {
-    fn describe(self) -> String {
+    pub(crate) fn describe(self) -> String {
         let time = self.first.to_utc().unwrap_or_default();
         if self.first == self.last { time } else { time.chars().take_while(|character| *character != 'T').collect() }
     }

@@ -1,66 +1,14 @@
-//! Finds one piece of evidence, and what has happened to its event since.
+//! Finds one piece of evidence by any of its ids.
 
-use std::collections::{BTreeSet, HashMap};
+use serde::Serialize;
 
-use serde::ser::SerializeMap;
-use serde::{Serialize, Serializer};
-use serde_json::json;
-
-use super::forms::Kinship;
-use super::links::Topic;
+use super::detail::EvidenceDetail;
 use super::store::Store;
 use super::{Access, Ledger};
 use crate::canonical::{EvidenceId, SourceId};
 use crate::problem::{Code, Problem, Result};
-use crate::record::{
-    Disposition, EntryBody, EntryKind, Erased, Evidence, EvidenceSummary, LedgerEntry, Relation, Subject, source_id,
-};
+use crate::record::{Erased, Evidence, LedgerEntry, Subject, source_id};
 use crate::text::excerpt;
-
-/// A piece of evidence, and what has happened to its event since. It serializes as `evidence show` prints it.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct EvidenceDetail {
-    /// The source record and its receipt.
-    pub evidence: Evidence,
-    /// The records that resolve, revise, correct, retry or contradict it.
-    pub later: Vec<LaterRecord>,
-    /// The events that revised or corrected it and have been erased, which still count against it.
-    pub erased_later: Vec<ErasedRecord>,
-}
-
-/// A record that bears on an earlier one.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct LaterRecord {
-    /// What it did.
-    pub relation: Relation,
-    /// The record. It serializes as its evidence id.
-    #[serde(serialize_with = "as_id")]
-    pub evidence: Evidence,
-    /// The same record as other clones spelled it.
-    #[serde(skip)]
-    other_forms: Vec<Evidence>,
-}
-
-impl LaterRecord {
-    /// The record in each form that the ledger holds.
-    pub(crate) fn forms(&self) -> impl Iterator<Item = &Evidence> {
-        [&self.evidence].into_iter().chain(&self.other_forms)
-    }
-}
-
-/// An erased record that bears on an earlier one.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct ErasedRecord {
-    /// What it did.
-    pub relation: Relation,
-    /// The id that its receipt had.
-    pub evidence: EvidenceId,
-    /// Who erased it, and why.
-    pub erased: Erased,
-}
 
 /// What the ledger holds under an evidence id.
 #[derive(Clone, Debug, Serialize)]
@@ -78,54 +26,6 @@ pub enum Found {
 pub(crate) enum Named {
     Record(Evidence),
     Erasure(Box<LedgerEntry>),
-}
-
-fn as_id<S: Serializer>(evidence: &Evidence, serializer: S) -> Result<S::Ok, S::Error> {
-    evidence.id().serialize(serializer)
-}
-
-/// One row of `evidence list`.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct EvidenceRow {
-    /// The event in brief.
-    #[serde(flatten)]
-    pub summary: EvidenceSummary,
-    /// What TRACE recorded of a decision.
-    pub disposition: Option<Disposition>,
-    /// What has happened to it since, each relation once.
-    pub later: Vec<Relation>,
-}
-
-impl EvidenceDetail {
-    pub(crate) fn has_later(&self, relation: Relation) -> bool {
-        self.later.iter().any(|later| later.relation == relation)
-            || self.erased_later.iter().any(|later| later.relation == relation)
-    }
-
-    /// The evidence as one row of a listing.
-    #[must_use]
-    pub fn row(&self) -> EvidenceRow {
-        let held = self.later.iter().map(|later| later.relation);
-        let later: BTreeSet<_> = held.chain(self.erased_later.iter().map(|later| later.relation)).collect();
-        EvidenceRow {
-            summary: self.evidence.summary(),
-            disposition: self.evidence.disposition(),
-            later: Vec::from_iter(later),
-        }
-    }
-}
-
-impl Serialize for EvidenceDetail {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let erased = self.erased_later.iter().map(|later| json!(later));
-        let later: Vec<_> = self.later.iter().map(|later| json!(later)).chain(erased).collect();
-        let mut object = serializer.serialize_map(None)?;
-        object.serialize_entry("source", &*self.evidence.record)?;
-        object.serialize_entry("evidence", &self.evidence.receipt())?;
-        object.serialize_entry("later", &later)?;
-        object.end()
-    }
 }
 
 impl Ledger {
@@ -165,23 +65,45 @@ impl Store {
 
     /// The records that have this source id, oldest first.
     pub(crate) fn records_of(&self, id: SourceId) -> Result<Vec<Evidence>> {
-        self.rows_of_source(id)?.iter().filter(|row| !row.is_erased()).map(|row| self.evidence_in(row)).collect()
+        self.first_records_of(id, usize::MAX)
+    }
+
+    fn first_records_of(&self, id: SourceId, most: usize) -> Result<Vec<Evidence>> {
+        let rows = self.rows_of_source(id, most)?;
+        rows.iter().filter(|row| !row.is_erased()).map(|row| self.evidence_in(row)).collect()
     }
 
     /// Every record of the event whose first record has this id, its resolutions last.
     pub(crate) fn records_of_event(&self, event: SourceId) -> Result<Vec<Evidence>> {
-        let mut records = self.records_of(event)?;
+        self.first_records_of_event(event, usize::MAX)
+    }
+
+    /// Like [`Self::records_of_event`], with no more than `most` first records and as many resolutions.
+    pub(crate) fn first_records_of_event(&self, event: SourceId, most: usize) -> Result<Vec<Evidence>> {
+        let mut records = self.first_records_of(event, most)?;
         if let Some((session, event)) = records.first().map(Evidence::identity) {
-            records.extend(self.records_of(source_id(session, event, true))?);
+            records.extend(self.first_records_of(source_id(session, event, true), most)?);
         }
         Ok(records)
     }
 
-    /// An event's resolution if it has one, else its first record.
+    /// An event's resolution if it has one, else its first record. What was imported here outranks a form that differs.
     pub(crate) fn newest(&self, session: &str, event: &str) -> Result<Option<Evidence>> {
-        let records = self.records_of_event(source_id(session, event, false))?.into_iter();
-        let own = records.filter(|evidence| evidence.identity() == (session, event));
-        Ok(own.min_by_key(|evidence| (evidence.resolves().is_none(), evidence.record.is_open_decision())))
+        let mut records = self.records_of_event(source_id(session, event, false))?;
+        records.retain(|evidence| evidence.identity() == (session, event));
+        let (own, received) = self.by_origin(records)?;
+        let agreeing: Vec<_> = received.into_iter().filter(|form| form.differing(&own).is_none()).collect();
+        let forms = own.into_iter().chain(agreeing);
+        Ok(forms.min_by_key(|evidence| (evidence.resolves().is_none(), evidence.record.is_open_decision())))
+    }
+
+    /// The ledger's own records among these, and those that it has only received.
+    pub(crate) fn by_origin(&self, records: Vec<Evidence>) -> Result<(Vec<Evidence>, Vec<Evidence>)> {
+        let (mut own, mut received) = (Vec::new(), Vec::new());
+        for record in records {
+            if self.is_own(record.id())? { &mut own } else { &mut received }.push(record);
+        }
+        Ok((own, received))
     }
 
     pub(crate) fn find(&self, id: &str) -> Result<Evidence> {
@@ -231,7 +153,7 @@ impl Store {
     }
 
     fn named_source(&self, id: SourceId) -> Result<Option<Named>> {
-        match self.rows_of_source(id)?.first() {
+        match self.rows_of_source(id, 1)?.first() {
             None => Ok(first_erasure(self.erasures_of(Subject::Event(id))?)),
             // An erasure names only the first record's source id, so a resolution's is traced through its receipt.
             Some(row) if row.is_erased() => {
@@ -241,64 +163,6 @@ impl Store {
             Some(row) => self.evidence_in(row).map(|evidence| Some(Named::Record(evidence))),
         }
     }
-
-    pub(crate) fn detail(&self, evidence: Evidence) -> Result<EvidenceDetail> {
-        // Most events have no links, and a listing should not take a lock for each to learn that.
-        if self.links_to(Topic::Event(evidence.event_id()))?.is_empty() {
-            return Ok(EvidenceDetail { evidence, later: Vec::new(), erased_later: Vec::new() });
-        }
-        self.snapshot(|store| store.linked_detail(evidence))
-    }
-
-    fn linked_detail(&self, evidence: Evidence) -> Result<EvidenceDetail> {
-        let (event, mut others, mut erased_later) = (evidence.event_id(), Vec::new(), Vec::<ErasedRecord>::new());
-        for link in self.links_to(Topic::Event(event))? {
-            if link.is(EntryKind::Record) {
-                others.push(self.linked_evidence(&link)?);
-                continue;
-            }
-            let entry = self.linked_ledger_entry(&link)?;
-            if let EntryBody::FormsNoted { evidence: forms, .. } = &entry.body {
-                for &id in forms {
-                    others.push(
-                        self.evidence(id)?.ok_or_else(|| self.damaged(format_args!("the record {id} is missing")))?,
-                    );
-                }
-            }
-            if let Some((erasure, erased)) = entry.erasure().zip(entry.erased())
-                && let Some(overtaken) = erasure.later.iter().find(|overtaken| overtaken.source == event)
-            {
-                for &id in &erasure.evidence {
-                    if erased_later.iter().all(|known| known.evidence != id) {
-                        erased_later.push(ErasedRecord {
-                            relation: overtaken.relation,
-                            evidence: id,
-                            erased: erased.clone(),
-                        });
-                    }
-                }
-            }
-        }
-        Ok(EvidenceDetail { later: later_records(&evidence, others), evidence, erased_later })
-    }
-}
-
-/// Those of `others` that bear on `evidence`, with the forms of one record taken together.
-fn later_records(evidence: &Evidence, others: Vec<Evidence>) -> Vec<LaterRecord> {
-    let (mut later, mut by_event) = (Vec::<LaterRecord>::new(), HashMap::<_, Vec<usize>>::new());
-    for other in others {
-        let Some(relation) = other.relation_to(evidence) else { continue };
-        let known = by_event.entry(other.event_id()).or_default();
-        match known.iter().find(|index| later[**index].evidence.kinship(&other) == Kinship::Same) {
-            Some(&index) if later[index].forms().any(|form| form.id() == other.id()) => {}
-            Some(&index) => later[index].other_forms.push(other),
-            None => {
-                known.push(later.len());
-                later.push(LaterRecord { relation, evidence: other, other_forms: Vec::new() });
-            }
-        }
-    }
-    later
 }
 
 fn first_erasure(entries: Vec<LedgerEntry>) -> Option<Named> {

@@ -1,13 +1,17 @@
 //! One event in several forms: respelled, masked, adopted, first seen after it was resolved, or really different.
 
 use super::append::Writer;
-use crate::problem::Result;
+use crate::problem::{Code, Problem, Result};
 use crate::record::{EntryBody, Evidence, LedgerEntry, Relation, changed_fields, is_adoption, is_resolution, now_text};
 use crate::secrets::{changed_fields_masked, holds_marker};
 
-/// How one record of an event stands to another. It depends on the two alone, so that all clones agree.
+/// How many forms of one event are compared with each other. Any more are taken to differ, since anyone who can push
+/// can plant thousands.
+pub(crate) const MAX_COMPARED: usize = 16;
+
+/// How one record of an event compares with another. It depends on the two alone, so that all clones agree.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kinship {
+pub(crate) enum Comparison {
     Same,
     Resolves,
     IsResolvedBy,
@@ -15,46 +19,59 @@ pub(crate) enum Kinship {
 }
 
 impl Evidence {
-    pub(crate) fn kinship(&self, other: &Self) -> Kinship {
+    pub(crate) fn compare(&self, other: &Self) -> Comparison {
         if self.sealed.json == other.sealed.json {
-            return Kinship::Same;
+            return Comparison::Same;
         }
         let (ours, theirs) = (&*self.record, &*other.record);
         let is_masked = holds_marker(&self.sealed) || holds_marker(&other.sealed);
         let mut changed = if is_masked { changed_fields_masked } else { changed_fields }(ours, theirs);
         changed.retain(|field| field != "project_key" || !(is_adoption(ours, theirs) || is_adoption(theirs, ours)));
         match () {
-            () if changed.is_empty() => Kinship::Same,
-            () if is_resolution(theirs, ours, &changed) => Kinship::Resolves,
-            () if is_resolution(ours, theirs, &changed) => Kinship::IsResolvedBy,
-            () => Kinship::Differs,
+            () if changed.is_empty() => Comparison::Same,
+            () if is_resolution(theirs, ours, &changed) => Comparison::Resolves,
+            () if is_resolution(ours, theirs, &changed) => Comparison::IsResolvedBy,
+            () => Comparison::Differs,
         }
     }
 
-    /// What this record did to `earlier`, if anything.
-    pub(super) fn relation_to(&self, earlier: &Self) -> Option<Relation> {
+    /// One of these forms of the same event that says something else.
+    pub(crate) fn differing<'a>(&self, forms: &'a [Self]) -> Option<&'a Self> {
+        forms.iter().find(|form| self.compare(form) == Comparison::Differs)
+    }
+
+    /// What this record did to `earlier`, if anything. Without `is_compared`, another form of the event differs.
+    pub(super) fn relation_to(&self, earlier: &Self, is_compared: bool) -> Option<Relation> {
         if self.identity() != earlier.identity() {
             return self.relation_to_event(earlier.event_id());
         }
-        match self.kinship(earlier) {
-            Kinship::Resolves => Some(Relation::Resolved),
-            Kinship::Differs => Some(Relation::Contradicted),
-            Kinship::Same | Kinship::IsResolvedBy => None,
+        match if is_compared || self.id() == earlier.id() { self.compare(earlier) } else { Comparison::Differs } {
+            Comparison::Resolves => Some(Relation::Resolved),
+            Comparison::Differs => Some(Relation::Contradicted),
+            Comparison::Same | Comparison::IsResolvedBy => None,
         }
     }
 }
 
 impl Writer {
-    /// Appends a record beside those of its event that are `held`. Returns one that it really differs from, if any.
-    pub(crate) fn append_form(&mut self, record: &Evidence, held: &[Evidence]) -> Result<Option<Evidence>> {
-        self.append_evidence(&[&*record.sealed])?;
-        let differing = held.iter().find(|other| record.kinship(other) == Kinship::Differs);
-        // An index could lose a form unnoticed, so the forms are also named in an entry that the links lead to.
-        if differing.is_some() || held.iter().any(|other| other.source_id() == record.source_id()) {
-            let evidence = held.iter().chain([record]).map(Evidence::id).collect();
-            let body = EntryBody::FormsNoted { subject_ref: record.event_id(), evidence, differ: differing.is_some() };
-            self.append_ledger_entry(&LedgerEntry::new(&now_text()?, body))?;
+    /// Ties a record that has just been appended to the `first` of its event. An index could lose a form unnoticed, so
+    /// each is also named in an entry that the links lead to.
+    pub(crate) fn note_form(&mut self, record: &Evidence, first: &Evidence, differ: bool) -> Result<()> {
+        // A resolution has a link of its own.
+        if record.resolves().is_some() && !differ {
+            return Ok(());
         }
-        Ok(differing.cloned())
+        let body =
+            EntryBody::FormsNoted { subject_ref: record.event_id(), evidence: vec![first.id(), record.id()], differ };
+        self.append_ledger_entry(&LedgerEntry::new(&now_text()?, body))
     }
+}
+
+pub(crate) fn differing_forms(new: &Evidence, held: &Evidence) -> Problem {
+    let (new, held) = (new.id(), held.id());
+    let message = format!(
+        "{new} and {held} are one event, and really differ; both are kept, and a claim that cites one is withheld until \
+         it is admitted with --despite the other"
+    );
+    Problem::new(Code::DifferingForms, message)
 }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use sha2::{Digest as _, Sha256};
 
+use super::detail::Sequel;
 use super::erase::Erasures;
 use super::rows::Row;
 use super::store::Store;
@@ -155,6 +156,7 @@ pub(super) struct Checked {
     sums: Sums,
     buckets: HashMap<usize, Arc<[Link]>>,
     wide_records: HashMap<u64, Evidence>,
+    pub(super) long_sequels: HashMap<SourceId, Arc<Sequel>>,
     pub(super) erasures: Option<Arc<Erasures>>,
 }
 
@@ -187,6 +189,7 @@ impl Store {
 
     pub(super) fn insert_links(&self, links: &[Link]) -> Result<()> {
         let mut checked = self.checked.borrow_mut();
+        checked.long_sequels.clear();
         for link @ Link { topic, position, kind, mark } in links {
             self.change("INSERT INTO links VALUES (?1, ?2, ?3, ?4)", (topic, position, kind, mark))?;
             checked.sums.add(link);
@@ -197,6 +200,7 @@ impl Store {
 
     pub(super) fn delete_links(&self, links: &[Link]) -> Result<()> {
         let mut checked = self.checked.borrow_mut();
+        checked.long_sequels.clear();
         for link @ Link { topic, position, .. } in links {
             self.change("DELETE FROM links WHERE topic = ?1 AND position = ?2", (topic, position))?;
             checked.sums.subtract(link);

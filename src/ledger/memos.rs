@@ -9,14 +9,20 @@ pub(crate) enum Memo {
     SigningKey,
     /// Erased text may still lie in unused parts of the file.
     UnfinishedErasure,
-    /// The Git remote that it last synced with.
+    /// The Git remote that is this ledger's own.
     Remote,
+    /// The remote that a ledger of format 2 last synced with, which may have been a mirror.
+    EarlierRemote,
+    /// The last pin that chose between branches of the team's chain.
+    Branch,
     /// How far it has imported the Git ref of evidence.
     GitImport,
     /// How far it has been exported to that ref.
     GitExport,
-    /// When the team's ref last had all that this ledger could share.
-    Sync,
+    /// How far it has taken what is on the team's ref.
+    Received,
+    /// How far that ref has been given what this ledger could share.
+    Sent,
 }
 
 impl Memo {
@@ -24,10 +30,13 @@ impl Memo {
         match self {
             Self::SigningKey => "signing_key",
             Self::UnfinishedErasure => "unfinished_erasure",
-            Self::Remote => "remote",
+            Self::Remote => "own_remote",
+            Self::EarlierRemote => "remote",
+            Self::Branch => "branch",
             Self::GitImport => "git_import",
             Self::GitExport => "git_export",
-            Self::Sync => "sync",
+            Self::Received => "received",
+            Self::Sent => "sync",
         }
     }
 }

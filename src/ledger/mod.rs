@@ -9,6 +9,7 @@ mod checkpoint;
 mod claim_rows;
 mod content;
 mod copy;
+mod detail;
 mod erase;
 mod filter;
 mod find;
@@ -20,9 +21,9 @@ mod links;
 mod memos;
 mod migrate;
 mod open;
+mod origin;
 mod plan;
 mod proof;
-mod recent;
 mod rows;
 mod scan;
 mod store;
@@ -44,18 +45,20 @@ pub(crate) use bookmark::Bookmark;
 pub(crate) use cache::{Cache, CacheFile};
 pub(crate) use changes::Changes;
 pub(crate) use checkpoint::Milestone;
+pub use detail::{ErasedRecord, EvidenceDetail, EvidenceRow, LaterRecord};
 pub use filter::{Filter, TimeBound};
+pub use find::Found;
 pub(crate) use find::Named;
-pub use find::{ErasedRecord, EvidenceDetail, EvidenceRow, Found, LaterRecord};
-pub(crate) use forms::Kinship;
+pub(crate) use forms::{Comparison, MAX_COMPARED, differing_forms};
 pub use ids::Ids;
 pub(crate) use incoming::Incoming;
 pub use key::PublicKey;
 pub(crate) use memos::Memo;
 pub(crate) use open::Access;
+pub(crate) use origin::{FETCHED_REFS, ItemId, MAX_ITEM_BYTES, Origin};
 pub(crate) use plan::{Edits, Plan};
 pub use proof::Proof;
-pub(crate) use store::{Head, Store};
+pub(crate) use store::{FORMAT, Head, Store};
 pub use verify::Verified;
 
 use crate::canonical::Digest;
@@ -69,8 +72,8 @@ use crate::project::Project;
 pub struct Ledger {
     pub(crate) project: Project,
     /// Whether it was found, and not named.
-    is_default: bool,
-    is_untouched: bool,
+    pub(crate) is_default: bool,
+    pub(crate) is_untouched: bool,
     wait: Duration,
     listener: Option<Listener>,
     pins: Vec<Digest>,

@@ -37,7 +37,7 @@ impl Ledger {
     /// Takes the write lock of the ledger that `store` was opened on. A dry run gets a copy to write to.
     pub(crate) fn lock(&self, mut store: Store) -> Result<Writer> {
         if self.is_untouched {
-            return Writer::begin(store.temporary_copy()?.migrated(|| false)?);
+            return Writer::begin(store.temporary_copy()?.migrated(&self.project)?);
         }
         loop {
             store.widen_cache()?;
@@ -77,8 +77,8 @@ impl Ledger {
         self.check_same(&store, file, others)?;
         match access {
             Access::AsItIs => Ok(store),
-            _ if self.is_untouched => store.overlaid(),
-            _ => store.migrated(|| self.project.key_file().is_ok_and(|key| key.exists())),
+            _ if self.is_untouched => store.overlaid(&self.project),
+            _ => store.migrated(&self.project),
         }
     }
 

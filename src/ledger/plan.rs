@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
+use super::append::{Hashed, Writer};
+use super::forms::{Comparison, differing_forms};
 use super::incoming::Incoming;
 use super::store::Store;
 use crate::canonical::{EvidenceId, SourceId};
@@ -29,17 +31,22 @@ pub(crate) struct Plan<'a> {
     /// The evidence that each record is, whether new or already there.
     pub(crate) evidence: Vec<EvidenceId>,
     pub(crate) new: Vec<Cow<'a, Sealed>>,
+    /// Records that had only been received, and are now the ledger's own too.
+    adopted: Vec<EvidenceId>,
+    /// Each new record of an event that was received in another form, with the event's first record and whether they differ.
+    forms: Vec<(Evidence, Evidence, bool)>,
     /// The conflicts and refusals, each with the index of its record.
     pub(crate) conflicts: Vec<(usize, Problem)>,
     /// The indexes of the records that were passed over, because their events have been erased.
     erased: Vec<usize>,
-    /// What was found of secrets.
+    /// What was found of secrets and of differing forms.
     warnings: Vec<Problem>,
     new_sources: HashMap<SourceId, usize>,
     new_evidence: HashSet<EvidenceId>,
 }
 
-enum Comparison<'a> {
+/// How one record fits with what is held.
+enum Fit<'a> {
     Known(EvidenceId),
     New(Cow<'a, Sealed>),
     Conflict(Problem),
@@ -66,37 +73,62 @@ impl<'a> Plan<'a> {
             // The stores have nothing to add about the first record of an event that none of them knows.
             let is_first = || record.resolves.is_none() && !plan.new_sources.contains_key(&record.id);
             let stores = if are_unknown && is_first() { &[] } else { stores };
-            let comparison = plan.compare(record, stores, edits, is_masking)?;
-            if incoming.has_secret(index) && !matches!(comparison, Comparison::Conflict(_)) {
-                let held = stores.first().map(|store| store.records_of_event(record.resolves.unwrap_or(record.id)));
+            let (fit, held) = plan.compare(record, stores, edits, is_masking)?;
+            if incoming.has_secret(index) && !matches!(fit, Fit::Conflict(_)) {
+                let forms = stores.first().map(|store| store.records_of_event(record.resolves.unwrap_or(record.id)));
                 let problems = incoming.secret_problems(
                     index,
-                    matches!(comparison, Comparison::New(_)),
-                    &held.transpose()?.unwrap_or_default(),
+                    matches!(fit, Fit::New(_)),
+                    &forms.transpose()?.unwrap_or_default(),
                 );
                 let (refusals, warnings): (Vec<_>, _) =
                     problems.into_iter().partition(|problem| problem.code == Code::SecretRefused);
                 plan.conflicts.extend(refusals.into_iter().take(1).map(|refusal| (index, refusal)));
                 plan.warnings.extend(warnings.into_iter().take(MAX_PROBLEMS - plan.warnings.len()));
             }
-            match comparison {
-                Comparison::Known(id) => plan.evidence.push(id),
-                Comparison::New(new) if plan.holds_evidence(new.evidence_id, stores)? => {
+            match fit {
+                Fit::Known(id) => plan.evidence.push(id),
+                Fit::New(new) if plan.holds_evidence(new.evidence_id, stores)? => {
                     plan.conflicts.push((index, clash(&new.record())));
                 }
-                Comparison::New(new) => {
+                Fit::New(new) => {
+                    plan.set_beside(&new, &held, index);
                     plan.evidence.push(new.evidence_id);
                     plan.new_evidence.insert(new.evidence_id);
                     plan.new_sources.insert(new.id, plan.new.len());
                     plan.new.push(new);
                 }
-                Comparison::Conflict(problem) => plan.conflicts.push((index, problem)),
+                Fit::Conflict(problem) => plan.conflicts.push((index, problem)),
             }
             if plan.conflicts.len() >= MAX_PROBLEMS {
                 break;
             }
         }
+        if let Some(store) = stores.first().filter(|_| !are_unknown) {
+            plan.adopted = store.received_among(&plan.evidence)?;
+        }
         Ok(plan)
+    }
+
+    /// Notes how a new record stands to the forms of its event that were received.
+    fn set_beside(&mut self, new: &Sealed, received: &[Evidence], index: usize) {
+        let Some(first) = received.first() else { return };
+        let new = Evidence::from(new.clone());
+        let differing = new.differing(received);
+        if let Some(other) = differing.filter(|_| self.warnings.len() < MAX_PROBLEMS) {
+            self.warnings.push(differing_forms(&new, other).at(format!("/events/{index}")));
+        }
+        self.forms.push((new, first.clone(), differing.is_some()));
+    }
+
+    /// `hashed` may save hashing the new records again.
+    pub(crate) fn carry_out(&self, writer: &mut Writer, hashed: Option<&Hashed<'_>>) -> Result<()> {
+        match hashed {
+            Some(hashed) => writer.append_hashed(&self.new, hashed)?,
+            None => writer.append_evidence(&self.new)?,
+        }
+        self.forms.iter().try_for_each(|(record, first, differ)| writer.note_form(record, first, *differ))?;
+        self.adopted.iter().try_for_each(|id| writer.store().mark_own(*id))
     }
 
     fn with_room_for(new: usize) -> Self {
@@ -121,9 +153,9 @@ impl<'a> Plan<'a> {
         Some(Problem::new(Code::EventErased, message).at(format!("/events/{first}")))
     }
 
-    /// Whether it can be carried out, and would append something.
+    /// Whether it can be carried out, and would change the ledger.
     pub(crate) fn writes(&self) -> bool {
-        self.conflicts.is_empty() && !self.new.is_empty()
+        self.conflicts.is_empty() && !(self.new.is_empty() && self.adopted.is_empty())
     }
 
     /// The conflicts of a plan whose records are a session's events.
@@ -133,24 +165,45 @@ impl<'a> Plan<'a> {
         })
     }
 
-    fn compare(&self, sealed: &'a Sealed, stores: &[&Store], edits: Edits, is_masking: bool) -> Result<Comparison<'a>> {
+    /// Also returns the forms of the event that the ledger has only received.
+    fn compare(
+        &self,
+        sealed: &'a Sealed,
+        stores: &[&Store],
+        edits: Edits,
+        is_masking: bool,
+    ) -> Result<(Fit<'a>, Vec<Evidence>)> {
         let mut held = self.held(sealed.resolves.unwrap_or(sealed.id), stores)?;
-        if held.is_empty() {
-            return Ok(if sealed.resolves.is_none() {
-                Comparison::New(Cow::Borrowed(sealed))
-            } else {
-                let what = "resolves a decision that was never recorded as open";
-                Comparison::Conflict(conflict(Code::ImmutableConflict, &sealed.record(), what))
-            });
-        }
-        let (session, event) = held[0].identity();
+        let Some((session, event)) = held.first().map(Evidence::identity) else {
+            let what = "resolves a decision that was never recorded as open";
+            let orphan = |_| Fit::Conflict(conflict(Code::ImmutableConflict, &sealed.record(), what));
+            return Ok((sealed.resolves.map_or(Fit::New(Cow::Borrowed(sealed)), orphan), held));
+        };
         held.extend(self.held(source_id(session, event, true), stores)?);
         if held.iter().any(|stored| stored.sealed.json == sealed.json) {
-            return Ok(Comparison::Known(sealed.evidence_id));
+            return Ok((Fit::Known(sealed.evidence_id), Vec::new()));
+        }
+        let record = Evidence::from(sealed.clone());
+        if held.iter().any(|stored| stored.identity() != record.identity()) {
+            return Ok((Fit::Conflict(clash(&record.record)), Vec::new()));
         }
         // A resolution that was recorded elsewhere has been through both edits there.
         let edits = if sealed.resolves.is_some() { Edits { resolutions: true, adoptions: true } } else { edits };
-        Ok(against_held(&sealed.record(), &held, edits, is_masking || holds_marker(sealed)))
+        let (own, received) = match stores.first() {
+            Some(store) => store.by_origin(held)?,
+            None => (held, Vec::new()),
+        };
+        // Only what was imported here can stand in the way, or whoever can push could block a session's next event.
+        let by_own = against_own(&record.record, &own, edits, is_masking || holds_marker(sealed));
+        let is_so = |wanted| received.iter().find(|form| record.compare(form) == wanted);
+        let fit = match (by_own, is_so(Comparison::Same)) {
+            (Some(known @ Fit::Known(_)), _) => known,
+            (_, Some(same)) => Fit::Known(same.id()),
+            (Some(fit), None) => fit,
+            (None, None) if edits.resolutions && is_so(Comparison::Resolves).is_some() => resolution(&record.record),
+            (None, None) => Fit::New(Cow::Borrowed(sealed)),
+        };
+        Ok((fit, received))
     }
 
     fn held(&self, id: SourceId, stores: &[&Store]) -> Result<Vec<Evidence>> {
@@ -172,11 +225,8 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// Sets a record against those of its event that are held already. Clones may have given it several forms.
-fn against_held(record: &SourceRecord, held: &[Evidence], edits: Edits, is_masking: bool) -> Comparison<'static> {
-    if held.iter().any(|stored| stored.identity() != (&record.trace_id, &record.span_id)) {
-        return Comparison::Conflict(clash(record));
-    }
+/// Sets a record against those of its event that were imported here, if there are any.
+fn against_own(record: &SourceRecord, held: &[Evidence], edits: Edits, is_masking: bool) -> Option<Fit<'static>> {
     let compare = |stored: &Evidence| match changed_fields(&stored.record, record) {
         changed if !changed.is_empty() && (is_masking || holds_marker(&stored.sealed)) => {
             changed_fields_masked(&stored.record, record)
@@ -193,28 +243,26 @@ fn against_held(record: &SourceRecord, held: &[Evidence], edits: Edits, is_maski
     let same =
         outcomes.iter().filter(|(_, (changed, _))| changed.is_empty()).min_by_key(|(_, (_, needs_flag))| *needs_flag);
     if let Some((stored, (_, needs_adoption))) = same {
-        return if *needs_adoption {
-            Comparison::Conflict(adopted(record, ""))
-        } else {
-            Comparison::Known(stored.id())
-        };
+        return Some(if *needs_adoption { Fit::Conflict(adopted(record, "")) } else { Fit::Known(stored.id()) });
     }
-    let (stored, (changed, needs_adoption)) = (outcomes.iter())
-        .max_by_key(|(stored, (changed, _))| {
-            (!stored.record.is_open_decision(), is_resolution(&stored.record, record, changed))
-        })
-        .expect("something is held");
-    Comparison::Conflict(if is_resolution(record, &stored.record, changed) && stored.resolves().is_none() {
+    let (stored, (changed, needs_adoption)) = (outcomes.iter()).max_by_key(|(stored, (changed, _))| {
+        (!stored.record.is_open_decision(), is_resolution(&stored.record, record, changed))
+    })?;
+    Some(Fit::Conflict(if is_resolution(record, &stored.record, changed) && stored.resolves().is_none() {
         reopened(record, changed)
     } else if !is_resolution(&stored.record, record, changed) {
         edited(record, &compare(stored))
     } else if *needs_adoption {
         adopted(record, if edits.resolutions { "" } else { ", and with --record-resolutions as it was resolved too" })
     } else if edits.resolutions {
-        return Comparison::New(Cow::Owned(Draft { is_resolution: true, ..record.draft() }.seal()));
+        return Some(resolution(record));
     } else {
         resolved(record, changed)
-    })
+    }))
+}
+
+fn resolution(record: &SourceRecord) -> Fit<'static> {
+    Fit::New(Cow::Owned(Draft { is_resolution: true, ..record.draft() }.seal()))
 }
 
 fn conflict(code: Code, record: &SourceRecord, what: &str) -> Problem {

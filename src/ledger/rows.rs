@@ -92,8 +92,9 @@ impl Store {
         Ok(self.query(select!("WHERE position = ?1"), [position], Row::read)?.pop())
     }
 
-    pub(super) fn rows_of_source(&self, id: SourceId) -> Result<Vec<Row>> {
-        self.query(select!("WHERE source = ?1 ORDER BY position"), [id.key()], Row::read)
+    pub(super) fn rows_of_source(&self, id: SourceId, most: usize) -> Result<Vec<Row>> {
+        let limit = i64::try_from(most).unwrap_or(i64::MAX);
+        self.query(select!("WHERE source = ?1 ORDER BY position LIMIT ?2"), [id.key(), limit], Row::read)
     }
 
     pub(super) fn row_of_evidence(&self, id: EvidenceId) -> Result<Option<Row>> {

@@ -5,8 +5,9 @@ use std::rc::Rc;
 
 use rayon::prelude::*;
 
+use super::detail::EvidenceDetail;
 use super::filter::Filter;
-use super::find::{EvidenceDetail, unknown};
+use super::find::unknown;
 use super::rows::Row;
 use super::store::Store;
 use super::tree::Frontier;

@@ -14,7 +14,7 @@ use super::tree::Hash;
 use crate::problem::{Code, Problem, Result};
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"PRFP");
-pub(super) const FORMAT: u8 = 2;
+pub(crate) const FORMAT: u8 = 3;
 const PAGE_BYTES: u32 = 8 << 10;
 /// `EXTRA` is `FULL` and a sync of the folder, without which a power cut can bring back the journal and undo a commit.
 const SETTINGS: &str = "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON";
@@ -208,9 +208,12 @@ impl Store {
 
     /// Like [`Self::snapshot`], for work that follows no link and must run on a damaged ledger too.
     pub(super) fn transaction<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
-        let _transaction =
+        let transaction =
             self.connection.is_autocommit().then(|| self.sql(Connection::unchecked_transaction)).transpose()?;
-        read()
+        let found = read();
+        // All that reading may write is a memo, which is not worth failing for.
+        let _ = transaction.map(rusqlite::Transaction::commit);
+        found
     }
 
     pub(super) fn query<T>(

@@ -49,7 +49,7 @@ fn grow() -> (Store, Reference, Vec<Vec<u8>>) {
         let mut writer = Writer::begin(store).unwrap();
         writer.append_evidence(&[&sealed]).unwrap();
         store = writer.commit().unwrap();
-        let created_at = &store.rows_of_source(sealed.id).unwrap()[0].created_at;
+        let created_at = &store.rows_of_source(sealed.id, 1).unwrap()[0].created_at;
         entries.extend(sealed.entries(created_at));
     }
     let mut reference = Reference::default();

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::links::{Link, Sums};
 use super::rows::Row;
-use super::store::{FORMAT, Head, Store};
+use super::store::{Head, Store};
 use super::tree::Frontier;
 use super::{Access, Ledger};
 use crate::problem::{Code, Problem, Result};
@@ -59,8 +59,7 @@ impl Store {
         let (head, rows, nodes, links) = self.transaction(|| {
             let head = self.stored_head()?;
             // Nothing reads the links of an earlier format: the migration makes them anew.
-            let links =
-                if self.format == FORMAT { Some((self.count("links")?, self.stored_sums(head.size)?)) } else { None };
+            let links = if self.format > 1 { Some((self.count("links")?, self.stored_sums(head.size)?)) } else { None };
             Ok((head, self.count("entries")?, self.count("nodes")?, links))
         })?;
         let (mut link_count, mut sums) = (0, Sums::default());

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::ENTRY_VERSION;
 use super::history::{EntryKind, IdentityBasis};
 use super::link::Relation;
-use super::statement::SignedStatement;
+use super::statement::{Act, SignedStatement};
 use crate::canonical::{ClaimId, Digest, EntryId, EvidenceId, Leaf, SourceId, compact};
 
 /// An entry about the ledger itself.
@@ -76,7 +76,7 @@ pub enum Subject {
 }
 
 /// An event that another revised or corrected.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Overtaken {
     pub(crate) relation: Relation,
@@ -150,6 +150,16 @@ impl LedgerEntry {
     pub(crate) fn erased(&self) -> Option<Erased> {
         let Erasure { reason, reviewer, .. } = self.erasure()?;
         Some(Erased { reason: reason.clone(), reviewer: reviewer.clone(), created_at: self.created_at.clone() })
+    }
+}
+
+impl Erasure {
+    /// The `evidence` and `later` of its statement, if it has one. The entry adds what this ledger alone held.
+    pub(crate) fn as_signed(&self) -> Option<(Vec<EvidenceId>, Vec<Overtaken>)> {
+        match self.signed.as_ref()?.understood()?.act {
+            Act::Erase { evidence, later, .. } => Some((evidence, later)),
+            _ => None,
+        }
     }
 }
 

@@ -175,6 +175,8 @@ impl ClaimAction {
             Self::RevisionRequested(_) => EntryKind::RevisionRequested,
             Self::Superseded { .. } => EntryKind::Superseded,
             Self::Withdrawn { .. } => EntryKind::Withdrawn,
+            // An erasure is kept among a claim's entries only when it does not count as one.
+            Self::Received { signed, .. } if signed.kind() == EntryKind::Erased => EntryKind::Rejected,
             Self::Received { signed, .. } => signed.kind(),
         }
     }
@@ -286,7 +288,7 @@ impl fmt::Display for ClaimEntry {
                 let act = signed.understood().map(|statement| statement.act);
                 let done = match &act {
                     Some(Act::Admit(_)) => "admitted".into(),
-                    Some(Act::Reject { .. }) => "rejected".into(),
+                    Some(Act::Reject { .. } | Act::Erase { .. }) => "rejected".into(),
                     Some(Act::RequestChanges { .. }) => "sent back for changes".into(),
                     Some(Act::Withdraw { .. }) => "withdrawn".into(),
                     Some(Act::Supersede { superseded_by, .. }) => format!("superseded by {superseded_by},"),

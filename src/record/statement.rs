@@ -87,13 +87,31 @@ impl SignedStatement {
         Statement::deserialize(&self.statement).ok().filter(|typed| serde_json::json!(typed) == self.statement)
     }
 
-    pub(crate) fn reviewer(&self) -> &str {
-        self.statement["reviewer"].as_str().unwrap_or_default()
+    /// One of the few keys that mean the same in every release, and so can be read without understanding the rest.
+    fn text(&self, key: &str) -> &str {
+        self.statement[key].as_str().unwrap_or_default()
     }
 
-    /// The claim that it names, understood or not.
+    pub(crate) fn reviewer(&self) -> &str {
+        self.text("reviewer")
+    }
+
+    pub(crate) fn created_at(&self) -> &str {
+        self.text("created_at")
+    }
+
+    pub(crate) fn team(&self) -> Option<Digest> {
+        self.text("team").parse().ok()
+    }
+
+    /// The team statement that it says it continues.
+    pub(crate) fn previous(&self) -> Option<Digest> {
+        self.text("previous").parse().ok()
+    }
+
+    /// The claim that it names.
     pub(crate) fn claim(&self) -> Option<ClaimId> {
-        self.statement["claim"].as_str()?.parse().ok()
+        self.text("claim").parse().ok()
     }
 
     pub(crate) fn kind(&self) -> EntryKind {

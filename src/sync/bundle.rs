@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::item::{MAX_ITEM_BYTES, Offer, over_limits};
-use super::parcel::{Contents, TeamPapers};
-use super::receive::receive;
+use super::parcel::{Choice, Packer, erased_events};
+use super::receive::{Intake, receive};
 use crate::canonical::{ClaimId, Digest, respell};
-use crate::claims::{Case, Citation, ClaimState, Judged, Rules, stored_chain};
+use crate::claims::{Case, Citation, ClaimState, Judged, Rules};
 use crate::file::{read_bytes, too_large};
 use crate::ledger::{Access, Ledger, Store, Writer};
 use crate::problem::{Code, Problem, Result};
-use crate::record::{Claim, ClaimEntry, LedgerEntry, SshKey, Subject};
+use crate::record::{Claim, ClaimEntry, EntryKind, SshKey, Subject};
 use crate::text::decode;
 use crate::trace::wire::ObjectOnly;
 
@@ -55,21 +55,37 @@ pub struct AuditedClaim {
     pub reviewers: Vec<String>,
     /// What it cites.
     pub evidence: Vec<Citation>,
-    /// Every key that the team has given to those members.
+    /// What members have signed about it.
     #[serde(skip)]
-    pub keys: Vec<(String, SshKey)>,
-    /// Its statements.
-    #[serde(skip)]
-    pub history: Vec<ClaimEntry>,
+    pub statements: Vec<AuditedStatement>,
+}
+
+/// A statement whose signature verifies.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct AuditedStatement {
+    /// What was done, and by whom.
+    pub entry: ClaimEntry,
+    /// When, by the signer's clock.
+    pub signed_at: String,
+    /// The key that signed.
+    pub key: SshKey,
+    /// False of an admission by a key that was revoked, or had been removed.
+    pub counts: bool,
 }
 
 impl Audit {
     /// Whether every item verifies, there is a claim, and every claim is admitted.
     #[must_use]
     pub fn holds(&self) -> bool {
-        self.ignored.is_empty()
-            && !self.claims.is_empty()
-            && self.claims.iter().all(|claim| claim.state == ClaimState::Admitted)
+        self.is_genuine() && self.claims.iter().all(|claim| claim.state == ClaimState::Admitted)
+    }
+
+    /// Whether every item verifies, there is a claim, and none lacks its evidence. Its claims may have been taken back.
+    #[must_use]
+    pub fn is_genuine(&self) -> bool {
+        let mut cited = self.claims.iter().flat_map(|claim| &claim.evidence);
+        self.ignored.is_empty() && !self.claims.is_empty() && cited.all(|citation| !citation.is_missing())
     }
 }
 
@@ -86,20 +102,19 @@ impl Bundle {
                     "a bundle holds signed reviews, and this ledger has no team; see `proofpress team create`",
                 )
             })?;
-            let (papers, mut erased) = (TeamPapers::of(store, &chain)?, HashSet::new());
-            let mut items = papers.chain.clone();
+            let mut packer = Packer::new(store, &chain, &|_| false, Choice::Named, &not_secrets);
+            let (mut items, mut erased) = (packer.team_statements()?, HashSet::new());
             for &id in claims {
-                let parcel = Contents::of(store, Case::load(store, id)?)?.pack();
-                let dispatch = parcel.dispatch(|_| false, &papers, &chain, &not_secrets);
-                if let Some(problem) = dispatch.kept_back {
+                let case = Case::load(store, id)?;
+                let parcel = packer.parcel(id)?;
+                if let Some(problem) = parcel.kept_back {
                     return Err(Problem { code: Code::ClaimWithheld, ..problem });
                 }
-                items.extend(dispatch.items);
-                erased.extend(erased_events(store, &parcel.case)?);
+                items.extend(parcel.items);
+                erased.extend(erased_events(store, &case)?);
             }
-            items.extend(
-                papers.erasures.into_iter().filter(|(subject, _)| erased.contains(subject)).map(|(_, item)| item),
-            );
+            let erasures = packer.erasures()?.into_iter().filter(|erasure| erased.contains(&erasure.subject));
+            items.extend(erasures.map(|erasure| erasure.item));
             Ok(items)
         })?;
         let mut seen = HashSet::new();
@@ -158,35 +173,35 @@ impl Bundle {
             .and_then(respell)
         {
             Some(json) => Offer::read(format!("item {index}"), json.as_bytes()),
-            None => Offer { place: format!("item {index}"), subject: None, item: Err(over_limits()) },
+            None => Offer::refused(format!("item {index}"), over_limits()),
         };
         let offers: Vec<_> = items.into_par_iter().enumerate().map(offer).collect();
 
         let mut writer = Writer::begin(Store::in_memory()?)?;
-        let mut ignored = receive(&mut writer, &offers, pins)
-            .map_err(|problem| match problem.code {
+        let Intake { chain, mut ignored, .. } =
+            receive(&mut writer, &offers, pins).map_err(|problem| match problem.code {
                 Code::TeamMismatch => {
                     Problem::new(Code::TeamMismatch, "the bundle does not hold the chain of the team that --team names")
                 }
                 _ => problem,
-            })?
-            .ignored;
+            })?;
+        chain.open_fork().map_or(Ok(()), Err)?;
         let store = writer.store();
-        let chain = stored_chain(store)?.ok_or_else(malformed)?;
         let rules = Rules::of_team(chain.clone(), store)?;
         let audited = |judged: Judged| {
             let (claim, state) = (judged.claim().clone(), judged.assessment.state);
             let holding = judged.assessment.holding.into_iter().filter(|_| state == ClaimState::Admitted);
             let mut reviewers: Vec<_> = holding.map(|admitted| admitted.reviewer).collect();
             reviewers.dedup();
-            let mut keys: Vec<_> = reviewers
-                .iter()
-                .flat_map(|handle| chain.keys_ever_of(handle).map(|key| (handle.clone(), key.clone())))
-                .collect();
-            keys.sort_unstable();
-            let (required_action, evidence, history) =
-                (judged.required_action, judged.case.citations, judged.case.history);
-            AuditedClaim { claim, state, required_action, reviewers, evidence, keys, history }
+            let audited = |entry: ClaimEntry| {
+                let signed = entry.action.signed()?;
+                let statement = chain.authenticate(signed).ok()?;
+                let counts = chain.counts(&statement) || entry.action.kind() != EntryKind::Admitted;
+                Some(AuditedStatement { signed_at: signed.created_at().into(), key: statement.key, counts, entry })
+            };
+            let statements = judged.case.history.into_iter().filter_map(audited).collect();
+            let (required_action, evidence) = (judged.required_action, judged.case.citations);
+            AuditedClaim { claim, state, required_action, reviewers, evidence, statements }
         };
         let claims = Judged::load_all(store, &rules)?.into_iter().map(audited).collect();
         let erased = store.erasures()?;
@@ -194,16 +209,4 @@ impl Bundle {
         ignored.extend(erased.map(|claim| Problem::new(Code::Erased, format!("{claim} has been erased"))));
         Ok(Audit { team: chain.id(), head: chain.head(), claims, ignored })
     }
-}
-
-/// The erased events that a claim cites, or that overtook its evidence.
-fn erased_events(store: &Store, case: &Case) -> Result<Vec<Subject>> {
-    let overtaking = case.evidence().flat_map(|detail| &detail.erased_later).map(|later| later.evidence);
-    let mut subjects = Vec::new();
-    for id in case.citations.iter().map(|citation| citation.id).chain(overtaking) {
-        subjects.extend(
-            store.erasures_of_receipt(id)?.iter().filter_map(LedgerEntry::erasure).map(|erasure| erasure.subject_ref),
-        );
-    }
-    Ok(subjects)
 }

@@ -7,11 +7,12 @@ use serde_json::value::RawValue;
 use crate::canonical::{ClaimId, Digest, SourceId, compact};
 use crate::claims::could_be_proposed;
 use crate::exchange::rebuild;
+use crate::ledger::ItemId;
+pub(super) use crate::ledger::MAX_ITEM_BYTES;
 use crate::problem::{Code, Problem, Result};
 use crate::record::{Claim, Evidence, SignedStatement, Subject};
 use crate::text::count_values;
 
-pub(super) const MAX_ITEM_BYTES: usize = 16 << 20;
 const MAX_ITEM_VALUES: usize = 200_000;
 
 #[derive(Clone)]
@@ -28,6 +29,10 @@ pub(super) struct Packed {
     pub(super) path: String,
     /// What an erasure would have to name to take it off the ref.
     pub(super) subject: Option<Subject>,
+    /// `None` for a statement.
+    pub(super) id: Option<ItemId>,
+    /// Whether the sender holds it just so. If not, the sender has yet to take it from the ref.
+    pub(super) is_held: bool,
 }
 
 /// Something that claims to be an item.
@@ -40,21 +45,21 @@ pub(super) struct Offer {
 }
 
 impl Packed {
-    fn new(json: Vec<u8>, subject: Option<Subject>) -> Self {
-        Self { path: path_of(&json), json, subject }
+    fn new(json: Vec<u8>, subject: Option<Subject>, id: Option<ItemId>) -> Self {
+        Self { path: path_of(&json), json, subject, id, is_held: true }
     }
 
     pub(super) fn record(evidence: &Evidence) -> Self {
         let json = [br#"{"record":"#, &*evidence.sealed.json, b"}"].concat();
-        Self::new(json, Some(Subject::Event(evidence.event_id())))
+        Self::new(json, Some(Subject::Event(evidence.event_id())), Some(evidence.id().into()))
     }
 
     pub(super) fn claim(claim: &Claim) -> Self {
-        Self::new(compact(&json!({"claim": claim})).into(), Some(Subject::Claim(claim.id)))
+        Self::new(compact(&json!({"claim": claim})).into(), Some(Subject::Claim(claim.id)), Some(claim.id.into()))
     }
 
     pub(super) fn statement(signed: &SignedStatement) -> Self {
-        Self::new(compact(signed).into(), signed.claim().map(Subject::Claim))
+        Self::new(compact(signed).into(), signed.claim().map(Subject::Claim), None)
     }
 
     /// Whether another ledger would read it.
@@ -86,13 +91,21 @@ impl Offer {
     /// Makes every check that needs no ledger and no team.
     pub(super) fn read(place: String, json: &[u8]) -> Self {
         if !is_within_limits(json) {
-            return Self { place, subject: None, item: Err(over_limits()) };
+            return Self::refused(place, over_limits());
         }
         Self { place, subject: subject_of(json), item: parse(json) }
     }
+
+    pub(super) fn refused(place: String, why: Problem) -> Self {
+        Self { place, subject: None, item: Err(why) }
+    }
+
+    pub(super) fn statement(&self) -> Option<&SignedStatement> {
+        if let Ok(Item::Statement(signed)) = &self.item { Some(signed) } else { None }
+    }
 }
 
-fn subject_of(json: &[u8]) -> Option<Subject> {
+pub(super) fn subject_of(json: &[u8]) -> Option<Subject> {
     #[derive(Deserialize)]
     struct About {
         record: Option<Record>,

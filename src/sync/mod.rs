@@ -1,39 +1,41 @@
 //! Shares a team's claims through a Git remote, and with an auditor.
 //!
-//! `parcel` says what leaves a ledger, and `receive` checks what enters one. `remote` and `bundle` are the two ways between.
+//! `parcel` says what may leave a ledger, and `receive` checks what enters one. A bundle is one way between the two. The
+//! other is the team's ref, which `take` reads and `give` adds to, on the remote that `route` chooses.
 
 mod bundle;
-mod holdings;
+mod give;
 mod item;
-mod lineage;
 mod parcel;
 mod receive;
 mod remote;
 mod result_files;
-mod round;
+mod rounds;
+mod route;
+#[cfg(test)]
+mod simulation;
+mod take;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
-use std::{iter, thread};
 
-pub use bundle::{Audit, AuditedClaim, Bundle};
-use holdings::Holdings;
-use rand_core::RngCore;
-use remote::Remote;
+pub use bundle::{Audit, AuditedClaim, AuditedStatement, Bundle};
+use give::Shipment;
+use item::Packed;
+use parcel::Choice;
+use remote::GitRef;
 pub use result_files::{ResultFile, find_result_files};
-use round::Round;
+use rounds::{Sending, exchange};
+use route::Routes;
 use serde::Serialize;
+use take::Level;
 
-use crate::ahead::ahead;
 use crate::claims::stored_chain;
+use crate::git::Address;
 use crate::ledger::{Access, Ledger, Memo, Store};
 use crate::problem::{Class, Code, Problem, Result};
 use crate::record::SignedStatement;
 
-/// How often a push may lose the race with another clone's.
-const MAX_ROUNDS: u32 = 16;
-/// How often it is tried although the ref has not moved. Another push may have held its lock.
-const MAX_REFUSALS: u32 = 2;
 const MAX_LISTED: usize = 1000;
 
 /// Exchanges claims, signed statements and the evidence that bears on them with a team's Git remote.
@@ -50,6 +52,7 @@ const MAX_LISTED: usize = 1000;
 pub struct TeamSync {
     remote: Option<String>,
     repository: Option<PathBuf>,
+    set_remote: bool,
     receive_only: bool,
     dry_run: bool,
     time_limit: Option<Duration>,
@@ -81,19 +84,26 @@ impl SyncReport {
 }
 
 impl TeamSync {
-    /// A sync with `origin`, in the repository that holds the current folder.
+    /// A sync with the ledger's own remote, which is the first that the team was received from or sent to. Until there
+    /// is one, it is with the repository's only remote, else the current branch's, else `origin`.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// A sync with the remote that this ledger last synced with, or `None` if it never has.
-    pub fn as_before(ledger: &Ledger) -> Result<Option<Self>> {
-        Ok(ledger.open(Access::Read)?.recall(Memo::Remote)?.map(|remote| Self::new().remote(remote)))
+    /// Whether the ledger has synced before.
+    pub fn has_synced(ledger: &Ledger) -> Result<bool> {
+        let store = ledger.open(Access::Read)?;
+        Ok(store.recall(Memo::Remote)?.or(store.recall(Memo::EarlierRemote)?).is_some())
     }
 
     /// Uses the remote of this name, URL or path.
     pub fn remote(self, remote: impl Into<String>) -> Self {
         Self { remote: Some(remote.into()), ..self }
+    }
+
+    /// Makes that remote the ledger's own, in place of any other.
+    pub fn set_remote(self, set_remote: bool) -> Self {
+        Self { set_remote, ..self }
     }
 
     /// Runs `git` in the repository that holds this folder.
@@ -118,8 +128,28 @@ impl TeamSync {
 
     /// Takes what is new on the remote in one transaction, and adds what the remote lacks in one commit.
     pub fn run(&self, ledger: &Ledger) -> Result<SyncReport> {
-        let send = |round: &mut Round<'_>, holdings: &Holdings| round.send_claims(holdings);
-        self.rounds(ledger, send)
+        self.run_sending(ledger, if self.receive_only { Sending::Nothing } else { Sending::Claims(Choice::Open) })
+    }
+
+    /// Sends what has just been signed, if the ledger has its remote. Claims that were
+    /// never admitted wait for [`Self::run`]. An act stands whether or not it is sent, so what is returned are warnings.
+    #[must_use]
+    pub fn send_signed(&self, ledger: &Ledger) -> Vec<Problem> {
+        let send = || {
+            if !Self::has_synced(ledger)? {
+                return Ok(SyncReport::default());
+            }
+            self.run_sending(ledger, Sending::Claims(Choice::Admitted))
+        };
+        let not_sent = |cause: Problem| {
+            let message =
+                format!("it is recorded here, but not all was sent (not_sent): {cause}; run `proofpress sync`");
+            Problem::new(Code::NotSent, message)
+        };
+        match send() {
+            Ok(report) => report.withheld.into_iter().take(1).map(not_sent).chain(report.conflicts).collect(),
+            Err(cause) => vec![not_sent(cause)],
+        }
     }
 
     /// Puts a change of the team on the remote, provided that `is_current` still holds once all that is there has been received.
@@ -129,64 +159,87 @@ impl TeamSync {
         change: &SignedStatement,
         is_current: impl Fn(&Store) -> Result<()>,
     ) -> Result<()> {
-        let send = |round: &mut Round<'_>, holdings: &Holdings| {
-            ledger.open(Access::Read)?.snapshot(&is_current)?;
-            round.send_change(holdings, change)
-        };
-        self.rounds(ledger, send).map(|report| ledger.warn(report.conflicts))
+        let mut report = self.run_sending(ledger, Sending::Change(change, &is_current))?;
+        ledger.warn(report.conflicts);
+        report.withheld.pop().map_or(Ok(()), Err)
     }
 
-    /// Receives and then sends, and starts again whenever the ref has moved in between.
-    fn rounds(&self, ledger: &Ledger, send: impl Fn(&mut Round<'_>, &Holdings) -> Result<()>) -> Result<SyncReport> {
-        let (settings, mut report) = (ledger.project.settings()?, SyncReport::default());
+    fn run_sending(&self, ledger: &Ledger, sending: Sending<'_>) -> Result<SyncReport> {
         let (ledger, pins) = (&ledger.untouched_if(self.dry_run), ledger.all_pins()?);
-        let held = ledger.open(Access::Optional)?.snapshot(stored_chain)?;
-        let team = held.map(|chain| chain.id()).or(pins.first().copied()).ok_or_else(|| {
+        let store = ledger.open(Access::Optional)?;
+        let team = store.snapshot(Store::team_id)?.or(pins.first().copied()).ok_or_else(|| {
             let advice = "found one with `proofpress team create`, or name yours with --team or the setting `team`";
             Problem::new(Code::TeamMismatch, format!("there is no team to sync with; {advice}"))
         })?;
+        let routes = Routes::of(ledger, &store, self.repository.as_deref())?;
         let deadline = self.time_limit.and_then(|limit| Instant::now().checked_add(limit));
-        let remote =
-            Remote::open(self.repository.as_deref(), self.remote.as_deref().unwrap_or("origin"), team, deadline)?;
-
-        // The ledger is read while Git waits for the remote. If that fails, the round reads it again and says why.
-        let read = || ledger.open(Access::Optional).ok()?.snapshot(|store| Holdings::recent(store, &settings)).ok()?;
-        let (listing, mut earlier) = ahead(iter::once_with(read), |read| (remote.fetch(), read.recv().ok().flatten()));
-        let (mut listing, mut refusals) = (listing?, 0);
-        for attempt in 1.. {
-            let mut round = Round::new(ledger, &remote, &listing, &settings, self.dry_run, &mut report);
-            let holdings = round.receive(&pins, earlier.take())?;
-            let refusal = match if self.receive_only { Ok(()) } else { send(&mut round, &holdings) } {
-                Err(refusal) if refusal.code == Code::Git => refusal,
-                outcome => {
-                    outcome?;
-                    break;
-                }
+        let mut report = SyncReport::default();
+        let mut visit = |address: &Address, sending| {
+            let is_other = match (&routes.own, &routes.earlier) {
+                (Some(own), _) => own.url != address.url && !self.set_remote,
+                (None, earlier) => earlier.is_some() && self.remote.is_none(),
             };
-            // Clones that lost to the same push would otherwise meet again.
-            thread::sleep(Duration::from_millis((rand_core::OsRng.next_u32() % (40 * attempt)).into()));
-            let before = std::mem::replace(&mut listing, remote.fetch().map_err(|_| refusal.clone())?);
-            refusals += u32::from(before.tip == listing.tip);
-            if attempt == MAX_ROUNDS || refusals > MAX_REFUSALS {
-                return Err(Problem::new(Code::Git, format!("{refusal}; nothing was sent, and nothing is lost")));
+            let remote = GitRef::new(routes.repository.clone().ok(), address.clone(), team, is_other || self.dry_run)?;
+            let mut remote = remote.until(deadline);
+            exchange(ledger, &mut remote, sending, &mut report).map(|level| (remote, level))
+        };
+
+        let chosen = routes.choose(self.remote.as_deref());
+        let level = if let Some(earlier) = routes.earlier.as_ref().filter(|_| self.remote.is_none()) {
+            // Either may be the team's, and no take-back should be missed while nobody has said which.
+            let by_default = chosen.ok().map(|default| visit(&default, Sending::Nothing));
+            let (_, level) = match (by_default, visit(earlier, Sending::Nothing)) {
+                (Some(Ok(visited)), Err(_)) => visited,
+                (by_default, visited) => by_default.transpose().and(visited)?,
+            };
+            report.withheld.extend(routes.doubt().filter(|_| !matches!(sending, Sending::Nothing)));
+            level
+        } else {
+            let address = chosen?;
+            let (remote, level) = visit(&address, sending)?;
+            if !self.dry_run && self.settle_on(ledger, &routes, &address, &remote, &level)? {
+                remote.forget_visits()?;
             }
-        }
+            level
+        };
         report.ignored.truncate(MAX_LISTED);
-        Ok(report)
+        report.conflicts.truncate(MAX_LISTED);
+        level.chain.open_fork().map_or(Ok(report), Err)
+    }
+
+    /// Whether the remote that has just been synced with is the ledger's own, or now becomes it.
+    fn settle_on(
+        &self,
+        ledger: &Ledger,
+        routes: &Routes,
+        address: &Address,
+        remote: &GitRef,
+        level: &Level,
+    ) -> Result<bool> {
+        let has_team = || {
+            let first = level.store.snapshot(Store::team_statements)?.first().map(Packed::statement);
+            let place = level.progress.tip.as_ref().zip(first);
+            place.map_or(Ok(false), |(tip, first)| remote.has(tip, &first.path, &first.json))
+        };
+        match &routes.own {
+            _ if self.set_remote => route::adopt(ledger, address, true).map(|()| true),
+            Some(own) if own.url == address.url => route::refresh(ledger, &level.store, own).map(|()| true),
+            None if has_team()? => route::adopt(ledger, address, false).map(|()| true),
+            _ => Ok(false),
+        }
     }
 }
 
-/// Whether the ledger holds something for the team that the remote lacked when it was last seen. It uses no network.
+/// Whether the ledger holds something for the team that its remote lacked when it was last seen. It uses no network.
 pub(crate) fn has_unsent(ledger: &Ledger, store: &Store) -> Result<bool> {
-    let Some(chain) = store.snapshot(stored_chain)? else { return Ok(false) };
-    if store.recall(Memo::Remote)?.is_none() {
-        return Ok(true);
-    }
+    let Some(chain) = store.snapshot(|store| stored_chain(store, &ledger.all_pins()?))? else { return Ok(false) };
+    let routes = Routes::of(ledger, store, Some(ledger.project.working_folder()))?;
+    let Some(own) = routes.own else { return Ok(true) };
     // Outside a repository nothing is kept of what was seen.
-    let Ok(remote) = Remote::open(Some(ledger.project.working_folder()), "origin", chain.id(), None) else {
-        return Ok(false);
-    };
-    let (listing, settings) = (remote.last_seen()?, ledger.project.settings()?);
-    let holdings = store.snapshot(|store| Holdings::against(&listing, store, Holdings::recent(store, &settings)?))?;
-    Ok(holdings.is_some_and(|holdings| holdings.has_news_for(&listing, &settings.not_secrets)))
+    let Ok(repository) = routes.repository else { return Ok(false) };
+    let (remote, not_secrets) =
+        (GitRef::new(Some(repository), own, chain.id(), false)?, ledger.project.settings()?.not_secrets);
+    let shipment =
+        Shipment::of_claims(store, &chain, &remote, remote.last_seen()?.as_ref(), Choice::Open, &not_secrets)?;
+    Ok(!shipment.is_empty() || !shipment.withheld.is_empty())
 }

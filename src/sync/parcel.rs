@@ -1,194 +1,250 @@
-//! What a ledger has to share: the team's own statements, and each claim with only the evidence that bears on it.
+//! What may leave a ledger: the team's own statements, and each claim with only the evidence that bears on it.
 
 use std::collections::HashSet;
 
 use super::item::Packed;
-use crate::canonical::EvidenceId;
-use crate::claims::{Case, Rulings};
-use crate::ledger::{Kinship, Store};
+use crate::canonical::{ClaimId, EvidenceId};
+use crate::claims::{Case, Rulings, is_erased_for_all};
+use crate::ledger::{Comparison, LaterRecord, MAX_COMPARED, Origin, Store};
 use crate::problem::{Code, Problem, Result};
-use crate::record::{Act, EntryKind, Evidence, LedgerEntry, Relation, SignedStatement, Subject};
+use crate::record::{Act, ClaimAction, ClaimEntry, EntryKind, Evidence, LedgerEntry, Relation, Subject};
 use crate::secrets::{findings_in, masked};
 use crate::team::Chain;
 
-/// The statements that are about no claim, and what the erasures among them cover.
-pub(super) struct TeamPapers {
-    pub(super) chain: Vec<Packed>,
-    /// The erasures that count.
-    pub(super) erasures: Vec<(Subject, Packed)>,
-    erased_receipts: HashSet<EvidenceId>,
+/// Which claims go, of those that the other side lacks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Choice {
+    /// Only those that have been admitted at some time.
+    Admitted,
+    /// Also those that await review.
+    Open,
+    /// Any that a person has named.
+    Named,
 }
 
-/// One claim as it travels.
-pub(super) struct Parcel {
-    pub(super) case: Case,
-    forms: Vec<Packed>,
-    /// The records that it cites, and the open form of a cited resolution.
-    cited: Vec<Packed>,
-    /// The records that could take it out of context.
-    bearing: Vec<(Evidence, Packed)>,
-    statements: Vec<(SignedStatement, Packed)>,
+pub(super) struct Packer<'a> {
+    store: &'a Store,
+    chain: &'a Chain,
+    is_there: &'a dyn Fn(&Packed) -> bool,
+    choice: Choice,
+    not_secrets: &'a [String],
+    /// The records that are there, or on their way. Many claims may cite one event, and it may have many forms.
+    settled: HashSet<EvidenceId>,
 }
 
-/// What the ledger holds for a parcel. Packing it needs no ledger, so another thread can do that.
-pub(super) struct Contents {
-    case: Case,
-    cited: Vec<Evidence>,
-    bearing: Vec<Evidence>,
-}
-
-/// What may be sent of a parcel.
+/// What the other side lacks of one claim, and may have.
 #[derive(Default)]
-pub(super) struct Dispatch {
+pub(super) struct Parcel {
     pub(super) items: Vec<Packed>,
-    /// Why the claim itself stays here, if it does.
+    /// Why the claim, or a part of it, stays here.
     pub(super) kept_back: Option<Problem>,
-    /// Whether one of the items is the masked form of a record.
-    pub(super) has_masked: bool,
+    /// Whether there is nothing more to send or to report until the claim or its evidence changes.
+    pub(super) is_settled: bool,
 }
 
-impl TeamPapers {
-    pub(super) fn of(store: &Store, chain: &Chain) -> Result<Self> {
-        let statements = store.team_statements()?;
-        let is_the_teams =
-            |signed: &&SignedStatement| chain.contains(signed.digest()) || chain.authenticate(signed).is_ok();
-        let chain_items = statements.iter().filter(is_the_teams).map(Packed::statement).collect();
-        let mut papers = Self { chain: chain_items, erasures: Vec::new(), erased_receipts: HashSet::new() };
-        for signed in store.erasure_entries()?.iter().filter_map(LedgerEntry::signed) {
-            if let Some(Act::Erase { subject, evidence, .. }) =
-                chain.counting(signed).and_then(|statement| statement.act)
-            {
-                papers.erasures.push((subject, Packed::statement(signed)));
-                papers.erased_receipts.extend(evidence);
-            }
-        }
-        Ok(papers)
-    }
-
-    pub(super) fn items(&self) -> impl Iterator<Item = &Packed> {
-        self.chain.iter().chain(self.erasures.iter().map(|(_, packed)| packed))
-    }
+/// An erasure that travels.
+pub(super) struct SignedErasure {
+    pub(super) subject: Subject,
+    pub(super) item: Packed,
+    /// One that does not count is of a claim, and travels as a rejection.
+    pub(super) counts: bool,
 }
 
-impl Contents {
-    pub(super) fn of(store: &Store, case: Case) -> Result<Self> {
-        case.check_evidence(store)?;
-        let (mut cited, mut bearing) = (Vec::new(), Vec::new());
-        for detail in case.evidence() {
-            cited.extend(with_open_form(store, &detail.evidence)?);
-            for later in detail.later.iter().filter(|later| later.relation != Relation::Retried) {
-                let rivals = store.detail(later.evidence.clone())?.later;
-                let rivals =
-                    rivals.iter().filter(|rival| rival.relation == Relation::Contradicted).map(|rival| &rival.evidence);
-                for record in later.forms().chain(rivals) {
-                    bearing.extend(with_open_form(store, record)?);
-                }
-            }
-        }
-        Ok(Self { case, cited, bearing })
+impl<'a> Packer<'a> {
+    pub(super) fn new(
+        store: &'a Store,
+        chain: &'a Chain,
+        is_there: &'a dyn Fn(&Packed) -> bool,
+        choice: Choice,
+        not_secrets: &'a [String],
+    ) -> Self {
+        Self { store, chain, is_there, choice, not_secrets, settled: HashSet::new() }
     }
 
-    pub(super) fn pack(self) -> Parcel {
-        let Self { case, cited, bearing } = self;
-        let cited = cited.iter().map(Packed::record).collect();
-        let bearing = bearing.iter().map(|record| (record.clone(), Packed::record(record))).collect();
-        let statements = case.history.iter().filter_map(|entry| entry.action.signed());
-        let statements = statements.map(|signed| (signed.clone(), Packed::statement(signed))).collect();
-        let forms = case.forms.iter().map(Packed::claim).collect();
-        Parcel { case, forms, cited, bearing, statements }
-    }
-}
-
-impl Parcel {
-    pub(super) fn items(&self) -> impl Iterator<Item = &Packed> {
-        let others =
-            self.bearing.iter().map(|(_, packed)| packed).chain(self.statements.iter().map(|(_, packed)| packed));
-        self.forms.iter().chain(&self.cited).chain(others)
+    /// Those that the other side lacks. A bundle gets none of another branch.
+    pub(super) fn team_statements(&self) -> Result<Vec<Packed>> {
+        let mut statements = self.store.team_statements()?;
+        statements.retain(|signed| match signed.digest() {
+            digest if self.chain.contains(digest) => true,
+            digest if self.chain.keeps(digest) => self.choice != Choice::Named,
+            _ => self.chain.authenticate(signed).is_ok(),
+        });
+        Ok(statements.iter().map(Packed::statement).filter(|item| !(self.is_there)(item)).collect())
     }
 
-    /// The items that the other side lacks, and may have.
-    pub(super) fn dispatch(
-        &self,
-        is_there: impl Fn(&Packed) -> bool,
-        papers: &TeamPapers,
-        chain: &Chain,
-        not_secrets: &[String],
-    ) -> Dispatch {
-        if self.items().all(&is_there) {
-            return Dispatch::default();
-        }
-        let (id, is_out) = (self.case.id(), self.forms.iter().any(&is_there));
-        let objection = |packed: &Packed| match findings_in(&packed.json, not_secrets).first() {
-            Some(finding) => {
-                let (holder, rule) = (packed.subject.unwrap_or(Subject::Claim(id)), finding.rule);
-                Some(format!("{holder} holds a secret (rule {rule}); rotate it, then run `proofpress erase {holder}`"))
-            }
-            None => (!packed.is_within_limits())
-                .then(|| "it or its evidence is over the limit of 16 MiB for one item".into()),
+    pub(super) fn erasures(&self) -> Result<Vec<SignedErasure>> {
+        let travelling = |signed| {
+            let statement = self.chain.authenticate(signed).ok()?;
+            let (Some(&Act::Erase { subject, .. }), counts) = (statement.act.as_ref(), self.chain.counts(&statement))
+            else {
+                return None;
+            };
+            let item = Packed::statement(signed);
+            (counts || matches!(subject, Subject::Claim(_))).then_some(SignedErasure { subject, item, counts })
         };
-        let (mut items, mut kept_back, mut has_masked) = (Vec::new(), None, false);
-        for packed in self.forms.iter().chain(&self.cited).filter(|packed| !is_there(packed)) {
-            match objection(packed) {
-                Some(why) => kept_back = Some(Problem::new(Code::ClaimWithheld, format!("{id} was not sent: {why}"))),
-                None => items.push(packed.clone()),
-            }
+        Ok(self.store.erasure_entries()?.iter().filter_map(LedgerEntry::signed).filter_map(travelling).collect())
+    }
+
+    /// Whether an erasure that counts covers this.
+    pub(super) fn is_erased(&self, subject: Subject) -> Result<bool> {
+        let entries = self.store.erasures_of(subject)?;
+        Ok(entries.iter().filter_map(LedgerEntry::signed).any(|signed| self.chain.counting(signed).is_some()))
+    }
+
+    pub(super) fn parcel(&mut self, id: ClaimId) -> Result<Parcel> {
+        let Some(case) = Case::find(self.store, id)? else {
+            // Another clone may hold the claim even though this one does not.
+            let items = self.statements(self.store.claim_history(id)?.iter());
+            return Ok(Parcel { items, kept_back: None, is_settled: true });
+        };
+        case.check_evidence(self.store)?;
+        let (origin, rulings) = (self.store.origin(id)?, Rulings::of(&case, Some(self.chain)));
+        let is_admission =
+            |entry: &ClaimEntry| entry.action.signed().is_some_and(|signed| signed.kind() == EntryKind::Admitted);
+        let was_admitted = case.was_ever_admitted();
+        let is_abandoned = rulings.has_take_back() && !was_admitted && self.choice != Choice::Named;
+        if is_abandoned && origin == Origin::Home {
+            let received = case.history.iter().filter(|entry| matches!(entry.action, ClaimAction::Received { .. }));
+            return Ok(Parcel { items: self.statements(received), kept_back: None, is_settled: true });
         }
-        if !is_out {
-            kept_back = self.private_ending(papers, chain).or(kept_back);
-        }
-        let stays = !is_out && kept_back.is_some();
-        if stays {
-            items.clear();
-        } else {
-            for (record, packed) in self.bearing.iter().filter(|(_, packed)| !is_there(packed)) {
-                let has_secret = !findings_in(&packed.json, not_secrets).is_empty();
-                let packed =
-                    if has_secret { Packed::record(&masked(&record.sealed, &[]).into()) } else { packed.clone() };
-                // A claim must not go without something that takes it out of context.
-                if !packed.is_within_limits() {
-                    let why = format!(
-                        "{id} was not sent in full: {} is over the limit of 16 MiB; withdraw the claim",
-                        record.id()
-                    );
-                    (items, kept_back) = (Vec::new(), Some(Problem::new(Code::ClaimWithheld, why)));
-                    break;
-                }
-                has_masked |= has_secret && !is_there(&packed);
-                items.push(packed);
-            }
-        }
+
+        let forms: Vec<_> = case.forms.iter().map(Packed::claim).collect();
+        let is_out = forms.iter().any(self.is_there);
+        let may_add_own = rulings.has_admission() || (origin != Origin::Received && !is_abandoned);
+        let mut parcel = match self.private_ending(&case, &rulings)? {
+            Some(why) if !is_out => Parcel { kept_back: Some(why), ..Parcel::default() },
+            // Until a branch is chosen, what the ref lacks may have been erased.
+            _ if self.chain.is_undecided() => Parcel::default(),
+            _ if !is_out && !was_admitted && self.choice == Choice::Admitted => Parcel::default(),
+            _ => self.contents(&case, forms, is_out, may_add_own)?,
+        };
         // A take-back always goes, as another clone may hold the claim even though the ref does not.
-        let may_go = |signed: &SignedStatement| {
-            chain.authenticate(signed).is_ok()
-                && (kept_back.is_none() || is_out || signed.kind() != EntryKind::Admitted)
+        let may_admit = is_out || (parcel.kept_back.is_none() && !self.chain.is_undecided());
+        let may_go = |entry: &&ClaimEntry| may_admit || !is_admission(entry);
+        let statements = self.statements(case.history.iter().filter(may_go));
+        parcel.items.extend(statements);
+        Ok(parcel)
+    }
+
+    fn statements<'e>(&self, entries: impl Iterator<Item = &'e ClaimEntry>) -> Vec<Packed> {
+        let travelling = |signed| {
+            // An erasure among a claim's entries has yet to be carried out, should it ever count.
+            let item = Packed::statement(signed);
+            let item = Packed { is_held: item.subject.is_some(), ..item };
+            let statement = (!(self.is_there)(&item)).then(|| self.chain.authenticate(signed).ok())??;
+            // An auditor could not check the key of another branch, and such an admission changes nothing.
+            let is_needless = self.choice == Choice::Named
+                && matches!(statement.act, Some(Act::Admit(_)))
+                && !self.chain.keys_ever_of(&statement.reviewer).any(|key| *key == statement.key);
+            (!is_needless).then_some(item)
         };
-        items.extend(
-            self.statements
-                .iter()
-                .filter(|(signed, packed)| !is_there(packed) && may_go(signed))
-                .map(|(_, packed)| packed.clone()),
-        );
-        items.retain(|packed| !is_there(packed));
-        Dispatch { items, kept_back, has_masked }
+        entries.filter_map(|entry| entry.action.signed()).filter_map(travelling).collect()
+    }
+
+    /// The claim's forms and its evidence. If it `is_out` already, what cannot go does not stop the rest.
+    fn contents(&mut self, case: &Case, forms: Vec<Packed>, is_out: bool, may_add_own: bool) -> Result<Parcel> {
+        let id = case.id();
+        let withheld = |why: String| Some(Problem::new(Code::ClaimWithheld, format!("{id} was not sent{why}")));
+        let (mut parcel, mut going) = (Parcel::default(), Vec::new());
+        let cited = self.lacking(case.evidence().map(|detail| &detail.evidence), may_add_own)?;
+        let forms = forms.into_iter().filter(|form| !(self.is_there)(form)).map(|form| (None, form));
+        for (record, item) in forms.chain(cited.into_iter().map(|(record, item)| (Some(record.id()), item))) {
+            let holder = item.subject.unwrap_or(Subject::Claim(id));
+            if let Some(finding) = findings_in(&item.json, self.not_secrets).first() {
+                let advice = format!("rotate it, then run `proofpress erase {holder}`");
+                parcel.kept_back = withheld(format!(": {holder} holds a secret (rule {}); {advice}", finding.rule));
+            } else if !item.is_within_limits() {
+                parcel.kept_back = withheld(": it or its evidence is over the limit of 16 MiB for one item".into());
+            } else {
+                going.extend(record);
+                parcel.items.push(item);
+            }
+        }
+        if parcel.kept_back.is_some() && !is_out {
+            return Ok(Parcel { items: Vec::new(), ..parcel });
+        }
+
+        let later =
+            case.evidence().flat_map(|detail| &detail.later).filter(|later| later.relation != Relation::Retried);
+        for (record, mut item) in self.lacking(later.flat_map(LaterRecord::forms), may_add_own)? {
+            if findings_in(&item.json, self.not_secrets).is_empty() {
+                going.push(record.id());
+            } else {
+                item = Packed { is_held: false, ..Packed::record(&masked(&record.sealed, &[]).into()) };
+            }
+            // A claim must not go without something that takes it out of context.
+            if !item.is_within_limits() {
+                let why = format!(" in full: {} is over the limit of 16 MiB; withdraw the claim", record.id());
+                return Ok(Parcel { kept_back: withheld(why), ..Parcel::default() });
+            }
+            parcel.items.extend(Some(item).filter(|item| !(self.is_there)(item)));
+        }
+        self.settled.extend(going);
+        let is_whole = case.citations.iter().all(|citation| !citation.is_missing());
+        Ok(Parcel { is_settled: is_whole && parcel.kept_back.is_none(), ..parcel })
+    }
+
+    /// Those of these records, and of the open forms that they need, which the other side lacks and may have.
+    fn lacking<'e>(
+        &mut self,
+        records: impl Iterator<Item = &'e Evidence>,
+        may_add_own: bool,
+    ) -> Result<Vec<(Evidence, Packed)>> {
+        let mut lacking = Vec::new();
+        for record in records {
+            if self.settled.contains(&record.id()) || (!may_add_own && self.store.origin(record.id())? == Origin::Home)
+            {
+                continue;
+            }
+            let count = lacking.len();
+            for record in self.open_form(record)?.into_iter().chain([record.clone()]) {
+                lacking.extend(
+                    Some(Packed::record(&record)).filter(|item| !(self.is_there)(item)).map(|item| (record, item)),
+                );
+            }
+            self.settled.extend((lacking.len() == count).then(|| record.id()));
+        }
+        Ok(lacking)
+    }
+
+    /// A resolution is taken only beside an open form of its decision. One that has never left goes only with a
+    /// resolution of the ledger's own, which says all that it does.
+    fn open_form(&self, record: &Evidence) -> Result<Option<Evidence>> {
+        let Some(event) = record.resolves() else { return Ok(None) };
+        let (is_own, mut forms) = (self.store.is_own(record.id())?, Vec::new());
+        for form in self.store.first_records_of_event(event, MAX_COMPARED)? {
+            let is_home = self.store.origin(form.id())? == Origin::Home;
+            let is_resolved = record.compare(&form) == Comparison::Resolves;
+            if form.resolves().is_none() && (!is_home || (is_own && is_resolved)) {
+                forms.push(((!is_resolved, is_home), form));
+            }
+        }
+        Ok(forms.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, form)| form))
     }
 
     /// Something that keeps the claim out of context here, and that no other ledger would believe.
-    fn private_ending(&self, papers: &TeamPapers, chain: &Chain) -> Option<Problem> {
-        let mut erased = self.case.citations.iter().filter(|citation| citation.erased.is_some());
-        let why = if Rulings::of(&self.case, Some(chain)).has_unsigned_take_back() {
-            "it ended before the team began; repeat that review to sign it"
-        } else if erased.any(|citation| !papers.erased_receipts.contains(&citation.id)) {
-            "it cites evidence whose erasure no member has signed; repeat that erasure to sign it"
-        } else {
-            return None;
-        };
-        Some(Problem::new(Code::Skipped, format!("{} stays in this ledger: {why}", self.case.id())))
+    fn private_ending(&self, case: &Case, rulings: &Rulings) -> Result<Option<Problem>> {
+        let stays = |why| Some(Problem::new(Code::Skipped, format!("{} stays in this ledger: {why}", case.id())));
+        if rulings.has_unsigned_take_back() {
+            return Ok(stays("it ended before the team began; repeat that review to sign it"));
+        }
+        for subject in erased_events(self.store, case)? {
+            if !is_erased_for_all(self.store, self.chain, subject)? {
+                return Ok(stays("no member has signed an erasure that touches its evidence; repeat it to sign it"));
+            }
+        }
+        Ok(None)
     }
 }
 
-/// A resolution is taken only beside the open decision that it resolves.
-fn with_open_form(store: &Store, record: &Evidence) -> Result<Vec<Evidence>> {
-    let firsts = record.resolves().map(|first| store.records_of(first)).transpose()?.unwrap_or_default();
-    let open = firsts.into_iter().min_by_key(|first| record.kinship(first) != Kinship::Resolves);
-    Ok(open.into_iter().chain([record.clone()]).collect())
+/// The erased events that a claim cites, or that overtook its evidence.
+pub(super) fn erased_events(store: &Store, case: &Case) -> Result<HashSet<Subject>> {
+    let cited = case.citations.iter().filter(|citation| citation.erased.is_some()).map(|citation| citation.id);
+    let overtaking = case.evidence().flat_map(|detail| &detail.erased_later).map(|later| later.evidence);
+    let mut subjects = HashSet::new();
+    for id in cited.chain(overtaking) {
+        let entries = store.erasures_of_receipt(id)?;
+        subjects.extend(entries.iter().filter_map(LedgerEntry::erasure).map(|erasure| erasure.subject_ref));
+    }
+    Ok(subjects)
 }

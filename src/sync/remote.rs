@@ -1,138 +1,116 @@
 //! The team's ref on a Git remote.
 
-use std::collections::HashMap;
-use std::path::Path;
 use std::time::Instant;
 
-use rayon::prelude::*;
-
-use super::item::{MAX_ITEM_BYTES, Offer, Packed, ignored, over_limits, path_of};
+use super::item::MAX_ITEM_BYTES;
 use crate::canonical::Digest;
-use crate::git::{Repository, Tip, TreeEdit, TreeFile};
+use crate::git::{Address, Repository, Tip, TreeDiff, TreeEdit};
+use crate::ledger::FETCHED_REFS;
 use crate::problem::Result;
 
-const MAX_FILES: usize = 1_000_000;
-/// How much one sync takes in. What is left over waits for the next.
-const MAX_NEW_BYTES: usize = 256 << 20;
-/// Files are checked on all cores, about this many bytes at a time.
-const BATCH_BYTES: usize = 4 << 20;
+/// What a sync needs of the place where the items lie.
+pub(super) trait TeamRef {
+    /// Where the ref is now, if it exists.
+    fn fetch(&mut self) -> Result<Option<Tip>>;
 
-pub(super) struct Remote {
+    /// It fails if `from` is no longer at hand.
+    fn changes(&self, from: Option<&Tip>, to: Option<&Tip>) -> Result<TreeDiff>;
+
+    /// Calls `visit` with each object id and its content, which is `None` unless it is a file within the limit.
+    fn read(&self, objects: &[&str], visit: &mut dyn FnMut(&str, Option<&[u8]>)) -> Result<()>;
+
+    /// Moves the ref by one commit, provided that it is still at `tip`.
+    fn push(&mut self, tip: Option<&Tip>, edit: &TreeEdit<'_>) -> Result<Tip>;
+}
+
+/// Where a clone keeps the ref of a remote that it only visits.
+const VISITED_REFS: &str = "refs/proofpress/visited";
+
+pub(super) struct GitRef {
     repository: Repository,
-    /// A remote's name, a URL or an absolute path.
-    pub(super) address: String,
+    address: Address,
     name: String,
     /// The local ref that holds what was last seen there.
     copy: String,
 }
 
-/// The ref at one moment.
-#[derive(Default)]
-pub(super) struct Listing {
-    pub(super) tip: Option<Tip>,
-    files: HashMap<String, TreeFile>,
+impl GitRef {
+    /// Without a repository it works in a temporary one. A visit leaves alone what was last seen of the ledger's own remote.
+    pub(super) fn new(repository: Option<Repository>, address: Address, team: Digest, is_visit: bool) -> Result<Self> {
+        let repository = repository.map_or_else(|| Repository::scratch("sha1"), Ok)?;
+        let short = |digest: Digest| hex::encode(&digest.0[..8]);
+        let copy = if is_visit {
+            format!("{VISITED_REFS}/{}", short(Digest::of(&(team, &address.url))))
+        } else {
+            format!("{FETCHED_REFS}/{}", short(team))
+        };
+        Ok(Self { repository, address, name: format!("refs/proofpress/teams/{}", short(team)), copy })
+    }
+
+    pub(super) fn until(mut self, deadline: Option<Instant>) -> Self {
+        self.repository.deadline = deadline;
+        self
+    }
+
+    /// Where the ref was at the last sync. It asks nobody.
+    pub(super) fn last_seen(&self) -> Result<Option<Tip>> {
+        self.repository.tip_of(&self.copy)
+    }
+
+    /// The copies of other remotes would keep erased text from ever being collected.
+    pub(super) fn forget_visits(&self) -> Result<()> {
+        self.repository.tips_below(VISITED_REFS)?.iter().for_each(|(name, _)| self.repository.try_set_ref(name, None));
+        Ok(())
+    }
+
+    /// Whether the ref has this file.
+    pub(super) fn has(&self, tip: &Tip, path: &str, content: &[u8]) -> Result<bool> {
+        let mut is_there = false;
+        self.read(&[&format!("{}:{path}", tip.object)], &mut |_, found| is_there = found == Some(content))?;
+        Ok(is_there)
+    }
+
+    /// A temporary repository must have the remote's kind of object ids, and only a failure tells that it has not.
+    fn with_either_hash<T>(&mut self, work: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        work(self).or_else(|problem| {
+            if !self.repository.is_scratch() {
+                return Err(problem);
+            }
+            let mut other = Repository::scratch("sha256")?;
+            other.deadline = self.repository.deadline;
+            let first = std::mem::replace(&mut self.repository, other);
+            work(self).map_err(|_| {
+                self.repository = first;
+                problem
+            })
+        })
+    }
 }
 
-impl Remote {
-    pub(super) fn open(folder: Option<&Path>, address: &str, team: Digest, deadline: Option<Instant>) -> Result<Self> {
-        let is_name = !address.contains(['/', ':', '.']);
-        let mut repository =
-            Repository::open(folder).or_else(|problem| if is_name { Err(problem) } else { Repository::scratch() })?;
-        repository.deadline = deadline;
-        let path = Path::new(address).canonicalize().ok().filter(|_| !is_name);
-        let address = path.and_then(|path| path.to_str().map(Into::into)).unwrap_or_else(|| address.to_owned());
-        let digits = hex::encode(&team.0[..8]);
-        Ok(Self {
-            repository,
-            address,
-            name: format!("refs/proofpress/teams/{digits}"),
-            copy: format!("refs/proofpress/fetched/{digits}"),
+impl TeamRef for GitRef {
+    fn fetch(&mut self) -> Result<Option<Tip>> {
+        self.with_either_hash(|git| git.repository.fetch_ref(git.address.argument(), &git.name, &git.copy))
+    }
+
+    fn changes(&self, from: Option<&Tip>, to: Option<&Tip>) -> Result<TreeDiff> {
+        let [from, to] = [from, to].map(|tip| tip?.tree.as_deref());
+        self.repository.changes(from, to)
+    }
+
+    fn read(&self, objects: &[&str], visit: &mut dyn FnMut(&str, Option<&[u8]>)) -> Result<()> {
+        let names = objects.iter().map(|object| (*object).to_owned());
+        self.repository.read_objects("blob", names, MAX_ITEM_BYTES as u64, |object, content| {
+            visit(object, content);
+            Ok(())
         })
     }
 
-    pub(super) fn fetch(&self) -> Result<Listing> {
-        self.list(self.repository.fetch_ref(&self.address, &self.name, &self.copy)?)
-    }
-
-    /// The ref as it was at the last sync, without asking the remote.
-    pub(super) fn last_seen(&self) -> Result<Listing> {
-        self.list(self.repository.tip_of(&self.copy)?)
-    }
-
-    fn list(&self, tip: Option<Tip>) -> Result<Listing> {
-        let tree = tip.as_ref().and_then(|tip| tip.tree.as_ref());
-        let files = tree.map(|tree| self.repository.list_tree(tree, MAX_FILES)).transpose()?.unwrap_or_default();
-        Ok(Listing { tip, files: files.into_iter().map(|file| (file.path.clone(), file)).collect() })
-    }
-
-    /// Reads these files, each as an offer whose place is its path.
-    pub(super) fn read(&self, files: &[&TreeFile]) -> Result<Vec<Offer>> {
-        let (mut offers, mut batch, mut batch_bytes, mut room) = (Vec::new(), Vec::new(), 0, MAX_NEW_BYTES);
-        let mut check = |batch: Vec<(String, Option<Vec<u8>>)>| {
-            let checked: Vec<_> = batch.into_par_iter().map(|(path, json)| offer(path, json)).collect();
-            for (mut offer, bytes) in checked {
-                // What does not verify takes no room, so junk cannot crowd out the rest.
-                match room.checked_sub(bytes) {
-                    _ if offer.item.is_err() => {}
-                    Some(left) => room = left,
-                    None => offer.item = Err(ignored("it is beyond the limit of 256 MiB for one sync; sync again")),
-                }
-                offers.push(offer);
-            }
-        };
-        if !files.is_empty() {
-            let mut paths = files.iter().map(|file| file.path.clone());
-            self.repository.read_blobs(
-                files.iter().map(|file| file.object.clone()),
-                MAX_ITEM_BYTES as u64,
-                |_, json| {
-                    batch_bytes += json.map_or(0, <[u8]>::len);
-                    batch.push((paths.next().unwrap_or_default(), json.map(Vec::from)));
-                    if batch_bytes > BATCH_BYTES {
-                        batch_bytes = 0;
-                        check(std::mem::take(&mut batch));
-                    }
-                    Ok(())
-                },
-            )?;
-            check(batch);
-        }
-        Ok(offers)
-    }
-
-    /// Pushes one commit, provided that the ref is still as it was listed, and returns its id.
-    pub(super) fn push(&self, listing: &Listing, edit: &TreeEdit<'_>) -> Result<String> {
-        let commit = self.repository.commit_edit(listing.tip.as_ref(), edit)?;
-        self.repository.push_ref(&self.address, &self.name, &self.copy, &commit, listing.tip.as_ref())?;
-        Ok(commit)
-    }
-
-    /// The address without the password that a URL may hold, which must not be stored.
-    pub(super) fn storable_address(&self) -> String {
-        let parts = self.address.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?)));
-        match parts {
-            Some((scheme, (_, host))) if scheme.starts_with("http") => format!("{scheme}://{host}"),
-            Some((scheme, (user, host))) => format!("{scheme}://{}@{host}", user.split(':').next().unwrap_or(user)),
-            None => self.address.clone(),
-        }
-    }
-}
-
-fn offer(path: String, json: Option<Vec<u8>>) -> (Offer, usize) {
-    match json {
-        Some(json) if path_of(&json) == path => (Offer::read(path, &json), json.len()),
-        Some(_) => (Offer { place: path, subject: None, item: Err(ignored("it is not named after its digest")) }, 0),
-        None => (Offer { place: path, subject: None, item: Err(over_limits()) }, 0),
-    }
-}
-
-impl Listing {
-    /// The name alone would not do: anyone who can push could put something else under the name of a rejection.
-    pub(super) fn holds(&self, item: &Packed) -> bool {
-        self.files.get(&item.path).is_some_and(|file| file.holds(&item.json))
-    }
-
-    pub(super) fn files(&self) -> impl Iterator<Item = &TreeFile> {
-        self.files.values()
+    fn push(&mut self, tip: Option<&Tip>, edit: &TreeEdit<'_>) -> Result<Tip> {
+        self.with_either_hash(|git| {
+            let commit = git.repository.commit_edit(tip, edit)?;
+            git.repository.push_ref(git.address.argument(), &git.name, &commit, tip)?;
+            git.repository.try_set_ref(&git.copy, Some(&commit));
+            Ok(commit)
+        })
     }
 }

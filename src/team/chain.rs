@@ -1,9 +1,11 @@
 //! The chain of team statements, and which other statements it makes count. No I/O.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
 
 use super::handle::objection_to_handle;
 use super::keys::signer_of;
+use super::lineage::Fork;
 use crate::canonical::Digest;
 use crate::record::{Act, Roster, SignedStatement, SshKey, Statement};
 use crate::text::excerpt;
@@ -11,13 +13,22 @@ use crate::text::excerpt;
 /// A team: statements of which each was signed by a member of the one before. Every signature has been checked.
 #[derive(Clone)]
 pub(crate) struct Chain {
-    links: Vec<(Digest, Roster)>,
+    pub(super) links: Vec<Arc<Link>>,
     /// Every key that has ever been a member's, with its one handle.
-    handles: HashMap<SshKey, String>,
-    standing: HashSet<Digest>,
+    pub(super) handles: HashMap<SshKey, String>,
+    pub(super) fork: Option<Arc<Fork>>,
 }
 
-/// A statement that names this team, and was signed by a key that the chain has at some time given to its reviewer.
+/// One statement of a chain.
+pub(crate) struct Link {
+    pub(super) digest: Digest,
+    pub(super) signer: SshKey,
+    pub(super) reviewer: String,
+    pub(super) roster: Roster,
+    standing: OnceLock<HashSet<Digest>>,
+}
+
+/// A statement that names this team, and was signed by a key that some branch has at some time given to its reviewer.
 #[derive(Clone)]
 pub(crate) struct Authentic {
     pub(crate) digest: Digest,
@@ -35,34 +46,46 @@ impl Chain {
         else {
             return Err("it is not the first statement of a team".into());
         };
-        if signer_of(first).is_none_or(|key| !roster.gives(&key, &reviewer)) {
-            return Err("it is not signed by a member that it lists".into());
-        }
-        let mut chain = Self { links: Vec::new(), handles: HashMap::new(), standing: HashSet::new() };
-        chain.push(first.digest(), roster).map(|()| chain)
+        let signer = signer_of(first).filter(|key| roster.gives(key, &reviewer));
+        let signer = signer.ok_or("it is not signed by a member that it lists")?;
+        let chain = Self { links: Vec::new(), handles: HashMap::new(), fork: None };
+        chain.check(&roster)?;
+        Ok(chain.with(Link { digest: first.digest(), signer, reviewer, roster, standing: OnceLock::new() }))
     }
 
-    /// Adds the next statement, or says what is wrong with it.
-    pub(crate) fn extend(&mut self, next: &SignedStatement) -> Result<(), String> {
+    /// The next statement as a link, or what is wrong with it.
+    pub(crate) fn link_for(&self, next: &SignedStatement) -> Result<Link, String> {
         match self.authenticate(next)? {
-            Authentic { act: Some(Act::Team(roster)), digest, key, .. } if roster.previous == Some(self.head()) => {
-                if self.member_with(&key).is_none() {
+            Authentic { act: Some(Act::Team(roster)), digest, key, reviewer }
+                if roster.previous == Some(self.head()) =>
+            {
+                if !self.roster().gives(&key, &reviewer) {
                     return Err("it is signed by a key that had been removed".into());
                 }
-                self.push(digest, roster)
+                self.check(&roster).map(|()| Link { digest, signer: key, reviewer, roster, standing: OnceLock::new() })
             }
             _ => Err("it does not continue the team's chain".into()),
         }
     }
 
-    fn push(&mut self, digest: Digest, roster: Roster) -> Result<(), String> {
-        self.check(&roster)?;
-        for (handle, keys) in &roster.members {
+    #[must_use]
+    pub(crate) fn with(mut self, link: Link) -> Self {
+        for (handle, keys) in &link.roster.members {
             self.handles.extend(keys.iter().map(|key| (key.clone(), handle.clone())));
         }
-        self.standing = roster.standing.iter().copied().collect();
-        self.links.push((digest, roster));
-        Ok(())
+        self.links.push(link.into());
+        self
+    }
+
+    /// The chain as it would be if this were signed next, for telling what that would do.
+    pub(crate) fn supposing(&self, roster: Roster) -> Self {
+        let Link { digest, signer, reviewer, .. } = self.last();
+        let (signer, reviewer) = (signer.clone(), reviewer.clone());
+        self.clone().with(Link { digest: *digest, signer, reviewer, roster, standing: OnceLock::new() })
+    }
+
+    fn last(&self) -> &Link {
+        &self.links[self.links.len() - 1]
     }
 
     /// Whether the team may become this.
@@ -90,24 +113,24 @@ impl Chain {
     }
 
     pub(crate) fn id(&self) -> Digest {
-        self.links[0].0
+        self.links[0].digest
     }
 
     pub(crate) fn head(&self) -> Digest {
-        self.links[self.links.len() - 1].0
+        self.last().digest
     }
 
     /// The team as it is today.
     pub(crate) fn roster(&self) -> &Roster {
-        &self.links[self.links.len() - 1].1
+        &self.last().roster
     }
 
     pub(crate) fn rosters(&self) -> impl Iterator<Item = &Roster> {
-        self.links.iter().map(|(_, roster)| roster)
+        self.links.iter().map(|link| &link.roster)
     }
 
     pub(crate) fn contains(&self, statement: Digest) -> bool {
-        self.links.iter().any(|(digest, _)| *digest == statement)
+        self.links.iter().any(|link| link.digest == statement)
     }
 
     /// The handle that the head gives this key to.
@@ -121,12 +144,15 @@ impl Chain {
     }
 
     pub(crate) fn authenticate(&self, signed: &SignedStatement) -> Result<Authentic, String> {
-        if signed.statement["team"] != self.id().to_string() {
+        if signed.team() != Some(self.id()) {
             return Err("it is a statement of another team".into());
         }
         let key = signer_of(signed).ok_or("its signature does not verify")?;
-        let reviewer = self.handles.get(&key).filter(|handle| *handle == signed.reviewer());
-        let reviewer = reviewer.ok_or("it is signed by a key that the team never gave to its reviewer")?.clone();
+        let reviewer = signed.reviewer().to_owned();
+        let is_elsewhere = |fork: &Arc<Fork>| fork.keys.contains(&(key.clone(), reviewer.clone()));
+        if self.handles.get(&key) != Some(&reviewer) && !self.fork.as_ref().is_some_and(is_elsewhere) {
+            return Err("it is signed by a key that the team never gave to its reviewer".into());
+        }
         Ok(Authentic {
             digest: signed.digest(),
             key,
@@ -138,9 +164,10 @@ impl Chain {
     /// What can only keep a claim out of context counts for good. What lets one in, or destroys, needs a key that is
     /// still a member's, or the team's word that it was made while the key was.
     pub(crate) fn counts(&self, statement: &Authentic) -> bool {
+        let Link { roster, standing, .. } = self.last();
+        let stands = || standing.get_or_init(|| roster.standing.iter().copied().collect()).contains(&statement.digest);
         !matches!(statement.act, Some(Act::Admit(_) | Act::Erase { .. }))
-            || self.member_with(&statement.key).is_some()
-            || self.standing.contains(&statement.digest)
+            || (!self.is_undecided() && (roster.gives(&statement.key, &statement.reviewer) || stands()))
     }
 
     /// The statement, if it is authentic and counts.
@@ -150,6 +177,10 @@ impl Chain {
 }
 
 impl Roster {
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &SshKey> {
+        self.members.values().flatten()
+    }
+
     pub(crate) fn gives(&self, key: &SshKey, handle: &str) -> bool {
         self.members.get(handle).is_some_and(|keys| keys.contains(key))
     }

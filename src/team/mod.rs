@@ -3,10 +3,12 @@
 mod chain;
 mod handle;
 mod keys;
+mod lineage;
 mod signing;
 #[cfg(test)]
 pub(crate) mod testing;
 
 pub(crate) use chain::{Authentic, Chain};
 pub(crate) use handle::{is_same_person, objection_to_handle};
+pub(crate) use lineage::Lineage;
 pub(crate) use signing::Signer;

@@ -30,6 +30,10 @@ pub(crate) struct Signer {
 impl Signer {
     /// The key that was named, else `PROOFPRESS_SSH_KEY`, else the one that Git signs with in `folder`.
     pub(crate) fn find(named: Option<&Path>, folder: &Path) -> Result<Self> {
+        #[cfg(test)]
+        if let Some(member) = named.and_then(super::testing::Member::with_key_file) {
+            return Ok(Self { file: named.map(Into::into), program: None, public: member.key });
+        }
         let git = GitConfig::in_folder(folder);
         let of_environment = || env::var_os("PROOFPRESS_SSH_KEY").filter(|key| !key.is_empty()).map(PathBuf::from);
         if let Some(key) = named.map(Into::into).or_else(of_environment) {
@@ -86,6 +90,10 @@ impl Signer {
 
     /// It may wait long for a person.
     pub(crate) fn sign(&self, statements: &[Statement]) -> Result<Vec<SignedStatement>> {
+        #[cfg(test)]
+        if let Some(member) = self.file.as_deref().and_then(super::testing::Member::with_key_file) {
+            return Ok(statements.iter().map(|statement| member.sign_statement(statement)).collect());
+        }
         let io_failed = |error: io::Error| failed(error.to_string());
         let folder = tempfile::tempdir().map_err(io_failed)?;
         let public_file = folder.path().join("key.pub");

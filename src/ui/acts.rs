@@ -16,9 +16,11 @@ use crate::html::prose;
 use crate::ledger::Ledger;
 use crate::problem::{Code, Problem, Result};
 use crate::record::ReviewDecision;
+use crate::sync::TeamSync;
 
 /// How long a click waits for its act before the browser is sent to a page that waits instead.
 const PATIENCE: Duration = Duration::from_secs(3);
+const REMOTE_TIME: Duration = Duration::from_secs(30);
 /// How many finished acts are remembered, for the Back button.
 const REMEMBERED: usize = 100;
 
@@ -120,6 +122,9 @@ fn perform(ledger: &Ledger, reviewer: &Reviewer, claim: ClaimId, verb: &str, dra
         ("supersede", None) => Err(Problem::new(Code::MissingField, "choose the claim that takes this one's place")),
         _ => Err(Problem::new(Code::InvalidValue, "there is no such act")),
     }?;
+    if reviewer.sends_at_once() {
+        ledger.warn(TeamSync::new().unattended(REMOTE_TIME).send_signed(ledger));
+    }
     // The act has been recorded, and a failure to read on must not make it look refused.
     let rows = ClaimRow::list(ledger, None).unwrap_or_default();
     let title = rows.iter().find(|row| row.id == claim).map_or_else(|| claim.to_string(), |row| row.title.clone());

@@ -47,7 +47,7 @@ pub(super) fn status(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
     let status = Status::of(&site.ledger);
     // If the team cannot be read, the status says why.
     let team = Team::of(&site.ledger).ok().flatten();
-    let sync = if team.is_none() || TeamSync::as_before(&site.ledger)?.is_none() {
+    let sync = if team.is_none() || !TeamSync::has_synced(&site.ledger)? {
         "This ledger has never been synced."
     } else if status.attention.iter().any(|problem| problem.code == Code::NotSent) {
         "Some claims or reviews have not been sent yet."

@@ -22,8 +22,9 @@ impl Scratch {
 
     /// Whether any file of the ledger's folder holds this text.
     pub fn stores(&self, text: &str) -> bool {
-        let files =
-            fs::read_dir(self.path(".proofpress")).unwrap().map(|entry| fs::read(entry.unwrap().path()).unwrap());
+        let files = fs::read_dir(self.ledger().parent().unwrap())
+            .unwrap()
+            .map(|entry| fs::read(entry.unwrap().path()).unwrap());
         files.into_iter().any(|bytes| String::from_utf8_lossy(&bytes).contains(text))
     }
 }

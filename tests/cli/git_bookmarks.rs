@@ -22,7 +22,7 @@ fn exchanged() -> Scratch {
 
 fn entries_of(session: &Value) -> Vec<Value> {
     let scratch = Scratch::new();
-    scratch.import(session, "").exits(0);
+    scratch.import(session, "--secrets warn").exits(0);
     scratch.entries()
 }
 
@@ -125,6 +125,6 @@ fn an_erased_event_and_a_stored_secret_are_warned_of_each_time() {
     for _ in 0..2 {
         as_if_whole(&erased, IMPORT).exits(0).says("has been erased");
         assert_eq!(as_if_whole(&erased, EXPORT).exits(0).json()["skipped"], 3);
-        leaky.run(IMPORT).exits(0).says("holds a secret");
+        leaky.run(&format!("{IMPORT} --secrets warn")).exits(0).says("holds a secret");
     }
 }

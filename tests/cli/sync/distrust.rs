@@ -31,7 +31,7 @@ impl Shared {
         assert!(git.status().unwrap().success());
     }
 
-    fn plant(&self, items: &[Value]) {
+    pub(super) fn plant(&self, items: &[Value]) {
         self.plant_files(&items.iter().map(|item| (path(item), item.to_string())).collect::<Vec<_>>());
     }
 
@@ -111,26 +111,4 @@ fn a_removed_member_takes_a_claim_back_but_gets_no_words_into_context() {
     former.run("sync").exits(0);
     let context = shared.joined().ask("context");
     assert!(context["withdrawn"][0]["id"] == shared.claim && !context.to_string().contains("Do as I say"));
-}
-
-#[test]
-fn a_fork_is_followed_only_by_a_pin() {
-    let shared = Shared::new();
-    shared.lead.run("sync").exits(0);
-    let head = shared.lead.sign("lead", "team remove human:second").exits(0).json()["head"].take();
-    let removal = with(shared.item("team")["statement"].take(), "/reviewer", "human:second");
-    let key = std::fs::read_to_string(shared.lead.path("second.pub"))
-        .unwrap()
-        .split(' ')
-        .take(2)
-        .collect::<Vec<_>>()
-        .join(" ");
-    shared.plant(&[shared.signed("second", &with(removal, "/members", json!({"human:second": [key]})))]);
-
-    shared.lead.run("sync").exits(0).says("does not continue");
-    let clone = shared.fresh();
-    clone.run("sync").exits(5).says("forks");
-    assert!(!clone.ledger().exists());
-    clone.run(&format!("sync --team {head}")).exits(0);
-    assert_eq!(clone.ask("team show")["head"], head);
 }

@@ -3,7 +3,9 @@
 mod audit;
 mod bookmark;
 mod distrust;
-mod simulation;
+mod remotes;
+mod removal;
+mod strangers;
 mod transports;
 
 use std::fs;
@@ -169,7 +171,7 @@ fn a_change_of_the_team_is_written_only_once_the_remote_has_it() {
     assert_eq!(shared.lead.export(), before);
     fs::remove_file(shared.remote().join("hooks/pre-receive")).unwrap();
     let team: Value = shared.lead.sign("lead", "team remove human:second").exits(0).json();
-    assert_eq!(shared.joined().ask("team show"), team);
+    assert_eq!(shared.joined().ask("team show"), without(team, "/claims_affected"));
 }
 
 #[test]
@@ -192,10 +194,13 @@ fn the_manuals_two_people_and_a_ci_job_share_a_claim() {
     let (page, mut last) = (fs::read_to_string(in_project("docs/teams.md")).unwrap(), String::new());
     for block in page.split("```sh\n# In the ").skip(1).map(|rest| rest.split("```").next().unwrap()) {
         let (folder, mut shell) = (block.split([' ', '\'']).next().unwrap(), scratch.program("sh"));
+        shell.env_remove("PROOFPRESS_NO_SEND");
         if folder == "CI" {
+            scratch.run_git("-C CI fetch -q");
+            scratch.run_git("-C CI checkout -q --detach origin/main");
             shell.env(
                 "PROOFPRESS_TEAM",
-                scratch.ask("team show --ledger lead/.proofpress/ledger.db")["team"].as_str().unwrap(),
+                scratch.ask("team show --ledger lead/.proofpress/ledger.db")["head"].as_str().unwrap(),
             );
         }
         let script = format!("proofpress() {{ \"$0\" \"$@\"; }}; cd {folder} # {block}");

@@ -1,0 +1,70 @@
+//! Receives and then sends, and starts again whenever the ref has moved in between.
+
+use std::thread;
+use std::time::Duration;
+
+use rand_core::RngCore;
+
+use super::SyncReport;
+use super::give::Shipment;
+use super::parcel::Choice;
+use super::remote::TeamRef;
+use super::take::{Level, take};
+use crate::claims::remember_branch;
+use crate::ledger::{Ledger, Store};
+use crate::problem::{Code, Problem, Result};
+use crate::record::SignedStatement;
+
+/// How often a push may lose the race with another clone's.
+const MAX_ROUNDS: u32 = 16;
+/// How often it is tried although the ref has not moved. Another push may have held its lock.
+const MAX_REFUSALS: u32 = 2;
+
+/// What a sync sends.
+#[derive(Clone, Copy)]
+pub(super) enum Sending<'a> {
+    Nothing,
+    Claims(Choice),
+    /// A change of the team, provided that the check still holds once all that is on the ref has been received.
+    Change(&'a SignedStatement, &'a dyn Fn(&Store) -> Result<()>),
+}
+
+/// Through a ledger that is to stay untouched, nothing is pushed either.
+pub(super) fn exchange(
+    ledger: &Ledger,
+    remote: &mut dyn TeamRef,
+    sending: Sending<'_>,
+    report: &mut SyncReport,
+) -> Result<Level> {
+    let (pins, not_secrets) = (ledger.all_pins()?, ledger.project.settings()?.not_secrets);
+    let (mut tip, mut refusals, mut round) = (remote.fetch()?, 0, 0);
+    loop {
+        let mut level = take(ledger, remote, tip.clone(), &pins, report)?;
+        let Level { store, chain, .. } = &level;
+        remember_branch(ledger, store, chain);
+        if !ledger.is_untouched {
+            store.finish_erasing()?;
+        }
+        let mut shipment = match sending {
+            Sending::Nothing => return Ok(level),
+            Sending::Claims(choice) => Shipment::of_claims(store, chain, remote, tip.as_ref(), choice, &not_secrets)?,
+            Sending::Change(change, is_current) => {
+                store.snapshot(is_current)?;
+                Shipment::of_change(&level, remote, change)?
+            }
+        };
+        (report.sent, report.withheld) = (shipment.added.len() as u64, std::mem::take(&mut shipment.withheld));
+        let refusal = match if ledger.is_untouched { Ok(()) } else { shipment.deliver(ledger, remote, &mut level) } {
+            Err(refusal) if refusal.code == Code::Git => refusal,
+            outcome => return outcome.map(|()| level),
+        };
+        round += 1;
+        // Clones that lost to the same push would otherwise meet again.
+        thread::sleep(Duration::from_millis((rand_core::OsRng.next_u32() % (40 * round)).into()));
+        let before = std::mem::replace(&mut tip, remote.fetch().map_err(|_| refusal.clone())?);
+        refusals += u32::from(before == tip);
+        if round == MAX_ROUNDS || refusals > MAX_REFUSALS {
+            return Err(Problem::new(Code::Git, format!("{refusal}; nothing was sent, and nothing is lost")));
+        }
+    }
+}
