@@ -40,6 +40,8 @@ pub struct Amendment {
     pub paths: Option<Vec<String>>,
     /// Other lines to quote.
     pub quotes: Option<Vec<Lines>>,
+    /// Those of the original's quotes that stay beside these lines.
+    pub(crate) kept_quotes: Vec<Quote>,
     /// Whether every agent is to get it at its start.
     pub always: Option<bool>,
     /// Another expiry, or `Some(None)` for none.
@@ -65,7 +67,20 @@ impl Amendment {
     #[must_use]
     pub fn of(claim: ClaimId) -> Self {
         let (title, statement, scope, evidence, paths, quotes, always, expires_at, despite, note) = Default::default();
-        Self { claim, title, statement, scope, evidence, paths, quotes, always, expires_at, despite, note }
+        Self {
+            claim,
+            title,
+            statement,
+            scope,
+            evidence,
+            paths,
+            quotes,
+            kept_quotes: Vec::new(),
+            always,
+            expires_at,
+            despite,
+            note,
+        }
     }
 }
 
@@ -103,12 +118,13 @@ struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     fn of(amendment: &'a Amendment, ledger: &Ledger) -> Result<Self> {
-        let Amendment { evidence, quotes, .. } = amendment;
+        let Amendment { evidence, quotes, kept_quotes, .. } = amendment;
+        let quote = |lines: &Vec<Lines>| Ok([Lines::quote_all(lines, &ledger.project)?, kept_quotes.clone()].concat());
         let resolve = |ids: &Vec<String>| ids.iter().map(|id| Ids::of(ledger).evidence(id)).collect();
         Ok(Self {
             amendment,
             evidence: evidence.as_ref().map(resolve).transpose()?,
-            quotes: quotes.as_ref().map(|lines| Lines::quote_all(lines, &ledger.project)).transpose()?,
+            quotes: quotes.as_ref().map(quote).transpose()?,
             created_at: Time::now()?,
             guard: ledger.project.settings()?.guard(None),
         })

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Serialize;
 
 use super::case::{Case, Citation};
+use super::overtaking::Overtaking;
 use super::policy::Policy;
 use super::quotes::QuotedFiles;
 use super::rules::Rules;
 use crate::canonical::{ClaimId, EvidenceId};
-use crate::ledger::LaterRecord;
-use crate::record::{Claim, Relation};
+use crate::record::Claim;
 
 pub(super) const QUOTES_CURRENT: &str = "quotes_current";
 pub(super) const EXPIRED: &str = "its expiry has passed; propose a reworded claim with a later one";
@@ -99,29 +99,10 @@ fn altered_evidence(case: &Case) -> Option<String> {
 }
 
 fn outdated_evidence(case: &Case, despite: &[EvidenceId]) -> Option<String> {
-    let events: HashSet<_> = case.evidence().map(|cited| cited.evidence.identity()).collect();
-    let is_answered = |later: &LaterRecord| {
-        later.forms().any(|form| despite.contains(&form.id()))
-            || match later.relation {
-                Relation::Retried => true,
-                Relation::Resolved => {
-                    later.forms().any(|form| case.forms[0].evidence_refs.binary_search(&form.id()).is_ok())
-                }
-                Relation::Revised | Relation::Corrected => events.contains(&later.evidence.identity()),
-                Relation::Contradicted => false,
-            }
-    };
-    let unanswered = case.evidence().flat_map(|cited| {
-        let held =
-            cited.later.iter().filter(|later| !is_answered(later)).map(|later| (later.relation, later.evidence.id()));
-        let erased = cited.erased_later.iter().map(|later| (later.relation, later.evidence));
-        held.chain(erased)
-            .filter(|(_, by)| !despite.contains(by))
-            .map(|(relation, by)| format!("{} was later {relation} by {by}", cited.evidence.id()))
-    });
+    let unanswered = Overtaking::of(&case.citations, despite).into_iter();
     Some(format!(
         "{}; propose a claim that cites the later evidence too, or admit this one with --despite",
-        list(unanswered, ", ")?
+        list(unanswered.map(|later| format!("{} was later {} by {}", later.cited, later.relation, later.by)), ", ")?
     ))
 }
 

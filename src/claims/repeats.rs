@@ -34,7 +34,7 @@ fn originals<'a>(claims: &[&'a Standing]) -> impl Iterator<Item = &'a Claim> {
 }
 
 /// For each waiting claim, the admitted claim or the earlier waiting one that it repeats. The oldest are given first.
-pub(super) fn repeats_among(claims: &[&Standing]) -> HashMap<ClaimId, ClaimId> {
+pub(crate) fn repeats_among(claims: &[&Standing]) -> HashMap<ClaimId, ClaimId> {
     let mut firsts = HashMap::<String, ClaimId>::new();
     let first_of: HashMap<_, _> = originals(claims)
         .map(|claim| (claim.id, *firsts.entry(bare(&claim.statement).collect()).or_insert(claim.id)))

@@ -10,7 +10,7 @@ use crate::canonical::Digest;
 use crate::ledger::{Access, Ledger, Store, Writer};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{Act, SignedStatement, Statement, now_text};
-use crate::team::{Chain, Signer};
+use crate::team::{Cancellation, Chain, Signer};
 use crate::text::{excerpt, visible};
 
 /// The limit of a note or a reason.
@@ -30,6 +30,7 @@ pub struct Reviewer {
     no_send: bool,
     announce: Vec<Arc<Announce>>,
     pub(super) seen: Option<(Digest, ClaimState)>,
+    cancellation: Option<Cancellation>,
 }
 
 /// What one part of a command comes to.
@@ -91,6 +92,12 @@ impl Reviewer {
         Self { seen: Some((digest, state)), ..self }
     }
 
+    /// Gives up, with nothing written, if the act is cancelled while it waits for a key or for the ledger.
+    #[cfg(feature = "ui")]
+    pub(crate) fn unless(self, cancellation: Cancellation) -> Self {
+        Self { cancellation: Some(cancellation), ..self }
+    }
+
     /// The handle that this reviewer's acts would be recorded under in this ledger.
     pub fn handle_in(&self, ledger: &Ledger) -> Result<String> {
         let team = ledger.open(Access::Read)?.snapshot(|store| super::rules::pinned_chain(ledger, store))?;
@@ -144,7 +151,7 @@ impl Reviewer {
             key.public.fingerprint()
         ));
         self.announce.iter().for_each(|announce| announce(&lines));
-        key.sign(statements)
+        key.sign(statements, self.cancellation.as_ref())
     }
 
     /// Does all of the steps that `plan` gives, or none. Returns their results, and the ledger after the commit.
@@ -174,6 +181,7 @@ impl Reviewer {
         let signed = key.as_ref().map(|key| self.sign(key, &statements, &lines)).transpose()?.unwrap_or_default();
 
         let mut writer = ledger.lock(store)?;
+        self.cancellation.iter().try_for_each(Cancellation::check)?;
         let rules = Rules::of(&ledger.quiet(), writer.store())?;
         let acting =
             Acting { reviewer: &self.identify(rules.team.as_ref(), key.as_ref())?, rules: &rules, seen: self.seen };

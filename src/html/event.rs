@@ -29,7 +29,7 @@ const PROSE: &[&str] = &["rationale", "revision_note", "warnings"];
 pub(crate) struct EventView<'a> {
     detail: EvidenceDetail,
     links: &'a Links,
-    summary: EvidenceSummary,
+    pub(crate) summary: EvidenceSummary,
     time: Option<(String, String)>,
     /// Labelled paragraphs.
     notes: Vec<(String, String)>,

@@ -1,14 +1,18 @@
 //! What the report and the review page share: how stored text, an event and a plot are shown.
 
 mod event;
+mod history;
 mod plot;
+mod reasons;
 
 use std::collections::HashSet;
 use std::fmt::{self, Display};
 
 use askama::filters::{Escaper, Html, HtmlSafe};
 pub(crate) use event::EventView;
+pub(crate) use history::History;
 pub(crate) use plot::{Chains, Plot};
+pub(crate) use reasons::Reasons;
 
 use crate::canonical::{ClaimId, EvidenceId};
 use crate::record::{Evidence, Instant, Moment};
@@ -61,6 +65,17 @@ pub(crate) struct Prose<'a> {
     links: Option<&'a Links>,
 }
 
+impl Prose<'_> {
+    /// For our own words. An id, a handle or a file's name keeps its case.
+    pub(crate) fn capitalized(mut self) -> Self {
+        let first_word = self.text.split(' ').next().unwrap_or_default().trim_end_matches([',', ':']);
+        if !first_word.is_empty() && first_word.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+            self.text[..1].make_ascii_uppercase();
+        }
+        self
+    }
+}
+
 impl Display for Prose<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let text = printable_lines(&self.text);
@@ -111,6 +126,11 @@ pub(crate) fn instant(evidence: &Evidence) -> Option<Instant> {
 /// The UTC date, and the time of day to the second.
 pub(crate) fn day_and_time(instant: Instant) -> Option<(String, String)> {
     instant.to_utc()?.split_once('T').map(|(day, time)| (day.into(), time[..8].into()))
+}
+
+/// To the minute. Every time on a page is in this one zone.
+pub(crate) fn utc(instant: Option<Instant>) -> String {
+    instant.and_then(day_and_time).map_or_else(|| "no time".into(), |(day, time)| format!("{day} {time:.5} UTC"))
 }
 
 #[cfg(test)]

@@ -26,6 +26,8 @@ mod plan;
 mod proof;
 mod rows;
 mod scan;
+#[cfg(feature = "ui")]
+mod search;
 mod store;
 mod structure;
 #[cfg(test)]
@@ -58,6 +60,8 @@ pub(crate) use open::Access;
 pub(crate) use origin::{FETCHED_REFS, ItemId, MAX_ITEM_BYTES, Origin};
 pub(crate) use plan::{Edits, Plan};
 pub use proof::Proof;
+#[cfg(feature = "ui")]
+pub(crate) use search::{Search, Words};
 pub(crate) use store::{FORMAT, Head, Store};
 pub use verify::Verified;
 

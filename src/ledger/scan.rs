@@ -1,6 +1,7 @@
 //! Reads the ledger through, a page at a time: the evidence that meets a filter, or every entry.
 
 use std::collections::HashMap;
+use std::ops::Deref;
 use std::rc::Rc;
 
 use rayon::prelude::*;
@@ -102,8 +103,8 @@ impl Store {
 }
 
 /// Turns each row into any number of items, on all cores. `None` means that the row has been altered.
-fn each_row<T: Send>(
-    store: Rc<Store>,
+pub(super) fn each_row<T: Send>(
+    store: impl Deref<Target = Store>,
     pages: impl Iterator<Item = Result<Vec<Row>>>,
     read: impl Fn(&Row) -> Option<Vec<T>> + Sync,
 ) -> impl Iterator<Item = Result<T>> {

@@ -100,16 +100,7 @@ impl Evidence {
             timestamp: self.record.timestamp.clone(),
             project: attributes.project.clone(),
             actor: attributes.actor.id.clone(),
-            summary: match self.payload() {
-                Payload::ToolCall(call) => {
-                    let status = call.status.map(|status| format!(" ({status})")).unwrap_or_default();
-                    format!("{}/{}{status}", call.server, call.name)
-                }
-                Payload::Decision(decision) => decision.description.clone(),
-                Payload::Annotation(annotation) => annotation.content.clone(),
-                Payload::Contribution(contribution) => contribution.description.clone(),
-                Payload::StateChange(change) => change.description.clone(),
-            },
+            summary: self.payload().summary(),
         }
     }
 

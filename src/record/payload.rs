@@ -43,6 +43,20 @@ impl Payload {
         }
     }
 
+    /// The event's main text.
+    pub(crate) fn summary(&self) -> String {
+        match self {
+            Self::ToolCall(call) => {
+                let status = call.status.map(|status| format!(" ({status})")).unwrap_or_default();
+                format!("{}/{}{status}", call.server, call.name)
+            }
+            Self::Decision(decision) => decision.description.clone(),
+            Self::Annotation(annotation) => annotation.content.clone(),
+            Self::Contribution(contribution) => contribution.description.clone(),
+            Self::StateChange(change) => change.description.clone(),
+        }
+    }
+
     pub(crate) fn fields(&self) -> Map<String, Value> {
         match serde_json::to_value(self) {
             Ok(Value::Object(fields)) => fields,

@@ -13,7 +13,7 @@ use survey::{Session, Survey};
 
 use crate::canonical::{Digest, EvidenceId};
 use crate::claims::{ClaimState, ClaimStatus, Judged, Rules};
-use crate::html::{EventView, Links, Plot, brief, prose, words};
+use crate::html::{EventView, History, Links, Plot, Reasons, brief, prose, utc, words};
 use crate::ledger::{Access, Filter, Head, Ledger, Store};
 use crate::problem::{Problem, Result};
 use crate::record::{Claim, Evidence, now_text};
@@ -69,10 +69,11 @@ impl Report {
         let survey = Survey::of(listed.map(|evidence| store.detail(evidence?)))?;
 
         let shown: HashSet<_> = survey.ids().collect();
-        let claims: Vec<_> = claims
-            .into_iter()
-            .filter(|status| status.claim.evidence_refs.iter().any(|id| shown.contains(id)))
-            .collect();
+        // With no filter, a claim is shown even if all of its evidence has been erased.
+        let is_shown = |status: &ClaimStatus| {
+            *filter == Filter::default() || status.claim.evidence_refs.iter().any(|id| shown.contains(id))
+        };
+        let claims: Vec<_> = claims.into_iter().filter(is_shown).collect();
         let links = Links::Within(shown, claims.iter().map(|status| status.claim.id).collect());
         let (created_at, conditions) = (now_text()?, filter.conditions());
         Ok(Self { store, created_at, head, policy_digest, conditions, claims, survey, links })

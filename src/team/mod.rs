@@ -1,5 +1,6 @@
 //! Who belongs to a team, and whether a statement is a member's. It knows nothing of claims.
 
+mod cancellation;
 mod chain;
 mod handle;
 mod keys;
@@ -8,6 +9,7 @@ mod signing;
 #[cfg(test)]
 pub(crate) mod testing;
 
+pub(crate) use cancellation::Cancellation;
 pub(crate) use chain::{Authentic, Chain};
 pub(crate) use handle::{is_same_person, objection_to_handle};
 pub(crate) use lineage::Lineage;

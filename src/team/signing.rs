@@ -8,6 +8,7 @@ use std::{env, fs};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
+use super::Cancellation;
 use super::keys::{NAMESPACE, signer_of, unusable};
 use crate::canonical::compact;
 use crate::file::{expand_home, resolved};
@@ -89,7 +90,11 @@ impl Signer {
     }
 
     /// It may wait long for a person.
-    pub(crate) fn sign(&self, statements: &[Statement]) -> Result<Vec<SignedStatement>> {
+    pub(crate) fn sign(
+        &self,
+        statements: &[Statement],
+        cancellation: Option<&Cancellation>,
+    ) -> Result<Vec<SignedStatement>> {
         #[cfg(test)]
         if let Some(member) = self.file.as_deref().and_then(super::testing::Member::with_key_file) {
             return Ok(statements.iter().map(|statement| member.sign_statement(statement)).collect());
@@ -106,7 +111,7 @@ impl Signer {
         for batch in files.chunks(if self.program.is_some() { 1 } else { usize::MAX }) {
             let mut command = Command::new(self.program.as_deref().unwrap_or(Path::new(SSH_KEYGEN)));
             command.args(["-Y", "sign", "-n", NAMESPACE, "-f"]).arg(self.file.as_ref().unwrap_or(&public_file));
-            run(command.args(self.file.is_none().then_some("-U")).args(batch), failed)?;
+            run_unless(cancellation, command.args(self.file.is_none().then_some("-U")).args(batch), failed)?;
         }
 
         let read = |(file, statement): (&PathBuf, &Statement)| {
@@ -171,11 +176,25 @@ fn failed(why: String) -> Problem {
 
 /// What the program printed. If it fails, `explain` is given what it said of that.
 fn run(command: &mut Command, explain: impl FnOnce(String) -> Problem) -> Result<String> {
+    run_unless(None, command, explain)
+}
+
+fn run_unless(
+    cancellation: Option<&Cancellation>,
+    command: &mut Command,
+    explain: impl FnOnce(String) -> Problem,
+) -> Result<String> {
     // With a terminal it asks for a passphrase there. Any other input is not its to read.
     let input = if io::stdin().is_terminal() { Stdio::inherit() } else { Stdio::null() };
-    let output = command.stdin(input).output();
+    let child = command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let program = command.get_program().display();
-    let output = output.map_err(|error| failed(format!("cannot run {program}: {error}; install it")))?;
+    let cannot_run = |error| failed(format!("cannot run {program}: {error}; install it"));
+    let mut child = child.map_err(cannot_run)?;
+    if let Some(cancellation) = cancellation {
+        cancellation.watch(&mut child).map_err(cannot_run)?;
+        cancellation.check()?;
+    }
+    let output = child.wait_with_output().map_err(cannot_run)?;
     if output.status.success() {
         return Ok(String::from_utf8_lossy(&output.stdout).into());
     }

@@ -1,25 +1,30 @@
 //! One claim, with all that a decision on it needs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use askama::Template;
 use axum::response::Response;
 
-use super::acts::Draft;
+use super::Site;
+use super::changes::{changed_quote, changes, revised_fields};
+use super::docket::{Docket, Likeness, awaits_decision};
 use super::evidence::Exhibit;
+use super::messages::{message, passed};
 use super::routes::{Fields, Frame, html};
-use super::{Site, queue};
 use crate::canonical::{ClaimId, EvidenceId};
-use crate::claims::{Briefing, ClaimRow, ClaimState, ClaimStatus, ErasedClaim};
-use crate::html::{Links, Prose, brief, prose, words};
+use crate::claims::{Briefing, ChangedQuote, ClaimState, ClaimStatus, ErasedClaim, Standing};
+use crate::html::{History, Links, Prose, Reasons, brief, prose, utc, words};
 use crate::ledger::Ids;
 use crate::problem::{Problem, Result};
-use crate::record::Relation;
+use crate::record::Claim;
 
-/// Where a message names a flag, the page has a field.
-const FIELDS_FOR_FLAGS: [(&str, &str); 2] =
-    [("with --note", "in the note"), ("with --despite", "by ticking what you have taken into account")];
+/// What the reviewer filled in, and why it came back.
+pub(super) struct Draft<'a> {
+    pub(super) form: &'a Fields,
+    pub(super) refusal: Option<&'a Problem>,
+    pub(super) warnings: &'a [Problem],
+}
 
 #[derive(Template)]
 #[template(path = "claim.html")]
@@ -28,10 +33,12 @@ struct ClaimPage<'a> {
     links: &'a Links,
     briefing: &'a Briefing,
     status: &'a ClaimStatus,
+    reasons: Reasons<'a>,
     exhibit: Exhibit,
-    rows: &'a [ClaimRow],
-    draft: &'a Draft,
-    refusal: Option<&'a Problem>,
+    changed_quotes: Vec<ChangedQuote>,
+    docket: &'a Docket,
+    likeness: Option<Likeness<'a>>,
+    draft: &'a Draft<'a>,
 }
 
 #[derive(Template)]
@@ -41,65 +48,26 @@ struct ErasedPage<'a> {
     claim: ErasedClaim,
 }
 
-/// A refusal on a claim that cannot be shown any more. The note must still not be lost.
-#[derive(Template)]
-#[template(path = "refused.html")]
-struct RefusedPage<'a> {
-    frame: Frame<'a>,
-    message: &'a str,
-    note: &'a str,
-}
-
 pub(super) fn show(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
     let id = Ids::of(&site.ledger).claim(fields.text("id"))?;
     match ErasedClaim::find(&site.ledger, id)? {
-        Some(claim) => Ok(html(&ErasedPage { frame: site.frame("queue", fields), claim })),
-        None => page(site, fields, id, &Draft::default(), None),
+        Some(claim) => Ok(html(&ErasedPage { frame: site.frame("queue"), claim })),
+        None => page(site, id, &Draft { form: &Fields::default(), refusal: None, warnings: &[] }),
     }
 }
 
-pub(super) fn refused(site: &Site, fields: &Fields, id: ClaimId, draft: &Draft, refusal: &Problem) -> Response {
-    page(site, fields, id, draft, Some(refusal)).unwrap_or_else(|_| {
-        html(&RefusedPage { frame: site.frame("queue", fields), message: &refusal.message, note: &draft.note })
-    })
-}
-
-fn page(site: &Site, fields: &Fields, id: ClaimId, draft: &Draft, refusal: Option<&Problem>) -> Result<Response> {
-    let (briefing, rows) = &(Briefing::of(&site.ledger, id)?, ClaimRow::list(&site.ledger, None)?);
-    let cited = briefing.status.evidence.iter().filter_map(|citation| citation.detail.clone());
-    let (frame, exhibit) = (site.frame("queue", fields), Exhibit::of(&site.ledger, cited.collect())?);
-    Ok(html(&ClaimPage {
-        frame,
-        links: &Links::Pages,
-        briefing,
-        status: &briefing.status,
-        exhibit,
-        rows,
-        draft,
-        refusal,
-    }))
+pub(super) fn page(site: &Site, id: ClaimId, draft: &Draft<'_>) -> Result<Response> {
+    let (briefing, docket) = &(Briefing::of(&site.ledger, id)?, Docket::of(&site.ledger)?);
+    let (status, links, likeness) = (&briefing.status, &Links::Pages, docket.likenesses(&[id]).remove(&id));
+    let cited = status.evidence.iter().filter_map(|citation| citation.detail.clone());
+    let (frame, exhibit) = (site.frame("queue"), Exhibit::of(&site.ledger, cited.collect())?);
+    let (reasons, changed_quotes) = (Reasons::of(status, links), ChangedQuote::list(&site.ledger, status));
+    Ok(html(&ClaimPage { frame, links, briefing, status, reasons, exhibit, changed_quotes, docket, likeness, draft }))
 }
 
 impl ClaimPage<'_> {
-    fn queued(&self) -> usize {
-        self.rows.iter().filter(|row| queue::is_queued(row.state)).count()
-    }
-
-    fn next(&self) -> Option<ClaimId> {
-        queue::after(self.rows, self.status.claim.id)
-    }
-
-    fn explained(&self, message: &str) -> Prose<'_> {
-        self.links
-            .linked(FIELDS_FOR_FLAGS.iter().fold(message.to_owned(), |text, (flag, field)| text.replace(flag, field)))
-    }
-
-    fn failed_checks(&self) -> usize {
-        self.status.checks.iter().filter(|check| check.failure.is_some()).count()
-    }
-
     fn awaits_decision(&self) -> bool {
-        queue::is_queued(self.status.state) || self.status.state == ClaimState::Blocked
+        awaits_decision(self.status.state)
     }
 
     fn was_admitted(&self) -> bool {
@@ -110,37 +78,20 @@ impl ClaimPage<'_> {
         self.frame.handle.is_ok() && (self.awaits_decision() || self.was_admitted())
     }
 
-    /// The admitted claims that could take this one's place.
-    fn successors(&self) -> Vec<&ClaimRow> {
-        let claim = &self.status.claim;
-        self.rows
-            .iter()
-            .filter(|row| row.state == ClaimState::Admitted && row.scope == claim.scope && row.id != claim.id)
-            .collect()
+    fn can_amend(&self) -> bool {
+        self.frame.handle.is_ok() && self.reasons.failed().all(|check| check.name != "not_superseded")
     }
 
-    /// The later records that the claim could be admitted in spite of.
-    fn overtaking(&self) -> BTreeMap<EvidenceId, Prose<'_>> {
-        let (checks, mut records) = (&self.status.checks, BTreeMap::new());
-        if !self.awaits_decision()
-            || checks.iter().all(|check| check.name != "evidence_current" || check.failure.is_none())
-        {
-            return records;
-        }
-        let cited: BTreeSet<_> = self.status.claim.evidence_refs.iter().collect();
-        for detail in self.status.evidence.iter().filter_map(|citation| citation.detail.as_ref()) {
-            let later = detail
-                .later
-                .iter()
-                .filter(|later| later.relation != Relation::Retried && !cited.contains(&later.evidence.id()));
-            records.extend(later.map(|later| (later.evidence.id(), brief(&later.evidence))));
-            records.extend(
-                detail
-                    .erased_later
-                    .iter()
-                    .map(|later| (later.evidence, prose(format_args!("{}, erased", later.evidence)))),
-            );
-        }
-        records
+    /// The admitted claims that could take this one's place, the newest first.
+    fn successors(&self) -> Vec<&Claim> {
+        let (claim, admitted) = (&self.status.claim, self.docket.0.iter().rev().filter_map(Standing::admitted));
+        admitted.filter(|other| self.was_admitted() && other.scope == claim.scope && other.id != claim.id).collect()
     }
+}
+
+/// The later records that a claim can be admitted in spite of, each once.
+pub(super) fn boxes_to_tick(reasons: &Reasons<'_>) -> BTreeMap<EvidenceId, Prose<'static>> {
+    let all = reasons.overtaking.iter();
+    all.map(|later| (later.by, later.evidence.map_or_else(|| prose(format_args!("{}, erased", later.by)), brief)))
+        .collect()
 }

@@ -6,12 +6,15 @@ use std::sync::Arc;
 use askama::Template;
 use axum::response::{IntoResponse, Redirect, Response};
 
+use super::Site;
+use super::paging::Paging;
 use super::routes::{Fields, Frame, html};
-use super::{PAGE_ITEMS, Site};
-use crate::html::{Chains, EventView, Links, Plot, brief, prose, words};
-use crate::ledger::{Access, EvidenceDetail, Filter, Found, Ids, Ledger};
+use crate::canonical::EvidenceId;
+use crate::claims::{Rules, Standing};
+use crate::html::{Chains, EventView, Links, Plot, brief, instant, prose, utc, words};
+use crate::ledger::{Access, EvidenceDetail, Found, Ids, Ledger, Search, Words};
 use crate::problem::Result;
-use crate::record::{Erased, EventKind};
+use crate::record::{Erased, EventKind, Evidence};
 
 /// Some events, with plots of their intervals and of what revised them.
 #[derive(Default, Template)]
@@ -28,22 +31,22 @@ struct SearchPage<'a> {
     frame: Frame<'a>,
     fields: &'a Fields,
     found: Vec<EvidenceDetail>,
-    more: Option<String>,
+    paging: Paging<'a>,
 }
 
 #[derive(Template)]
 #[template(path = "event_page.html")]
 struct EventPage<'a> {
     frame: Frame<'a>,
+    name: String,
     exhibit: Exhibit,
     erased: Option<Erased>,
+    citing: Vec<Standing>,
 }
 
 impl Exhibit {
     pub(super) fn of(ledger: &Ledger, mut details: Vec<EvidenceDetail>) -> Result<Self> {
-        details.sort_by_cached_key(|detail| {
-            (detail.evidence.identity().0.to_owned(), crate::html::instant(&detail.evidence))
-        });
+        details.sort_by_cached_key(|detail| (detail.evidence.identity().0.to_owned(), instant(&detail.evidence)));
         let (mut chains, mut plotted) = (Chains::default(), HashMap::new());
         for detail in &details {
             for evidence in [&detail.evidence].into_iter().chain(detail.later.iter().map(|later| &later.evidence)) {
@@ -70,29 +73,47 @@ impl Exhibit {
 }
 
 pub(super) fn search(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
-    let text = fields.get("text").map(str::trim);
-    let is_id = |text: &&str| ["evd_", "src_", "trace:"].iter().any(|start| text.starts_with(start));
-    if let Some(id) = text.filter(is_id).and_then(|id| Ids::of(&site.ledger).evidence(id).ok()) {
+    let (words, ids) = (Words::parse(fields.text("text"))?, Ids::of(&site.ledger));
+    if let Some(id) = words.only().filter(|word| word.starts_with("clm_")).and_then(|id| ids.claim(id).ok()) {
+        return Ok(Redirect::to(&format!("claim?id={id}")).into_response());
+    }
+    let text = fields.text("text").trim().trim_matches(['`', '"']);
+    let is_id = ["evd_", "src_", "trace:"].iter().any(|start| text.starts_with(start));
+    if let Some(id) = is_id.then(|| ids.evidence(text).ok()).flatten() {
         return Ok(Redirect::to(&format!("event?id={id}")).into_response());
     }
-    let filter = Filter {
-        text: text.map(Into::into),
-        session: fields.get("session").map(Into::into),
-        event_type: fields.get("type").map(str::parse).transpose()?,
-        after: fields.get("after").map(str::parse).transpose()?,
-        limit: Some(PAGE_ITEMS + 1),
-        ..Filter::default()
-    };
-    let mut found = EvidenceDetail::list(&site.ledger, &filter)?.collect::<Result<Vec<_>>>()?;
-    let more = (found.len() > PAGE_ITEMS).then(|| fields.with("after", found[PAGE_ITEMS - 1].evidence.id()));
-    found.truncate(PAGE_ITEMS);
-    Ok(html(&SearchPage { frame: site.frame("evidence", fields), fields, found, more }))
+
+    let event_type = fields.get("type").map(str::parse).transpose()?;
+    let matches = Search { words, session: fields.get("session"), event_type }.run(&site.ledger)?;
+    let mut paging = Paging::of(fields, matches.count());
+    if let Some(id) = fields.get("at")
+        && let Some(rank) = matches.rank_of(id.parse()?)?
+    {
+        paging = paging.holding(rank);
+    }
+    Ok(html(&SearchPage { frame: site.frame("evidence"), fields, found: matches.read(paging.range())?, paging }))
 }
 
 pub(super) fn show(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
-    let (exhibit, erased) = match Found::in_ledger(&site.ledger, fields.text("id"))? {
-        Found::Held(detail) => (Exhibit::of(&site.ledger, vec![detail])?, None),
-        Found::Erased(erased) => (Exhibit::default(), Some(erased)),
+    let (ledger, id) = (&site.ledger, fields.text("id"));
+    let (name, exhibit, erased, citing) = match Found::in_ledger(ledger, id)? {
+        Found::Held(detail) => {
+            let (session, event) = detail.evidence.identity();
+            let records = ledger.open(Access::Read)?.records_of_event(detail.evidence.event_id())?;
+            let citing = citing(ledger, &records.iter().map(Evidence::id).collect::<Vec<_>>())?;
+            (format!("Event {event} of {session}"), Exhibit::of(ledger, vec![detail])?, None, citing)
+        }
+        Found::Erased(erased) => {
+            let citing = citing(ledger, &Vec::from_iter(id.parse().ok()))?;
+            (format!("Erased evidence {id}"), Exhibit::default(), Some(erased), citing)
+        }
     };
-    Ok(html(&EventPage { frame: site.frame("evidence", fields), exhibit, erased }))
+    Ok(html(&EventPage { frame: site.frame("evidence"), name, exhibit, erased, citing }))
+}
+
+fn citing(ledger: &Ledger, receipts: &[EvidenceId]) -> Result<Vec<Standing>> {
+    ledger.open(Access::Read)?.snapshot(|store| match store.claims_citing(receipts)? {
+        ids if ids.is_empty() => Ok(Vec::new()),
+        ids => Standing::load_each(store, &ids, &Rules::of(ledger, store)?),
+    })
 }

@@ -1,6 +1,7 @@
 //! Lets in only the browser that was given the URL.
 
 use std::net::SocketAddr;
+use std::sync::Mutex;
 
 use axum::extract::Request;
 use axum::http::header::{self, HeaderName, HeaderValue};
@@ -8,6 +9,7 @@ use axum::http::{Method, StatusCode};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use rand_core::{OsRng, RngCore};
 
+use super::lock;
 use crate::canonical::Digest;
 
 const COOKIE: &str = "proofpress";
@@ -15,7 +17,7 @@ const COOKIE: &str = "proofpress";
 const HEADERS: [(HeaderName, &str); 4] = [
     (
         header::CONTENT_SECURITY_POLICY,
-        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self' data:; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     ),
     // With `no-referrer`, a browser would send `Origin: null` with the page's own forms.
     (header::REFERRER_POLICY, "same-origin"),
@@ -26,11 +28,17 @@ const HEADERS: [(HeaderName, &str); 4] = [
 
 pub(super) struct Guard {
     host: String,
-    token: String,
-    cookie: String,
+    secrets: Mutex<Secrets>,
     /// The folder that holds every page. A browser sends a cookie to all ports of a host, so only an unguessable path keeps it
     /// from other local servers.
     pub(super) folder: String,
+}
+
+/// Other programs can read a browser's command line, so the token is spent when it is traded for the cookie.
+struct Secrets {
+    token: String,
+    is_spent: bool,
+    cookie: String,
 }
 
 impl Guard {
@@ -39,14 +47,18 @@ impl Guard {
         Self {
             // A browser leaves out the default port.
             host: host.strip_suffix(":80").unwrap_or(&host).into(),
-            token: random::<32>(),
-            cookie: format!("{COOKIE}={}", random::<32>()),
+            secrets: Secrets { token: random::<32>(), is_spent: false, cookie: new_cookie() }.into(),
             folder: format!("/{}", random::<8>()),
         }
     }
 
     pub(super) fn url(&self) -> String {
-        format!("http://{}/?token={}", self.host, self.token)
+        format!("http://{}/?token={}", self.host, lock(&self.secrets).token)
+    }
+
+    pub(super) fn renew(&self) {
+        let mut secrets = lock(&self.secrets);
+        (secrets.token, secrets.is_spent) = (random::<32>(), false);
     }
 
     /// The answer to a request that gets no further: a refusal, or the trade of the token for the cookie.
@@ -55,16 +67,23 @@ impl Guard {
         let is_safe = [Method::GET, Method::HEAD].contains(request.method());
         let is_own = values(header::HOST).eq([&self.host])
             && (is_safe || values(header::ORIGIN).eq([format!("http://{}", self.host)]));
-        let has_cookie =
-            values(header::COOKIE).flat_map(|all| all.split(';')).any(|cookie| is_secret(cookie.trim(), &self.cookie));
+        let mut secrets = lock(&self.secrets);
+        let has_cookie = values(header::COOKIE)
+            .flat_map(|all| all.split(';'))
+            .any(|cookie| is_secret(cookie.trim(), &secrets.cookie));
         let token = request.uri().query().and_then(|query| query.strip_prefix("token="));
-        let is_entering = is_safe && request.uri().path() == "/";
+        // A browser that loads an address ahead of time must not spend it.
+        let is_entering = request.method() == Method::GET
+            && request.uri().path() == "/"
+            && !request.headers().contains_key("sec-purpose");
 
-        if !(is_own && (has_cookie || is_entering && token.is_some_and(|token| is_secret(token, &self.token)))) {
-            return Some(StatusCode::FORBIDDEN.into_response());
+        if is_own && is_entering && !secrets.is_spent && token.is_some_and(|token| is_secret(token, &secrets.token)) {
+            (secrets.is_spent, secrets.cookie) = (true, new_cookie());
+        } else if !(is_own && has_cookie) {
+            return Some((StatusCode::FORBIDDEN, Html(include_str!("assets/forbidden.html"))).into_response());
         }
         is_entering.then(|| {
-            let cookie = format!("{}; Path={}; HttpOnly; SameSite=Strict", self.cookie, self.folder);
+            let cookie = format!("{}; Path={}; HttpOnly; SameSite=Strict", secrets.cookie, self.folder);
             let (cookie, queue) = ([(header::SET_COOKIE, cookie)], format!("{}/queue", self.folder));
             // After a link on another site, such as a terminal in the browser, a redirect would go without the strict cookie.
             if request.headers().get("sec-fetch-site").is_some_and(|site| site == "cross-site") {
@@ -88,6 +107,10 @@ pub(super) fn secured(mut response: Response) -> Response {
 /// Digests are compared, so that the time it takes says nothing of the secret.
 fn is_secret(given: &str, secret: &str) -> bool {
     Digest::of(&given) == Digest::of(&secret)
+}
+
+fn new_cookie() -> String {
+    format!("{COOKIE}={}", random::<32>())
 }
 
 fn random<const BYTES: usize>() -> String {

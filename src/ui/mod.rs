@@ -1,10 +1,18 @@
 //! The review page: a web server on the loopback address, for one person.
 
 mod acts;
+mod amend;
+mod changes;
+mod chores;
 mod claim;
+mod decision;
+mod docket;
 mod evidence;
 mod guard;
+mod messages;
+mod outcome;
 mod overview;
+mod paging;
 mod queue;
 mod routes;
 
@@ -12,9 +20,10 @@ use std::fmt;
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use acts::Acts;
+use chores::Chore;
 use guard::Guard;
 
 use crate::claims::Reviewer;
@@ -22,10 +31,7 @@ use crate::ledger::Ledger;
 use crate::membership::Team;
 use crate::problem::{Problem, Result};
 
-/// How many items one page of a list has.
-const PAGE_ITEMS: usize = 50;
-
-/// Serves the review page on 127.0.0.1. Whoever has its URL acts as the reviewer, and in a team with their key.
+/// Serves the review page on 127.0.0.1. Whoever first opens its URL acts as the reviewer, and in a team with their key.
 ///
 /// ```no_run
 /// use proofpress::{Ledger, ReviewPage, Reviewer};
@@ -48,6 +54,7 @@ struct Site {
     handle: Result<String>,
     guard: Guard,
     acts: Acts,
+    chore: Mutex<Option<Chore>>,
 }
 
 impl ReviewPage {
@@ -57,15 +64,34 @@ impl ReviewPage {
         let failed = |error| Problem::io("listen on", Path::new(&format!("127.0.0.1:{port}")), &error);
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(failed)?;
         let guard = Guard::new(listener.local_addr().map_err(failed)?);
-        let site =
-            Site { handle: reviewer.handle_in(ledger), ledger: ledger.quiet(), reviewer, guard, acts: Acts::default() };
+        let site = Site {
+            handle: reviewer.handle_in(ledger),
+            ledger: ledger.quiet(),
+            reviewer,
+            guard,
+            acts: Acts::default(),
+            chore: Mutex::default(),
+        };
         Ok(Self { listener, site: site.into() })
     }
 
-    /// The address to open. It holds the secret token.
+    /// The address to open. It holds a secret token, and works once.
     #[must_use]
     pub fn url(&self) -> String {
         self.site.guard.url()
+    }
+
+    /// An address in place of the last one. Opening it shuts out whoever came in before.
+    #[must_use]
+    pub fn new_url(&self) -> String {
+        self.site.guard.renew();
+        self.url()
+    }
+
+    /// Whether an act has yet to be recorded, and so may be asking for a passphrase at the terminal.
+    #[must_use]
+    pub fn is_signing(&self) -> bool {
+        self.site.acts.is_any_waiting()
     }
 
     /// Why the page can only be looked at, such as that the reviewer has no name or no member's key.
@@ -75,15 +101,24 @@ impl ReviewPage {
     }
 
     /// Serves until the process ends.
-    pub fn serve(self) -> Result<()> {
+    pub fn serve(&self) -> Result<()> {
         let serve = || -> io::Result<()> {
             self.listener.set_nonblocking(true)?;
             tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-                axum::serve(tokio::net::TcpListener::from_std(self.listener)?, routes::router(self.site)).await
+                axum::serve(
+                    tokio::net::TcpListener::from_std(self.listener.try_clone()?)?,
+                    routes::router(Arc::clone(&self.site)),
+                )
+                .await
             })
         };
         serve().map_err(|error| Problem::io("serve", Path::new("the review page"), &error))
     }
+}
+
+/// What is behind each of the page's locks stays whole if a thread panics.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl fmt::Debug for ReviewPage {

@@ -4,12 +4,16 @@ use std::sync::Arc;
 
 use askama::Template;
 use axum::response::Response;
+use serde_json::Value;
 
+use super::chores::Chore;
+use super::messages::message;
+use super::paging::Paging;
 use super::routes::{Fields, Frame, html};
-use super::{PAGE_ITEMS, Site};
+use super::{Site, lock};
 use crate::agents::Status;
-use crate::claims::{Context, ContextQuery, GovernedClaim};
-use crate::html::{Links, prose, words};
+use crate::claims::{ClaimState, Context, ContextQuery, GovernedClaim};
+use crate::html::{prose, utc, words};
 use crate::membership::Team;
 use crate::problem::{Code, Result};
 use crate::sync::TeamSync;
@@ -21,29 +25,27 @@ struct ContextPage<'a> {
     fields: &'a Fields,
     context: &'a Context,
     rows: &'a [GovernedClaim],
-    start: usize,
-    total: usize,
+    paging: Paging<'a>,
 }
 
 #[derive(Template)]
 #[template(path = "status.html")]
 struct StatusPage<'a> {
     frame: Frame<'a>,
-    links: &'a Links,
     status: Status,
     team: Option<Team>,
     sync: &'static str,
+    chore: Option<Chore>,
 }
 
 pub(super) fn context(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
     let context = &ContextQuery::new().scope(fields.get("scope")).task(fields.get("task")).run(&site.ledger)?;
-    let total = context.governed_context.len();
-    let start = fields.text("start").parse().ok().filter(|start| *start < total).unwrap_or(0);
-    let rows = &context.governed_context[start..total.min(start + PAGE_ITEMS)];
-    Ok(html(&ContextPage { frame: site.frame("context", fields), fields, context, rows, start, total }))
+    let paging = Paging::of(fields, context.governed_context.len());
+    let rows = &context.governed_context[paging.range()];
+    Ok(html(&ContextPage { frame: site.frame("context"), fields, context, rows, paging }))
 }
 
-pub(super) fn status(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
+pub(super) fn status(site: &Arc<Site>, _: &Fields) -> Result<Response> {
     let status = Status::of(&site.ledger);
     // If the team cannot be read, the status says why.
     let team = Team::of(&site.ledger).ok().flatten();
@@ -54,5 +56,31 @@ pub(super) fn status(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
     } else {
         "Nothing is waiting to be sent."
     };
-    Ok(html(&StatusPage { frame: site.frame("status", fields), links: &Links::Pages, status, team, sync }))
+    let chore = lock(&site.chore).take();
+    Ok(html(&StatusPage { frame: site.frame("status"), status, team, sync, chore }))
+}
+
+impl StatusPage<'_> {
+    fn has_git_failed(&self) -> bool {
+        self.chore.iter().flat_map(|chore| &chore.problems).any(|problem| problem.code == Code::Git)
+    }
+
+    fn blocked(&self) -> usize {
+        self.status.claims.get(&ClaimState::Blocked).copied().unwrap_or(0)
+    }
+}
+
+/// A sentence for each thing that a policy demands.
+fn demands(policy: &Value) -> Vec<String> {
+    let events = policy["min_evidence"].as_u64().unwrap_or(1);
+    let reviewers = policy["reviewers"].as_array().map(|all| all.iter().filter_map(Value::as_str).collect::<Vec<_>>());
+    [
+        Some(format!("It is version {} of {}.", policy["version"], policy["id"].as_str().unwrap_or_default())),
+        Some(format!("A claim must cite at least {events} event{}.", if events == 1 { "" } else { "s" })),
+        policy["min_sample_size"].as_u64().map(|size| format!("Its measurements need samples of {size} or more.")),
+        reviewers.map(|handles| format!("Only these may review: {}.", handles.join(", "))),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }

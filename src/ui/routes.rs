@@ -11,7 +11,9 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{MethodFilter, MethodRouter, get, on};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{Site, acts, claim, evidence, guard, overview, queue};
+use super::messages::message;
+use super::outcome::{self, Notices};
+use super::{Site, acts, amend, chores, claim, evidence, guard, overview, queue};
 use crate::html::prose;
 use crate::problem::{Class, Code, Problem, Result};
 
@@ -19,6 +21,7 @@ use crate::problem::{Class, Code, Problem, Result};
 const MAX_FORM_BYTES: usize = 4 << 20;
 
 /// The fields of a query or of a posted form.
+#[derive(Clone, Default)]
 pub(super) struct Fields(Vec<(String, String)>);
 
 /// What surrounds a page's own content.
@@ -26,17 +29,14 @@ pub(super) struct Frame<'a> {
     /// The page in the navigation that this one belongs to.
     pub(super) section: &'static str,
     pub(super) handle: &'a Result<String>,
-    /// The numbers of the acts that are still waiting.
-    pub(super) waiting: Vec<usize>,
-    /// The act that led here.
-    pub(super) done: Option<acts::Done>,
+    pub(super) notices: Notices,
 }
 
 #[derive(Template)]
 #[template(path = "failure.html")]
 struct FailurePage<'a> {
     frame: Frame<'a>,
-    message: &'a str,
+    problem: &'a Problem,
 }
 
 pub(super) fn router(site: Arc<Site>) -> Router {
@@ -46,13 +46,18 @@ pub(super) fn router(site: Arc<Site>) -> Router {
     let pages = Router::new()
         .route("/queue", page(MethodFilter::GET, queue::show))
         .route("/claim", page(MethodFilter::GET, claim::show))
-        .route("/act", page(MethodFilter::GET, acts::show).merge(page(MethodFilter::POST, acts::start)))
+        .route("/amend", page(MethodFilter::GET, amend::show))
+        .route("/act", page(MethodFilter::GET, outcome::show).merge(page(MethodFilter::POST, acts::start)))
+        .route("/cancel", page(MethodFilter::POST, acts::cancel))
+        .route("/notices", page(MethodFilter::GET, outcome::notices))
+        .route("/sync", page(MethodFilter::POST, chores::sync))
+        .route("/import", page(MethodFilter::POST, chores::import))
         .route("/evidence", page(MethodFilter::GET, evidence::search))
         .route("/event", page(MethodFilter::GET, evidence::show))
         .route("/context", page(MethodFilter::GET, overview::context))
         .route("/status", page(MethodFilter::GET, overview::status))
         .route("/style.css", asset("text/css; charset=utf-8", style))
-        .route("/keys.js", asset("text/javascript; charset=utf-8", include_str!("assets/keys.js")))
+        .route("/page.js", asset("text/javascript; charset=utf-8", include_str!("assets/page.js")))
         .route("/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")));
     Router::new()
         .nest(&site.guard.folder, pages)
@@ -71,7 +76,7 @@ async fn guarded(State(site): State<Arc<Site>>, request: Request, next: Next) ->
 /// Each page has a thread of its own, so that none waits for another.
 fn page(method: MethodFilter, answer: fn(&Arc<Site>, &Fields) -> Result<Response>) -> MethodRouter<Arc<Site>> {
     on(method, move |State(site): State<Arc<Site>>, Form(fields)| async move {
-        let work = move || answer(&site, &Fields(fields)).unwrap_or_else(|problem| failure(&site, &problem));
+        let work = move || answer(&site, &Fields::new(fields)).unwrap_or_else(|problem| failure(&site, &problem));
         tokio::task::spawn_blocking(work).await.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
     })
 }
@@ -82,8 +87,7 @@ fn failure(site: &Site, problem: &Problem) -> Response {
         code if code.class() == Class::Refused => StatusCode::BAD_REQUEST,
         _ => StatusCode::INTERNAL_SERVER_ERROR,
     };
-    (status, html(&FailurePage { frame: site.frame("", &Fields(Vec::new())), message: &problem.message }))
-        .into_response()
+    (status, html(&FailurePage { frame: site.frame(""), problem })).into_response()
 }
 
 pub(super) fn html(page: &impl Template) -> Response {
@@ -91,13 +95,17 @@ pub(super) fn html(page: &impl Template) -> Response {
 }
 
 impl Site {
-    pub(super) fn frame(&self, section: &'static str, fields: &Fields) -> Frame<'_> {
-        let done = fields.get("done").and_then(|number| self.acts.done(number.parse().ok()?));
-        Frame { section, handle: &self.handle, waiting: self.acts.waiting(), done }
+    pub(super) fn frame(&self, section: &'static str) -> Frame<'_> {
+        Frame { section, handle: &self.handle, notices: Notices::of(self) }
     }
 }
 
 impl Fields {
+    /// A browser sends every line break as CR LF.
+    pub(super) fn new(pairs: Vec<(String, String)>) -> Self {
+        Self(pairs.into_iter().map(|(name, value)| (name, value.replace("\r\n", "\n"))).collect())
+    }
+
     /// An empty field counts as absent.
     pub(super) fn all(&self, name: &str) -> impl Iterator<Item = &str> {
         self.0.iter().filter(move |(key, value)| key == name && !value.is_empty()).map(|(_, value)| value.as_str())
@@ -111,11 +119,15 @@ impl Fields {
         self.get(name).unwrap_or_default()
     }
 
-    /// The same query with one field changed, as a link to the same page.
-    pub(super) fn with(&self, name: &str, value: impl std::fmt::Display) -> String {
+    pub(super) fn has(&self, name: &str, value: impl std::fmt::Display) -> bool {
+        self.all(name).any(|given| given == value.to_string())
+    }
+
+    /// A link to the same list, from another item on.
+    pub(super) fn starting_at(&self, start: usize) -> String {
         let encoded = |text| utf8_percent_encode(text, NON_ALPHANUMERIC);
-        let others = self.0.iter().filter(|(key, _)| key != name && key != "done");
+        let others = self.0.iter().filter(|(key, _)| key != "start" && key != "at");
         let others: Vec<_> = others.map(|(key, value)| format!("{}={}&", encoded(key), encoded(value))).collect();
-        format!("?{}{name}={value}", others.concat())
+        format!("?{}start={start}", others.concat())
     }
 }

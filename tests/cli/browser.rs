@@ -40,6 +40,7 @@ impl Browser {
             "--no-proxy-server",
         ]);
         command.args(["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]);
+        command.args(["--disable-quic", "--no-first-run", "--disable-component-update", "--disable-sync"]);
         command.args(["--remote-debugging-port=0", "--user-data-dir=profile", "--hide-scrollbars"]);
         let mut process = command.stderr(Stdio::piped()).spawn().expect("this test needs `chromium`");
         let mut log = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
@@ -54,6 +55,7 @@ impl Browser {
         for domain in ["Log", "Network", "Runtime"] {
             browser.call(&format!("{domain}.enable"), &json!({}));
         }
+        browser.call("Emulation.setFocusEmulationEnabled", &json!({"enabled": true}));
         browser.screen(1280, "light");
         browser
     }
@@ -90,7 +92,7 @@ impl Browser {
 
     /// The value of an expression, in which `$` and `$$` find elements. It is null while a page is being replaced.
     pub fn value(&mut self, expression: &str) -> Value {
-        let parameters = json!({"expression": expression, "returnByValue": true, "includeCommandLineAPI": true});
+        let parameters = json!({"expression": expression, "returnByValue": true, "awaitPromise": true, "includeCommandLineAPI": true});
         self.call("Runtime.evaluate", &parameters)["result"]["value"].take()
     }
 
@@ -126,6 +128,48 @@ impl Browser {
         assert_eq!(self.value(&format!("$({}).click(), true", json!(selector))), true, "no {selector}");
     }
 
+    /// Clicks what leads to another page, and waits for that.
+    #[track_caller]
+    pub fn follow(&mut self, selector: &str) {
+        self.value("window.left = true");
+        self.click(selector);
+        self.until("!window.left && $('main')");
+    }
+
+    /// Clicks with the mouse, and then again on the same spot of the page that this leads to.
+    pub fn click_twice(&mut self, selector: &str) {
+        let spot = self.value(&format!("window.left = true, $({}).getBoundingClientRect().toJSON()", json!(selector)));
+        let [x, y] = ["x", "y"].map(|axis| spot[axis].as_f64().unwrap() + 10.0);
+        for _ in 0..2 {
+            for kind in ["mousePressed", "mouseReleased"] {
+                let event = json!({"type": kind, "x": x, "y": y, "button": "left", "clickCount": 1});
+                self.call("Input.dispatchMouseEvent", &event);
+            }
+            self.until("!window.left && $('main')");
+        }
+    }
+
+    #[track_caller]
+    pub fn fill(&mut self, name: &str, text: &str) {
+        assert_eq!(self.value(&format!("$('[name={name}]').value = {}", json!(text))), text, "no {name}");
+    }
+
+    pub fn text(&mut self, selector: &str) -> String {
+        self.value(&format!("$({}).innerText", json!(selector))).as_str().unwrap_or_default().into()
+    }
+
+    /// What a click on a button has put on the clipboard.
+    pub fn clipboard(&mut self) -> Value {
+        self.call("Browser.grantPermissions", &json!({"permissions": ["clipboardReadWrite"]}));
+        self.value("navigator.clipboard.readText()")
+    }
+
+    /// For after a request that was meant to fail.
+    pub fn forget_faults(&mut self) {
+        self.value("0");
+        self.faults.clear();
+    }
+
     /// Presses a key for each character. `\r` is Enter.
     pub fn press(&mut self, keys: &str) {
         for text in keys.chars().map(String::from) {
@@ -145,6 +189,7 @@ impl Browser {
         for (width, scheme) in [(390, "dark"), (1280, "light")] {
             self.screen(width, scheme);
             assert_eq!(self.value("document.documentElement.scrollWidth"), width, "{name} scrolls sideways");
+            assert_eq!(self.value(include_str!("legibility.js")), json!([]), "{name} at {width}");
             if let Some(folder) = env::var_os("SCREENSHOTS") {
                 let height = self.value("Math.min(document.documentElement.scrollHeight, 2400)");
                 let clip = json!({"x": 0, "y": 0, "width": width, "height": height, "scale": 1});

@@ -119,7 +119,8 @@ fn the_report_says_why_a_claim_is_blocked_and_counts_a_corrected_event_once() {
     scratch.import(&earlier, "").exits(0);
     let page = report(&scratch, "");
     let waiting = part(&page, "Claims waiting", "</section>");
-    assert!([&claim, &scratch.evidence(7)].iter().all(|id| waiting.contains(&format!("<a href=\"#{id}\"><code>"))));
+    assert!([&claim, &scratch.evidence(7)].iter().all(|id| waiting.contains(&format!("<a href=\"#{id}\">"))));
+    assert!(waiting.contains("out of calibration") && !waiting.contains("evidence_current"));
     assert!(part(&page, "Corrected evidence", "</h3>").contains(">2<"));
     assert!(part(&page, "<article", "</article>").contains("Later corrected"));
     assert!(part(&page, "class=\"session", "</summary>").contains("earlier"));
@@ -140,11 +141,15 @@ fn the_report_holds_up_in_a_browser() {
     let claim = scratch.propose("קירור איטי 60", &[3], "");
     scratch.propose("Hot shelf", &[4], "");
     scratch.ask(&format!("review {claim} --reject --note 'One\nTwo' --reviewer human:lead"));
+    scratch.propose("On erased evidence", &[5], "");
+    scratch.ask(&format!("erase {} --reason Private --reviewer human:lead --yes", scratch.evidence(5)));
     report(&scratch, "");
     let url = format!("file://{}", scratch.path("page.html").display());
     let mut browser = Browser::start(&url);
     browser.open(&url);
     browser.shows("One\nTwo");
+    let waiting = browser.text(".attention section");
+    assert!(waiting.contains("On erased evidence") && waiting.contains("has been erased."), "{waiting}");
     browser.click(".attention section:nth-child(2) details summary");
     browser.shows("(no description)");
     browser.click(".attention section:nth-child(2) details summary");

@@ -5,7 +5,7 @@
 
 mod rank;
 mod update;
-mod words;
+pub(super) mod words;
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};

@@ -11,7 +11,7 @@ use unicode_normalization::UnicodeNormalization;
 use crate::canonical::TextKey;
 
 /// Among a few short claims these are rare enough to outweigh the words that matter.
-const FILLERS: &str = "a about after again all also am an and any are as at be been before being but by can could d did didn \
+pub(crate) const FILLERS: &str = "a about after again all also am an and any are as at be been before being but by can could d did didn \
     do does doesn don for from go had has have hello here hi how i if in into is isn it its just let ll m may me might more \
     much my no not now of ok okay on only or our please re s should so some still such sure t than thank thanks that the their \
     them then there these they this those to too up us ve very want was we were what when where which why will with would yes \
