@@ -86,22 +86,25 @@ fn add_sent_back(page: &mut Page, index: &Index<'_>) -> Result<()> {
 
 /// Adds all of the claims, or else as many titles as fit, and judges no more than that takes. Returns whether any is not named.
 fn add_others(page: &mut Page, claims: impl Iterator<Item = Result<Claim>>, session: &mut Session) -> Result<bool> {
-    let (mut whole, mut ids) = (Some(Page::new(page.room())), Vec::new());
-    let (mut titles, mut block, mut has_more) = (String::new(), String::new(), false);
+    let (mut whole, mut ids) = (Page::new(page.room()), Vec::new());
+    let (mut titles, mut title_bytes, mut all_fit) = (Vec::new(), 0, true);
     for claim in claims {
         let claim = claim?;
-        whole = whole.and_then(|mut whole| whole.add(&claim.to_markdown()).then_some(whole));
+        all_fit = all_fit && whole.add(&claim.to_markdown());
         ids.push(claim.id);
-        titles = format!("{titles}{} {}\n", claim.id, claim.title);
-        let longer = format!("{TITLES}{}", fenced(titles.trim_end_matches('\n')));
-        if longer.len() <= page.room() {
-            block = longer;
-        } else if whole.is_none() {
-            has_more = true;
+        titles.push(format!("{} {}", claim.id, claim.title));
+        title_bytes += titles.last().map_or(0, String::len) + "\n".len();
+        if !all_fit && title_bytes > page.room() {
             break;
         }
     }
-    session.given.extend(ids.into_iter().filter(|_| whole.is_some()));
-    page.add(&whole.map_or(block, |whole| whole.text));
-    Ok(has_more)
+    if all_fit {
+        page.add(&whole.text);
+        session.given.extend(ids);
+        return Ok(false);
+    }
+    while !titles.is_empty() && !page.add(&format!("{TITLES}{}", fenced(&titles.join("\n")))) {
+        titles.pop();
+    }
+    Ok(titles.len() < ids.len())
 }
