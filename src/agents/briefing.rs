@@ -66,11 +66,12 @@ fn add_withdrawals(page: &mut Page, index: &Index<'_>, departed: &[ClaimId]) -> 
     Ok(())
 }
 
-/// Only their ids, since nobody has approved their text.
+/// The claims that were proposed in this clone. Only their ids, since nobody has approved their text.
 fn add_sent_back(page: &mut Page, index: &Index<'_>) -> Result<()> {
     let mut ids = Vec::<ClaimId>::new();
     for id in index.sent_back()? {
-        if ids.len() < SENT_BACK_SHOWN && index.judge(id)?.state == ClaimState::NeedsRevision {
+        if ids.len() < SENT_BACK_SHOWN && index.store.is_own(id)? && index.judge(id)?.state == ClaimState::NeedsRevision
+        {
             ids.push(id);
         }
     }

@@ -272,3 +272,15 @@ fn a_start_receives_and_a_prompt_does_so_again_only_after_a_while() {
     given.execute("UPDATE notes SET json = json - 300000000 WHERE name = 'last receive'", []).unwrap();
     assert!(clone.prompt("Go on").contains("Dangerous"));
 }
+
+#[test]
+fn only_the_clone_that_proposed_a_claim_hears_that_it_was_sent_back() {
+    let shared = Shared::new();
+    let claim = shared.claim.clone();
+    shared.lead.run("sync").exits(0);
+    shared.lead.sign("lead", &format!("review {claim} --request-changes --note Which")).exits(0);
+    shared.lead.run("sync").exits(0);
+    let clone = shared.joined();
+    assert_eq!(clone.ask(&format!("claims show {claim}"))["state"], "needs_revision");
+    assert_eq!([&shared.lead, &clone].map(|clone| clone.start().agent.contains(&claim)), [true, false]);
+}
