@@ -8,7 +8,6 @@ use std::io::{self, BufWriter, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf, absolute};
 
 use crate::problem::{Code, Problem, Result};
-use crate::text::decode;
 
 /// The limit of a file that people edit or paste: a policy, the settings, a key.
 pub(crate) const SMALL_FILE_BYTES: u64 = 1 << 20;
@@ -99,4 +98,12 @@ pub fn expand_home(path: &Path) -> Result<PathBuf> {
     let Ok(below) = path.strip_prefix("~") else { return Ok(path.into()) };
     let homeless = || Problem::new(Code::Io, "there is no home folder for `~`; set HOME, or give the whole path");
     Ok(std::env::home_dir().ok_or_else(homeless)?.join(below))
+}
+
+/// The text of a file in UTF-8, or in UTF-16 with a byte order mark.
+pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text),
+        _ => Err(Problem::new(Code::BadEncoding, "not UTF-8 (nor UTF-16 with a byte order mark); save it as UTF-8")),
+    }
 }

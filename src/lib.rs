@@ -78,20 +78,19 @@ pub use import::{
     FileReport, FileStatus, Import, ImportReport, Interrupted, SessionStore, Source, Validation, Validity, validate,
 };
 pub use ledger::{
-    ErasedRecord, EvidenceDetail, EvidenceRow, Filter, Found, Ids, LaterRecord, Ledger, Proof, PublicKey, TimeBound,
-    Verified,
+    EvidenceDetail, EvidenceRow, Filter, Found, Ids, LaterRecord, Ledger, Proof, PublicKey, TimeBound, Verified,
 };
 pub use membership::{Team, TeamChange};
 pub use problem::{Class, Code, Problem, Result};
-pub use record::{Actor, Annotation, Contribution, Decision, Payload, StateChange, Term, ToolCall};
+pub use project::SecretsMode;
 pub use record::{
-    Claim, ClaimAction, ClaimEntry, Confidence, Disposition, Erased, EventType, Evidence, EvidenceSummary,
-    IdentityBasis, Interval, Method, PathPattern, Quote, Relation, ReviewDecision, ReviewOutcome, SignedStatement,
-    SshKey, Subject, Time,
+    Actor, Annotation, Claim, ClaimAction, ClaimEntry, Confidence, Contribution, Decision, Disposition, Erased,
+    ErasedRecord, EventType, Evidence, EvidenceSummary, IdentityBasis, Interval, Method, PathPattern, Payload, Quote,
+    Relation, ReviewDecision, ReviewOutcome, SignedStatement, SshKey, StateChange, Subject, Term, Time, ToolCall,
 };
 pub use report::Report;
 pub use scan::{StoredSecret, scan};
-pub use secrets::{SecretsMode, mask_secrets};
+pub use secrets::mask_secrets;
 pub use sync::{Audit, AuditedClaim, AuditedStatement, Bundle, ResultFile, SyncReport, TeamSync, find_result_files};
 pub use text::{printable, printable_json, printable_lines};
 #[cfg(feature = "ui")]

@@ -1,12 +1,11 @@
 //! The library's error type.
 
-use std::fmt;
-use std::io;
 use std::path::Path;
+use std::{fmt, io};
 
 use serde::Serialize;
 
-use crate::secrets::find::mask_secrets;
+use crate::secrets::mask_secrets;
 use crate::text::{display_as_serialized, printable};
 
 /// How many problems are listed for one file.

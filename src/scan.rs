@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::canonical::compact;
 use crate::ledger::{Access, Filter, Ledger, Store};
 use crate::problem::Result;
-use crate::secrets::{Finding, findings_in};
+use crate::record::{Finding, findings_in};
 
 /// A credential in the ledger. It holds nothing of the credential itself.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -1,14 +1,11 @@
-//! Text on its way in from a file, and on its way out to a reader.
+//! Text on its way out to a reader.
 
 mod hidden;
-
-use std::borrow::Cow;
 
 pub(crate) use hidden::visible;
 pub use hidden::{printable, printable_json, printable_lines};
 
-use crate::problem::{Code, Problem, Result};
-use crate::secrets::find::mask_secrets;
+use crate::secrets::mask_secrets;
 
 const EXCERPT_CHARS: usize = 80;
 
@@ -23,14 +20,6 @@ macro_rules! display_as_serialized {
     )*};
 }
 pub(crate) use display_as_serialized;
-
-/// The text of a file in UTF-8, or in UTF-16 with a byte order mark.
-pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
-    match encoding_rs::UTF_8.decode(bytes) {
-        (text, _, false) => Ok(text),
-        _ => Err(Problem::new(Code::BadEncoding, "not UTF-8 (nor UTF-16 with a byte order mark); save it as UTF-8")),
-    }
-}
 
 /// About how many values a JSON text holds, which is what its tree would cost.
 pub(crate) fn count_values(json: &str) -> usize {

@@ -6,12 +6,10 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::canonical::Digest;
+use crate::canonical::{Digest, ObjectOnly};
 use crate::claims::NamedFiles;
-use crate::file::too_large;
+use crate::file::{decode, too_large};
 use crate::problem::{Code, Problem, Result};
-use crate::text::decode;
-use crate::trace::wire::ObjectOnly;
 
 /// An event carries all that a tool printed.
 const MAX_EVENT_BYTES: u64 = 64 << 20;

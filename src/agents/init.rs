@@ -12,8 +12,7 @@ use crate::file::replace;
 use crate::import::{Import, SessionStore};
 use crate::ledger::Ledger;
 use crate::problem::{Code, Problem, Result};
-use crate::project::{SETTINGS_FILE, is_users_home};
-use crate::secrets::SecretsMode;
+use crate::project::{SETTINGS_FILE, SecretsMode, is_users_home};
 
 /// Writes a project's settings, and wires its agents up. It imports nothing, and run again it changes nothing.
 #[derive(Clone, Debug)]

@@ -5,6 +5,7 @@ mod ids;
 mod json;
 mod number;
 mod object;
+mod object_only;
 mod respell;
 
 pub use digest::Digest;
@@ -14,6 +15,7 @@ pub use ids::{ClaimId, EntryId, EvidenceId, SourceId};
 pub(crate) use json::{compact, indented};
 pub use number::Number;
 pub(crate) use object::Object;
+pub(crate) use object_only::ObjectOnly;
 pub(crate) use respell::respell;
 
 #[cfg(test)]

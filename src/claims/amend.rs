@@ -15,8 +15,8 @@ use crate::canonical::{ClaimId, EvidenceId};
 use crate::import::SessionStore;
 use crate::ledger::{Ids, Ledger, Store, Writer};
 use crate::problem::{Code, Problem, Result};
+use crate::project::Guard;
 use crate::record::{Act, Claim, PathPattern, Quote, ReviewDecision, Time};
-use crate::secrets::Guard;
 
 const NEW_QUOTE: &str =
     "a new quote holds only where the new code is, so until that is merged the claim is out of context elsewhere";

@@ -7,12 +7,12 @@ use std::str::FromStr;
 
 use super::quotes::read_below;
 use super::wording::{MAX_QUOTES, too_many_quotes};
-use crate::file::resolved;
+use crate::file::{decode, resolved};
 use crate::git::Repository;
 use crate::problem::{Code, Problem, Result};
 use crate::project::{Project, WorkTree};
 use crate::record::Quote;
-use crate::text::{decode, excerpt};
+use crate::text::excerpt;
 
 /// Lines of a file to quote. It is read from `FILE:LINE` or `FILE:FROM-TO`, and the first line is 1.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

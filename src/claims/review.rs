@@ -20,9 +20,8 @@ use crate::ledger::{LaterRecord, Ledger, Store, Writer};
 use crate::problem::{Code, Result};
 use crate::record::{
     Act, Admission, ClaimAction, ClaimEntry, EntryKind, IdentityBasis, Relation, ReviewDecision, ReviewOutcome,
-    SignedStatement, Time,
+    SignedStatement, Time, findings_in, masked,
 };
-use crate::secrets::{findings_in, masked};
 use crate::text::cut_short;
 
 const MAX_SUMMARY_BYTES: usize = 400;

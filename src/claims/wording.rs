@@ -1,8 +1,8 @@
 //! The rules for what a claim may say, whether it is proposed, amended or received.
 
 use crate::problem::{Code, Problem, Result};
+use crate::project::Guard;
 use crate::record::{Claim, Time};
-use crate::secrets::Guard;
 use crate::text::{excerpt, visible};
 use crate::trace::wire::MAX_TEXT_BYTES;
 

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use super::knowledge_ref::{KnowledgeRef, Place, Stretch};
 use crate::ledger::{Bookmark, Ledger, Memo, Store};
 use crate::problem::Result;
-use crate::secrets::Guard;
+use crate::project::Guard;
 
 /// How many ids of entries that are on the ref alone a bookmark may list.
 pub(super) const MAX_STRAYS: usize = 100_000;

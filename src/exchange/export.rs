@@ -8,14 +8,15 @@ use serde::{Deserialize, Serialize};
 
 use super::bookmark::{Bookmarks, MAX_STRAYS};
 use super::knowledge_ref::{KnowledgeRef, Stretch};
-use super::rebuild::rebuild;
-use super::remote::{Content, Remote, RemoteSource};
+
+use super::remote::{Content, RefContents, SourceOnRef};
 use super::transfer::ExchangeReport;
 use crate::canonical::{Digest, EvidenceId, SourceId};
 use crate::ledger::{Access, Filter, Ledger, Memo, Store};
 use crate::problem::{Code, Problem, Result};
-use crate::record::{Evidence, changed_fields};
-use crate::secrets::{Guard, SecretsMode, changed_fields_masked, findings_in, holds_marker};
+use crate::profile::rebuild;
+use crate::project::{Guard, SecretsMode};
+use crate::record::{Evidence, changed_fields, changed_fields_masked, findings_in, holds_marker};
 
 /// How much of the ledger is known to be on the ref, and what else is there.
 #[derive(Default, Serialize, Deserialize)]
@@ -72,13 +73,13 @@ pub(super) fn export(ledger: &Ledger, repository: Option<&Path>, guard: &Guard) 
 
 impl Sides<'_> {
     fn compare_whole(&self, whole: Stretch) -> Result<Shortfall> {
-        let remote = Remote::read(self.knowledge, &whole)?;
+        let remote = RefContents::read(self.knowledge, &whole)?;
         self.compare(Exported::default(), whole, &remote)
     }
 
     /// `None` if an id turns up both before the bookmark and after it, since only a whole reading sets those side by side.
     fn compare_recent(&self, exported: Exported, stretch: Stretch) -> Result<Option<Shortfall>> {
-        let remote = Remote::read(self.knowledge, &stretch)?;
+        let remote = RefContents::read(self.knowledge, &stretch)?;
         let (mut sources, mut receipts) = (HashSet::new(), HashSet::new());
         for evidence in self.evidence_after(&exported)? {
             let evidence = evidence?;
@@ -109,7 +110,7 @@ impl Sides<'_> {
     }
 
     /// `remote` is what `stretch` holds.
-    fn compare(&self, mut exported: Exported, stretch: Stretch, remote: &Remote) -> Result<Shortfall> {
+    fn compare(&self, mut exported: Exported, stretch: Stretch, remote: &RefContents) -> Result<Shortfall> {
         let (mut sources, mut receipts) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
         for source in &remote.sources {
             sources.entry(source.id).or_default().push(source);
@@ -159,7 +160,7 @@ fn check_secrets(evidence: &Evidence, guard: &Guard) -> Result<Option<Problem>> 
 fn lacks(
     ours: &Evidence,
     mode: SecretsMode,
-    sources: &[&RemoteSource],
+    sources: &[&SourceOnRef],
     receipts: &[Option<Digest>],
 ) -> Result<[bool; 2]> {
     let conflict = |kind: &str, id: String, detail: String| {

@@ -8,14 +8,15 @@ use serde::{Deserialize, Serialize};
 
 use super::bookmark::{Bookmarks, MAX_STRAYS};
 use super::knowledge_ref::{KnowledgeRef, Stretch};
-use super::rebuild::rebuild;
-use super::remote::{Content, Remote, RemoteSource};
+use super::remote::{Content, RefContents, SourceOnRef};
 use super::transfer::ExchangeReport;
 use crate::canonical::SourceId;
-use crate::ledger::{Access, Edits, Incoming, Ledger, Memo, Plan, Store};
+use crate::import::{Edits, Incoming, Plan};
+use crate::ledger::{Access, Ledger, Memo, Store};
 use crate::problem::{Code, Problem, Result};
+use crate::profile::rebuild;
+use crate::project::Guard;
 use crate::schema::pins;
-use crate::secrets::Guard;
 
 /// What was left on the commits that have been imported.
 #[derive(Default, Serialize, Deserialize)]
@@ -48,7 +49,7 @@ pub(super) fn import(
     knowledge.require_present()?;
     let bookmarks = Bookmarks::new(Memo::GitImport, existing.as_ref(), guard, skip_unsupported)?;
     let read =
-        |stretch: &Stretch, left| Arrivals::of(Remote::read(&knowledge, stretch)?, left, guard, skip_unsupported);
+        |stretch: &Stretch, left| Arrivals::of(RefContents::read(&knowledge, stretch)?, left, guard, skip_unsupported);
 
     let mut recent = None;
     if let Some(store) = &existing
@@ -85,13 +86,13 @@ pub(super) fn import(
 
 impl Arrivals {
     /// `left` is of the commits before those in `remote`.
-    fn of(remote: Remote, mut left: LeftBehind, guard: &Guard, skip_unsupported: bool) -> Result<Self> {
+    fn of(remote: RefContents, mut left: LeftBehind, guard: &Guard, skip_unsupported: bool) -> Result<Self> {
         for (version, count) in remote.unsupported() {
             *left.unsupported.entry(version).or_default() += count;
         }
         left.skipped += remote.other_entries;
         let (mut commits, mut texts) = (Vec::new(), Vec::new());
-        for RemoteSource { commit, content, .. } in remote.sources {
+        for SourceOnRef { commit, content, .. } in remote.sources {
             match content {
                 Content::Trace(json) => {
                     commits.push(commit);

@@ -7,18 +7,17 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use super::knowledge_ref::{KnowledgeRef, Stretch};
-use super::rebuild::parse_within_limits;
-use crate::canonical::{Digest, EvidenceId, SourceId};
+use crate::canonical::{Digest, EvidenceId, ObjectOnly, SourceId};
 use crate::problem::{Code, Problem, Result};
+use crate::profile::parse_within_limits;
 use crate::schema::pins;
 use crate::text::excerpt;
-use crate::trace::wire::ObjectOnly;
 
 const MAX_HELD_BYTES: u64 = 4 << 30;
 
 #[derive(Default)]
-pub(super) struct Remote {
-    pub(super) sources: Vec<RemoteSource>,
+pub(super) struct RefContents {
+    pub(super) sources: Vec<SourceOnRef>,
     pub(super) receipts: Vec<RemoteReceipt>,
     pub(super) other_entries: u64,
     /// The digests of the records in `sources`. Git stores a repeated record once, and so does this.
@@ -26,7 +25,7 @@ pub(super) struct Remote {
     held_bytes: u64,
 }
 
-pub(super) struct RemoteSource {
+pub(super) struct SourceOnRef {
     pub(super) commit: String,
     pub(super) id: Option<SourceId>,
     pub(super) content: Content,
@@ -57,7 +56,7 @@ struct Heading<'a> {
     source_ref: Option<&'a RawValue>,
 }
 
-impl Remote {
+impl RefContents {
     pub(super) fn read(knowledge: &KnowledgeRef, stretch: &Stretch) -> Result<Self> {
         let mut remote = Self::default();
         knowledge.read(stretch, |commit, json| {
@@ -121,7 +120,7 @@ impl Remote {
         } else {
             return Some(());
         };
-        self.sources.push(RemoteSource { commit: commit.into(), id: read(heading.id), content });
+        self.sources.push(SourceOnRef { commit: commit.into(), id: read(heading.id), content });
         Some(())
     }
 }

@@ -9,7 +9,7 @@ use super::export::export;
 use super::import::import;
 use crate::ledger::Ledger;
 use crate::problem::Result;
-use crate::secrets::SecretsMode;
+use crate::project::SecretsMode;
 
 /// Imports evidence from a repository's `refs/proofpress/knowledge`, or exports it there.
 ///

@@ -1,6 +1,8 @@
 //! The import pipeline: files are read and projected while earlier ones are written.
 
+mod incoming;
 mod input;
+mod plan;
 mod reader;
 mod refresh;
 mod report;
@@ -12,8 +14,10 @@ mod validate;
 use std::collections::BTreeMap;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 
+pub(crate) use incoming::Incoming;
 use input::Input;
 pub use input::Source;
+pub(crate) use plan::{Edits, Plan};
 use reader::{BATCHES_AHEAD, Prepared, Reader};
 pub(crate) use refresh::Refreshed;
 pub use report::{FileReport, FileStatus, ImportReport, Interrupted};
@@ -22,10 +26,10 @@ use sink::{PATIENCE, Sink, Viewer};
 pub use validate::{Validation, Validity, validate};
 
 use crate::ahead::ahead_by;
-use crate::ledger::{Edits, Ledger};
+use crate::ledger::Ledger;
 use crate::problem::{Code, Problem, Result};
+use crate::project::SecretsMode;
 use crate::record::{Evidence, ProjectFilter};
-use crate::secrets::SecretsMode;
 use crate::text::excerpt;
 
 /// Imports TRACE sessions as evidence. Each file is all or nothing, and a bad one does not stop the rest.

@@ -2,14 +2,16 @@
 
 use std::iter;
 
+use super::Incoming;
 use super::input::Input;
 use super::report::{FileReport, FileStatus};
-use crate::ledger::{Incoming, Ledger};
+use crate::file::decode;
+use crate::ledger::Ledger;
 use crate::problem::{Code, Problem};
 use crate::profile::Session;
+use crate::project::Guard;
 use crate::record::{ProjectFilter, Sealed};
-use crate::secrets::{Guard, mask_secrets};
-use crate::text::decode;
+use crate::secrets::mask_secrets;
 
 /// Small files cross between the threads together, up to about this many bytes of records.
 const BATCH_BYTES: usize = 1 << 20;

@@ -13,14 +13,13 @@ use super::Import;
 use super::input::Input;
 use super::report::{FileReport, FileStatus, ImportReport};
 use crate::canonical::Digest;
-use crate::file::{read_optional, replace};
+use crate::file::{decode, read_optional, replace};
 use crate::ledger::{Access, Ledger, Milestone};
 use crate::problem::{Problem, Result};
 use crate::profile::Session;
 use crate::project::prepare_folder_of;
 use crate::record::ProjectFilter;
 use crate::schema::pins;
-use crate::text::decode;
 
 const MAX_CACHE_BYTES: u64 = 256 << 20;
 /// File times move in ticks, so a file that changed within the last one could change again and look the same.

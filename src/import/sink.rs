@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 
 use super::reader::Prepared;
 use super::report::{FileStatus, ImportReport};
+use super::{Edits, Incoming, Plan};
 use crate::ahead::ahead_by;
-use crate::ledger::{Access, Edits, Hashed, Incoming, Ledger, Plan, Store, Writer};
+use crate::ledger::{Access, Hashed, Ledger, Store, Writer};
 use crate::problem::Result;
 use crate::record::Evidence;
 

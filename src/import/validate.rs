@@ -5,13 +5,13 @@ use std::collections::hash_map::Entry;
 
 use serde::Serialize;
 
+use super::{Edits, Incoming, Plan};
 use super::{Input, Source};
-use crate::ledger::{Edits, Incoming, Plan};
+use crate::file::decode;
 use crate::problem::{Code, Problem, Result};
 use crate::profile::Session;
+use crate::project::Guard;
 use crate::schema::Schema;
-use crate::secrets::Guard;
-use crate::text::decode;
 use crate::trace::Envelope;
 
 /// The two verdicts on one file.

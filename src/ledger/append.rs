@@ -6,14 +6,14 @@ use rusqlite::types::ValueRef;
 use rusqlite::{CachedStatement, params};
 
 use super::checkpoint::Milestone;
-use super::links::Link;
+use super::link::Link;
 use super::rows::Columns;
 use super::store::Store;
 use super::tree::{Frontier, Hash, Node, leaf_hash};
 use crate::ahead::ahead;
 use crate::canonical::{Digest, Leaf, compact};
 use crate::problem::Result;
-use crate::record::{ClaimEntry, LedgerEntry, Sealed, now_text};
+use crate::record::{ClaimEntry, EntryBody, Evidence, LedgerEntry, Sealed, now_text};
 
 const RECORDS_PER_BATCH: usize = 1024;
 
@@ -144,6 +144,18 @@ impl Writer {
         } else {
             batches.try_for_each(insert)
         }
+    }
+
+    /// Ties a record that has just been appended to the `first` of its event. An index could lose a form unnoticed, so
+    /// each is also named in an entry that the links lead to.
+    pub(crate) fn note_form(&mut self, record: &Evidence, first: &Evidence, differ: bool) -> Result<()> {
+        // A resolution has a link of its own.
+        if record.resolves().is_some() && !differ {
+            return Ok(());
+        }
+        let body =
+            EntryBody::FormsNoted { subject_ref: record.event_id(), evidence: vec![first.id(), record.id()], differ };
+        self.append_ledger_entry(&LedgerEntry::new(&now_text()?, body))
     }
 
     pub(crate) fn append_claim_entry(&mut self, entry: &ClaimEntry) -> Result<()> {

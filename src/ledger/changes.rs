@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::checkpoint::Milestone;
-use super::links::Link;
+use super::link::Link;
 use super::store::Store;
 use crate::canonical::{ClaimId, EvidenceId, SourceId};
 use crate::problem::Result;

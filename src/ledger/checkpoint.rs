@@ -9,9 +9,8 @@ use super::store::{Head, Store};
 use super::tree::Hash;
 use super::{Ledger, PublicKey, Verified};
 use crate::canonical::Leaf;
-use crate::file::too_large;
+use crate::file::{decode, too_large};
 use crate::problem::{Code, Problem, Result};
-use crate::text::decode;
 
 /// What a checkpoint states, once its signature has been checked.
 pub(super) struct Checkpoint {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::links::{Link, Topic};
+use super::link::{Link, Topic};
 use super::store::Store;
 use crate::canonical::{ClaimId, Digest};
 use crate::problem::Result;

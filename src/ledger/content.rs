@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::links::Link;
+use super::link::Link;
 use super::rows::{Columns, Row};
 use super::store::Store;
 use super::tree::leaf_hash;

@@ -7,12 +7,15 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
-use super::forms::{Comparison, MAX_COMPARED};
-use super::links::Topic;
+use super::checked::Sequel;
+use super::link::Topic;
 use super::store::Store;
-use crate::canonical::{EvidenceId, SourceId};
+use crate::canonical::SourceId;
 use crate::problem::Result;
-use crate::record::{Disposition, EntryBody, EntryKind, Erased, Evidence, EvidenceSummary, LedgerEntry, Relation};
+use crate::record::{
+    Comparison, Disposition, EntryBody, EntryKind, ErasedRecord, Evidence, EvidenceSummary, LedgerEntry, MAX_COMPARED,
+    Relation,
+};
 
 /// A piece of evidence, and what has happened to its event since. It serializes as `evidence show` prints it.
 #[derive(Clone, Debug)]
@@ -45,18 +48,6 @@ impl LaterRecord {
     pub(crate) fn forms(&self) -> impl Iterator<Item = &Evidence> {
         [&self.evidence].into_iter().chain(&self.other_forms)
     }
-}
-
-/// An erased record that bears on an earlier one.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct ErasedRecord {
-    /// What it did.
-    pub relation: Relation,
-    /// The id that its receipt had.
-    pub evidence: EvidenceId,
-    /// Who erased it, and why.
-    pub erased: Erased,
 }
 
 fn as_id<S: Serializer>(evidence: &Evidence, serializer: S) -> Result<S::Ok, S::Error> {
@@ -105,14 +96,6 @@ impl Serialize for EvidenceDetail {
         object.serialize_entry("later", &later)?;
         object.end()
     }
-}
-
-/// All that the links of one event lead to.
-#[derive(Default)]
-pub(super) struct Sequel {
-    /// The forms of each event that bears on it, and its own.
-    events: Vec<Vec<Evidence>>,
-    erased: Vec<ErasedRecord>,
 }
 
 impl Store {

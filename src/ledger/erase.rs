@@ -1,26 +1,19 @@
 //! Blanks entries, and finds the erasures that account for them. An erased row keeps its place and its leaves.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::append::Writer;
 use super::cache::CacheFile;
-use super::links::Topic;
+use super::checked::Erasures;
+use super::link::Topic;
 use super::memos::Memo;
 use super::rows::{Columns, Row};
 use super::store::Store;
 use crate::canonical::{EvidenceId, Leaf, SourceId, compact};
 use crate::problem::{Problem, Result};
 use crate::record::{Blank, EntryBody, EntryKind, Erasure, LedgerEntry, Overtaken, Relation, Subject, link, now_text};
-
-/// All that the ledger's erasures cover.
-#[derive(Default)]
-pub(crate) struct Erasures {
-    pub(crate) subjects: HashSet<Subject>,
-    leaves: HashSet<Leaf>,
-}
 
 /// What the ledger holds of something that may be erased.
 #[derive(Default)]

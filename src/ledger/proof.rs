@@ -9,11 +9,9 @@ use serde_json::value::RawValue;
 use super::checkpoint::{Checkpoint, denied, read_hash};
 use super::tree::{leaf_hash, root_from_proof, siblings};
 use super::{Access, Ledger, PublicKey, Store};
-use crate::canonical::{ClaimId, respell};
-use crate::file::too_large;
+use crate::canonical::{ClaimId, ObjectOnly, respell};
+use crate::file::{decode, too_large};
 use crate::problem::{Code, Problem, Result};
-use crate::text::decode;
-use crate::trace::wire::ObjectOnly;
 
 /// An entry, with what an outsider needs to see that it is in a signed ledger. Serialize it to pass it on.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -103,7 +103,7 @@ impl Store {
 
     /// Which of a session's records are stored, byte for byte, at the same place in that session's order. When a
     /// session comes again that is nearly all of them, and one scan is far cheaper than a look-up for each.
-    pub(super) fn stored_in_step(&self, records: &[Sealed]) -> Result<Vec<bool>> {
+    pub(crate) fn stored_in_step(&self, records: &[Sealed]) -> Result<Vec<bool>> {
         let Some(first) = records.first() else { return Ok(Vec::new()) };
         self.sql(|db| {
             let mut query = db.prepare_cached("SELECT body FROM entries WHERE session = ?1 ORDER BY position")?;
@@ -117,7 +117,7 @@ impl Store {
     }
 
     /// Whether any row has the source id or the evidence id of one of these records. It reads only the indexes.
-    pub(super) fn knows_any(&self, records: &[Sealed]) -> Result<bool> {
+    pub(crate) fn knows_any(&self, records: &[Sealed]) -> Result<bool> {
         self.sql(|db| {
             let mut query = db.prepare_cached(
                 "SELECT 1 FROM entries WHERE source = ?1 UNION ALL SELECT 1 FROM entries WHERE evidence = ?2",

@@ -9,7 +9,7 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params};
 
-use super::links::Checked;
+use super::checked::Checked;
 use super::tree::Hash;
 use crate::problem::{Code, Problem, Result};
 

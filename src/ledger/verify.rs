@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::links::{Link, Sums};
+use super::link::{Link, Sums};
 use super::rows::Row;
 use super::store::{Head, Store};
 use super::tree::Frontier;

@@ -3,11 +3,13 @@
 mod confidence;
 mod doubts;
 mod event;
+mod rebuild;
 
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use doubts::Doubts;
 use rayon::prelude::*;
+pub(crate) use rebuild::{parse_within_limits, rebuild};
 
 use crate::problem::{Code, MAX_PROBLEMS, Problem, Result};
 use crate::record::{ProjectFilter, Sealed};

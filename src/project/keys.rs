@@ -3,8 +3,8 @@
 use serde::de::DeserializeOwned;
 use serde_path_to_error::Segment;
 
+use crate::canonical::ObjectOnly;
 use crate::text::excerpt;
-use crate::trace::wire::ObjectOnly;
 
 /// Each key that a file may have, and what its value must be.
 pub(crate) type Keys = [(&'static str, &'static str)];

@@ -4,6 +4,7 @@
 //! it and all worktrees share it.
 
 mod files;
+mod guard;
 mod ignore;
 mod keys;
 mod settings;
@@ -12,6 +13,8 @@ mod work_tree;
 use std::path::{Path, PathBuf, absolute};
 use std::{env, fs, iter};
 
+pub(crate) use guard::Guard;
+pub use guard::SecretsMode;
 pub(crate) use ignore::{IGNORE_FILE, keep_out_of_git, prepare_folder_of};
 pub(crate) use keys::{Keys, parse_object};
 pub(crate) use settings::Settings;

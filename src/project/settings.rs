@@ -10,7 +10,7 @@ use super::{FOLDER, IGNORE_FILE, Keys, Project, SETTINGS_FILE, ignore, parse_obj
 use crate::canonical::Digest;
 use crate::file::{private, replace};
 use crate::problem::{Code, Problem, Result};
-use crate::secrets::{Guard, SecretsMode};
+use crate::project::{Guard, SecretsMode};
 
 /// How a project uses Proofpress. The file is meant to be committed. Any other key is refused.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

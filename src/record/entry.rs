@@ -95,6 +95,18 @@ pub struct Erased {
     pub created_at: String,
 }
 
+/// An erased record that bears on an earlier one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ErasedRecord {
+    /// What it did.
+    pub relation: Relation,
+    /// The id that its receipt had.
+    pub evidence: EvidenceId,
+    /// Who erased it, and why.
+    pub erased: Erased,
+}
+
 /// What stands in the place of an erased entry.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

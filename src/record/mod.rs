@@ -4,8 +4,10 @@ mod claim;
 mod code;
 mod entry;
 mod evidence;
+mod forms;
 mod history;
 pub(crate) mod link;
+mod masking;
 mod payload;
 mod project;
 mod sameness;
@@ -19,11 +21,13 @@ mod time;
 pub use claim::Claim;
 pub use code::{PathPattern, Quote};
 pub(crate) use entry::{Blank, EntryBody, Erasure, LedgerEntry, Overtaken};
-pub use entry::{Erased, Subject};
+pub use entry::{Erased, ErasedRecord, Subject};
 pub use evidence::{Evidence, EvidenceSummary};
+pub(crate) use forms::{Comparison, MAX_COMPARED, differing_forms};
 pub(crate) use history::EntryKind;
 pub use history::{ClaimAction, ClaimEntry, IdentityBasis, ReviewDecision, ReviewOutcome};
 pub use link::Relation;
+pub(crate) use masking::{Finding, changed_fields_masked, findings_in, holds_marker, masked};
 pub use payload::{
     Actor, Annotation, Confidence, Contribution, Decision, Interval, Method, Payload, StateChange, ToolCall,
 };

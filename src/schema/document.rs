@@ -9,9 +9,9 @@ use super::dialect::{DRAFTS, Plain, refuse};
 use super::normal::{HOLDS_LIST, HOLDS_MAP, HOLDS_ONE, normal_form};
 use super::{Pin, pins};
 use crate::canonical::Digest;
-use crate::file::{read_bytes, too_large};
+use crate::file::{decode, read_bytes, too_large};
 use crate::problem::{Problem, Result};
-use crate::text::{count_values, decode, excerpt};
+use crate::text::{count_values, excerpt};
 
 /// Keywords whose schemas apply to the same value as the schema that holds them.
 const IN_PLACE: &[&str] = &["allOf", "anyOf", "dependentSchemas", "else", "if", "not", "oneOf", "then"];

@@ -10,14 +10,12 @@ use serde_json::value::RawValue;
 use super::item::{MAX_ITEM_BYTES, Offer, over_limits};
 use super::parcel::{Choice, Packer, erased_events};
 use super::receive::{Intake, receive};
-use crate::canonical::{ClaimId, Digest, respell};
+use crate::canonical::{ClaimId, Digest, ObjectOnly, respell};
 use crate::claims::{Case, Citation, ClaimState, Judged, Rules};
-use crate::file::{read_bytes, too_large};
+use crate::file::{decode, read_bytes, too_large};
 use crate::ledger::{Access, Ledger, Store, Writer};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{Claim, ClaimEntry, EntryKind, SshKey, Subject};
-use crate::text::decode;
-use crate::trace::wire::ObjectOnly;
 
 const MAX_BUNDLE_BYTES: u64 = 256 << 20;
 const MAX_ITEMS: usize = 1_000_000;

@@ -6,10 +6,10 @@ use serde_json::value::RawValue;
 
 use crate::canonical::{ClaimId, Digest, SourceId, compact};
 use crate::claims::could_be_proposed;
-use crate::exchange::rebuild;
 use crate::ledger::ItemId;
 pub(super) use crate::ledger::MAX_ITEM_BYTES;
 use crate::problem::{Code, Problem, Result};
+use crate::profile::rebuild;
 use crate::record::{Claim, Evidence, SignedStatement, Subject};
 use crate::text::count_values;
 

@@ -5,10 +5,12 @@ use std::collections::HashSet;
 use super::item::Packed;
 use crate::canonical::{ClaimId, EvidenceId};
 use crate::claims::{Case, Rulings, is_erased_for_all};
-use crate::ledger::{Comparison, LaterRecord, MAX_COMPARED, Origin, Store};
+use crate::ledger::{LaterRecord, Origin, Store};
 use crate::problem::{Code, Problem, Result};
-use crate::record::{Act, ClaimAction, ClaimEntry, EntryKind, Evidence, LedgerEntry, Relation, Subject};
-use crate::secrets::{findings_in, masked};
+use crate::record::{
+    Act, ClaimAction, ClaimEntry, Comparison, EntryKind, Evidence, LedgerEntry, MAX_COMPARED, Relation, Subject,
+    findings_in, masked,
+};
 use crate::team::Chain;
 
 /// Which claims go, of those that the other side lacks.

@@ -8,10 +8,11 @@ use rayon::prelude::*;
 use super::item::{Item, Offer, ignored};
 use crate::canonical::{ClaimId, Digest};
 use crate::claims::{check_pins, followed, objection_to_act, proposed, record_erasure, stored_root};
-use crate::ledger::{MAX_COMPARED, Origin, Writer, differing_forms};
+use crate::ledger::{Origin, Writer};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{
-    Act, Claim, ClaimAction, ClaimEntry, Evidence, IdentityBasis, LedgerEntry, SignedStatement, Subject, Time,
+    Act, Claim, ClaimAction, ClaimEntry, Evidence, IdentityBasis, LedgerEntry, MAX_COMPARED, SignedStatement, Subject,
+    Time, differing_forms,
 };
 use crate::team::{Authentic, Chain, Lineage, is_same_person};
 

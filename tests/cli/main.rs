@@ -25,6 +25,7 @@ mod git_setups;
 mod hosts;
 mod import;
 mod index;
+mod layers;
 mod leak;
 mod ledger_file;
 #[cfg(unix)]

@@ -10,7 +10,7 @@ use std::fs;
 use fastrand::Rng;
 use memory::MemoryRef;
 use rayon::prelude::*;
-use serde_json::Value;
+use serde_json::{Value, json};
 use sessions::PRIVATE;
 use tempfile::TempDir;
 
@@ -236,7 +236,10 @@ fn simulate(seed: u64) -> usize {
     world.put_in_order(seed);
     let expected = admitted(&world.clones[CLONES]);
     for (number, ledger) in world.clones.iter().enumerate() {
-        assert_eq!(admitted(ledger), expected, "seed {seed}, clone {number}");
+        if let Some(&claim) = admitted(ledger).symmetric_difference(&expected).next() {
+            let views = [ledger, &world.clones[CLONES]].map(|ledger| json!(ledger.claim(claim)));
+            panic!("seed {seed}: clone {number} and a newcomer disagree: {}", json!(views));
+        }
         ledger.verify().unwrap();
     }
     for item in world.remotes.iter().flat_map(|remote| remote.blobs.values()).map(|item| String::from_utf8_lossy(item))

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
+use super::Session;
 use crate::canonical::compact;
 use crate::problem::{Code, Problem, Result};
-use crate::profile::Session;
+
 use crate::record::link::{LINK_FIELDS, corrected_event, linked_event};
 use crate::record::{Draft, Sealed};
 
@@ -32,7 +33,7 @@ pub(crate) fn rebuild(json: &str) -> Result<Sealed> {
 }
 
 /// Parses a record or a receipt. A parsed value takes far more memory than its text, so they are counted first.
-pub(super) fn parse_within_limits(json: &str) -> Result<Value> {
+pub(crate) fn parse_within_limits(json: &str) -> Result<Value> {
     let invalid = |why: &str| Problem::new(Code::InvalidValue, format!("not a record that can be imported: {why}"));
     let (mut items, mut containers, mut is_text) = (0, 0, false);
     let mut bytes = json.bytes();

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::find::{mask, may_hold_secret, secrets_in};
+use super::link::LINK_FIELDS;
+use super::{Sealed, SourceRecord, changed_fields};
 use crate::canonical::compact;
-use crate::record::link::LINK_FIELDS;
-use crate::record::{Sealed, SourceRecord, changed_fields};
+use crate::secrets::{mask, may_hold_secret, secrets_in};
 use crate::text::pointer_step;
 
 const MARKER_START: &str = "[secret:";

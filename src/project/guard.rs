@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
-use super::find::secrets_in;
 use crate::problem::{Code, Problem, Result};
+use crate::secrets::secrets_in;
 use crate::text::display_as_serialized;
 
 /// What an import does when a kept text holds a credential.

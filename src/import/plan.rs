@@ -4,16 +4,15 @@ use std::borrow::Cow;
 
 use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
-use super::append::{Hashed, Writer};
-use super::forms::{Comparison, differing_forms};
 use super::incoming::Incoming;
-use super::store::Store;
 use crate::canonical::{EvidenceId, SourceId};
+use crate::ledger::{Hashed, Store, Writer};
 use crate::problem::{Code, MAX_PROBLEMS, Problem, Result};
+use crate::project::SecretsMode;
 use crate::record::{
-    Draft, Evidence, Sealed, SourceRecord, Subject, changed_fields, is_adoption, is_resolution, source_id,
+    Comparison, Draft, Evidence, Sealed, SourceRecord, Subject, changed_fields, changed_fields_masked, differing_forms,
+    holds_marker, is_adoption, is_resolution, source_id,
 };
-use crate::secrets::{SecretsMode, changed_fields_masked, holds_marker};
 use crate::text::excerpt;
 
 /// Which of the edits that TRACE makes to a stored session are followed. Each is otherwise a conflict.

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use rayon::prelude::*;
 
 use crate::problem::{Code, Problem};
-use crate::record::{Evidence, Sealed};
-use crate::secrets::{Finding, Guard, SecretsMode, findings_in, masked};
+use crate::project::{Guard, SecretsMode};
+use crate::record::{Evidence, Finding, Sealed, findings_in, masked};
 use crate::text::{excerpt, pointer_excerpt};
 
 /// Fewer records than this are not worth a second thread.

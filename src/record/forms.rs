@@ -1,9 +1,8 @@
 //! One event in several forms: respelled, masked, adopted, first seen after it was resolved, or really different.
 
-use super::append::Writer;
-use crate::problem::{Code, Problem, Result};
-use crate::record::{EntryBody, Evidence, LedgerEntry, Relation, changed_fields, is_adoption, is_resolution, now_text};
-use crate::secrets::{changed_fields_masked, holds_marker};
+use super::masking::{changed_fields_masked, holds_marker};
+use super::{Evidence, Relation, changed_fields, is_adoption, is_resolution};
+use crate::problem::{Code, Problem};
 
 /// How many forms of one event are compared with each other. Any more are taken to differ, since anyone who can push
 /// can plant thousands.
@@ -41,7 +40,7 @@ impl Evidence {
     }
 
     /// What this record did to `earlier`, if anything. Without `is_compared`, another form of the event differs.
-    pub(super) fn relation_to(&self, earlier: &Self, is_compared: bool) -> Option<Relation> {
+    pub(crate) fn relation_to(&self, earlier: &Self, is_compared: bool) -> Option<Relation> {
         if self.identity() != earlier.identity() {
             return self.relation_to_event(earlier.event_id());
         }
@@ -50,20 +49,6 @@ impl Evidence {
             Comparison::Differs => Some(Relation::Contradicted),
             Comparison::Same | Comparison::IsResolvedBy => None,
         }
-    }
-}
-
-impl Writer {
-    /// Ties a record that has just been appended to the `first` of its event. An index could lose a form unnoticed, so
-    /// each is also named in an entry that the links lead to.
-    pub(crate) fn note_form(&mut self, record: &Evidence, first: &Evidence, differ: bool) -> Result<()> {
-        // A resolution has a link of its own.
-        if record.resolves().is_some() && !differ {
-            return Ok(());
-        }
-        let body =
-            EntryBody::FormsNoted { subject_ref: record.event_id(), evidence: vec![first.id(), record.id()], differ };
-        self.append_ledger_entry(&LedgerEntry::new(&now_text()?, body))
     }
 }
 
