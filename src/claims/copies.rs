@@ -7,11 +7,12 @@ use serde::Serialize;
 use super::case::{Case, TAKE_BACKS, proposed};
 use super::read::Judged;
 use super::rules::Rules;
-use super::rulings::{Rulings, successor_in};
+use super::rulings::Rulings;
 use crate::canonical::{ClaimId, Digest};
 use crate::ledger::Store;
 use crate::problem::{Code, Problem, Result};
 use crate::record::{Claim, ClaimAction, ClaimEntry, EntryKind, LedgerEntry, ReviewDecision, SignedStatement, Subject};
+use crate::team::Chain;
 
 /// A rejection, request for changes, withdrawal or erasure of a claim that has been amended.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -89,17 +90,28 @@ pub(crate) fn check_stands_alone(store: &Store, id: ClaimId, rules: &Rules) -> R
     Err(Problem::new(Code::ClaimWithheld, message))
 }
 
-/// What the admissions of this claim's copies, and of theirs, override. Amending supersedes, which leads to them.
+/// What the admissions of this claim's copies, and of theirs, override.
 pub(super) fn overridden_by_copies(store: &Store, case: &Case, rules: &Rules) -> Result<HashSet<Digest>> {
     let (mut overridden, mut seen) = (HashSet::new(), HashSet::new());
-    let mut successors: Vec<_> = case.history.iter().filter_map(successor_in).collect();
-    while let Some(id) = successors.pop() {
+    let mut copies = Vec::from_iter(store.copies_of(case.id())?);
+    while let Some(id) = copies.pop() {
         if seen.insert(id)
-            && let Some(copy) = Case::find(store, id)?.filter(|copy| copy.forms[0].original().is_some())
+            && let Some(copy) = Case::find(store, id)?
         {
             overridden.extend(Rulings::of(&copy, rules.team.as_ref()).overrides());
-            successors.extend(copy.history.iter().filter_map(successor_in));
+            copies.extend(store.copies_of(id)?);
         }
     }
     Ok(overridden)
+}
+
+/// The take-backs of a claim that hold back one of its admitted copies.
+pub(crate) fn holding_back_copies<'c>(store: &Store, case: &'c Case, team: &Chain) -> Result<Vec<&'c ClaimEntry>> {
+    let mut overrides = Vec::<HashSet<_>>::new();
+    for id in store.copies_of(case.id())? {
+        let copy = Case::find(store, id)?.filter(Case::was_ever_admitted);
+        overrides.extend(copy.map(|copy| Rulings::of(&copy, Some(team)).overrides().collect()));
+    }
+    let holds_back = |take_back: TakeBack| overrides.iter().any(|digests| !digests.contains(&take_back.digest));
+    Ok(case.history.iter().filter(|entry| TakeBack::in_entry(entry).is_some_and(holds_back)).collect())
 }

@@ -51,7 +51,7 @@ pub use context::{AdmissionReceipt, BlockedClaim, Context, ContextQuery, Governe
 #[cfg(feature = "ui")]
 pub(crate) use contradictions::contradicted_by;
 pub use copies::TakeBack;
-pub(crate) use copies::check_stands_alone;
+pub(crate) use copies::{check_stands_alone, holding_back_copies};
 pub use erase::{Erase, EraseReport, ErasedClaim};
 pub(crate) use erase::{is_erased_for_all, record_erasure};
 pub(crate) use index::{Index, files_first};

@@ -63,6 +63,11 @@ impl Store {
         Ok(ids)
     }
 
+    /// The claims that were amended from this one, which itself need not be held.
+    pub(crate) fn copies_of(&self, original: ClaimId) -> Result<HashSet<ClaimId>> {
+        self.links_to(Topic::Copies(original))?.iter().map(|link| self.claim_proposed_at(link.position)).collect()
+    }
+
     /// The claims that have a take-back, or a statement that is not understood. The claim itself may be missing.
     pub(crate) fn claims_taken_back(&self) -> Result<Vec<ClaimId>> {
         use EntryKind::{NotUnderstood, Rejected, RevisionRequested, Superseded, Withdrawn};

@@ -15,6 +15,8 @@ pub(super) enum Topic<'a> {
     Event(SourceId),
     /// Every entry about a claim.
     Claim(ClaimId),
+    /// The proposals that were amended from a claim.
+    Copies(ClaimId),
     /// The proposals of one scope.
     Scope(&'a str),
     /// Every proposal, and the erasure that stands for one.
@@ -32,6 +34,7 @@ impl Topic<'_> {
         match self {
             Self::Event(id) => id.key(),
             Self::Claim(id) => id.key(),
+            Self::Copies(id) => TextKey::of(&format!("copies:{id}")).key(),
             Self::Scope(scope) => TextKey::of(&format!("scope:{scope}")).key(),
             Self::ErasedReceipt(id) => id.key(),
             Self::Erasures => TextKey::of("erasures").key(),
@@ -61,6 +64,7 @@ impl Link {
         let mut topics = vec![Topic::Claim(entry.subject_ref)];
         if let ClaimAction::Proposed { claim } = &entry.action {
             topics.extend([Topic::Proposals, Topic::Scope(&claim.scope)]);
+            topics.extend(claim.original().map(Topic::Copies));
         }
         Self::under(topics.into_iter(), entry.action.kind(), position, leaf)
     }

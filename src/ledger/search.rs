@@ -7,7 +7,7 @@ use aho_corasick::AhoCorasick;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::links::Topic;
+use super::link::Topic;
 use super::rows::Row;
 use super::scan::each_row;
 use super::store::Store;

@@ -9,10 +9,11 @@ use super::parcel::{Choice, Packer};
 use super::remote::TeamRef;
 use super::take::{Level, Progress};
 use crate::canonical::ClaimId;
+use crate::claims::proposed;
 use crate::git::{Files, Tip, TreeEdit, blob_id};
 use crate::ledger::{Bookmark, Changes, Ledger, Memo, Milestone, Origin, Store};
 use crate::problem::{Code, Problem, Result};
-use crate::record::{SignedStatement, Subject};
+use crate::record::{Claim, EntryKind, SignedStatement, Subject};
 use crate::team::Chain;
 
 /// A commit had all that the ledger could share, except of the claims that are `waiting`.
@@ -151,8 +152,14 @@ fn since(
             return Ok(None);
         }
     }
+    let mut claims: BTreeSet<_> = sent.waiting.into_iter().collect();
+    for claim in touched {
+        // An admitted copy can make the take-backs of its original travel.
+        let forms = store.claim_entries(claim, &[EntryKind::Proposed])?;
+        claims.extend(forms.iter().filter_map(proposed).filter_map(Claim::original).chain([claim]));
+    }
     let changes = remote.changes(sent.tip.as_ref(), tip).ok().filter(|changes| changes.removed.is_empty());
-    Ok(changes.map(|changes| (touched.into_iter().chain(sent.waiting).collect(), changes.added)))
+    Ok(changes.map(|changes| (claims, changes.added)))
 }
 
 /// What each of these files is about, if it is named as an item is.

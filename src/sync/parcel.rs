@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::item::Packed;
 use crate::canonical::{ClaimId, EvidenceId};
-use crate::claims::{Case, Rulings, is_erased_for_all};
+use crate::claims::{Case, Rulings, holding_back_copies, is_erased_for_all};
 use crate::ledger::{LaterRecord, Origin, Store};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{
@@ -107,7 +107,9 @@ impl<'a> Packer<'a> {
         let is_abandoned = rulings.has_take_back() && !was_admitted && self.choice != Choice::Named;
         if is_abandoned && origin == Origin::Home {
             let received = case.history.iter().filter(|entry| matches!(entry.action, ClaimAction::Received { .. }));
-            return Ok(Parcel { items: self.statements(received), kept_back: None, is_settled: true });
+            // Two clones may have proposed it, and the other have amended it. Every clone must judge that copy alike.
+            let items = self.statements(received.chain(holding_back_copies(self.store, &case, self.chain)?));
+            return Ok(Parcel { items, kept_back: None, is_settled: true });
         }
 
         let forms: Vec<_> = case.forms.iter().map(Packed::claim).collect();

@@ -136,3 +136,19 @@ fn folders_within_folders_are_never_opened() {
     assert_eq!(shared.lead.ask("sync")["ignored"].as_array().unwrap().len(), 256);
     assert_eq!(shared.joined().governed(), [shared.claim]);
 }
+
+#[test]
+fn a_rejection_at_home_reaches_a_copy_that_was_amended_elsewhere() {
+    let shared = Shared::new();
+    shared.lead.run("sync").exits(0);
+    let clone = shared.joined();
+    clone.import(&kiln(), "").exits(0);
+    let [claim, _] = [&shared.lead, &clone].map(|ledger| ledger.propose("CARELESS", &[1], ""));
+    shared.lead.sign("lead", &format!("review {claim} --reject --note Wrong")).exits(0);
+    clone.sign("second", &format!("amend {claim} --title Mended")).exits(0);
+    for ledger in [&shared.lead, &clone, &shared.lead] {
+        ledger.run("sync").exits(0);
+    }
+    assert_eq!(shared.joined().states(), ["admitted", "unresolved"]);
+    assert!(!shared.history().contains("CARELESS"));
+}
