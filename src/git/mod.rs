@@ -18,7 +18,7 @@ use std::{env, thread};
 pub(crate) use address::{Address, Remotes};
 pub(crate) use objects::{Commit, Identity};
 pub(crate) use refs::{Tip, TreeEdit};
-pub(crate) use trees::{Files, TreeDiff, blob_id};
+pub(crate) use trees::{Files, ROOT, TreeDiff, blob_id};
 
 use tempfile::TempDir;
 

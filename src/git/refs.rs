@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Repository;
 use super::objects::DRAFT_REF;
+use super::{ROOT, Repository};
 use crate::problem::Result;
 
 /// How often a fetch may lose the race with another of the same clone.
@@ -69,16 +69,17 @@ impl Repository {
 
     /// Writes a commit, under a fixed name so that no Git identity is needed, and returns it. No ref changes.
     pub(crate) fn commit_edit(&self, tip: Option<&Tip>, edit: &TreeEdit<'_>) -> Result<Tip> {
-        let arguments = ["fast-import", "--quiet", "--done", "--date-format=now"];
+        // Otherwise `ab/` could go into a folder `AB/`, where nobody looks for it.
+        let arguments = ["-c", "core.ignoreCase=false", "fast-import", "--quiet", "--done", "--date-format=now"];
         let printed = self.run_with_input(&arguments, "cannot write the commit", |stream| {
             writeln!(stream, "commit {DRAFT_REF}\nmark :1\ncommitter Proofpress <proofpress@invalid> now")?;
             writeln!(stream, "data {}\n{}", edit.message.len() + 1, edit.message)?;
-            match tip {
+            match tip.filter(|_| !edit.removed.contains(&ROOT)) {
                 Some(Tip { object, tree: Some(_) }) if edit.keeps_history => writeln!(stream, "from {object}")?,
                 Some(Tip { tree: Some(tree), .. }) => writeln!(stream, "M 040000 {tree} \"\"")?,
                 _ => {}
             }
-            edit.removed.iter().try_for_each(|path| writeln!(stream, "D {path}"))?;
+            edit.removed.iter().filter(|path| **path != ROOT).try_for_each(|path| writeln!(stream, "D {path}"))?;
             for (path, content) in &edit.added {
                 writeln!(stream, "M 100644 inline {path}\ndata {}", content.len())?;
                 stream.write_all(content)?;

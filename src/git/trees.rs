@@ -1,6 +1,6 @@
 //! Compares two trees of files that lie one folder deep, reading only the folders that differ.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use sha2::Digest;
 
@@ -11,7 +11,15 @@ const MAX_FILES: usize = 1_000_000;
 const MAX_TREE_BYTES: u64 = 64 << 20;
 const MAX_NAME_CHARS: usize = 100;
 
-/// Object ids by path. Anything that lies deeper than one folder is listed by its own folder, which is never opened.
+// The kinds of entry, from the top four bits of a mode.
+const FOLDER: u16 = 0o04;
+const FILE: u16 = 0o10;
+const LINK: u16 = 0o12;
+
+/// The path of the whole tree.
+pub(crate) const ROOT: &str = "/";
+
+/// Object ids by path. A folder that lies within another, or is malformed, is listed as a file and never opened.
 pub(crate) type Files = BTreeMap<String, String>;
 
 /// A file that was replaced is in both.
@@ -21,7 +29,7 @@ pub(crate) struct TreeDiff {
     pub(crate) removed: Files,
 }
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Entry {
     is_folder: bool,
     name: String,
@@ -51,21 +59,19 @@ impl Repository {
         }
         let tops = self.read_trees(from.into_iter().chain(to))?;
         let [old, new] = [from, to].map(|tree| {
-            let entries = tree.into_iter().flat_map(|tree| &tops[tree]);
-            entries.map(|entry| (&entry.name, entry)).collect::<HashMap<_, _>>()
-        });
-        let [old, new] = [(&old, &new), (&new, &old)].map(|(ours, theirs)| {
-            ours.values().copied().filter(|entry| theirs.get(&entry.name) != Some(entry)).collect::<Vec<_>>()
+            let Some(tree) = tree else { return HashSet::new() };
+            let whole = || HashSet::from([Entry { is_folder: false, name: ROOT.into(), object: tree.into() }]);
+            tops.get(tree).map_or_else(whole, |entries| entries.iter().cloned().collect())
         });
         let is_opened = |entry: &Entry| entry.is_folder && entry.name.len() == 2 && hex::check_raw(&entry.name);
-        let opened = old.iter().chain(&new).filter(|entry| is_opened(entry));
+        let opened = old.symmetric_difference(&new).filter(|entry| is_opened(entry));
         let folders = self.read_trees(opened.map(|entry| entry.object.as_str()))?;
-        let files = |entries: Vec<&Entry>| {
+        let only_in = |ours: &HashSet<Entry>, theirs| {
             let mut files = Files::new();
-            for top in entries {
-                if is_opened(top) {
-                    let inside = folders[&top.object].iter();
-                    files.extend(inside.map(|file| (format!("{}/{}", top.name, file.name), file.object.clone())));
+            for top in ours.difference(theirs) {
+                if let Some(inside) = folders.get(&top.object).filter(|_| is_opened(top)) {
+                    files
+                        .extend(inside.iter().map(|file| (format!("{}/{}", top.name, file.name), file.object.clone())));
                 } else {
                     files.insert(top.name.clone(), top.object.clone());
                 }
@@ -75,18 +81,18 @@ impl Repository {
             }
             Ok(files)
         };
-        Ok(TreeDiff::between(files(old)?, files(new)?))
+        Ok(TreeDiff::between(only_in(&old, &new)?, only_in(&new, &old)?))
     }
 
+    /// The entries of those trees that are well formed.
     fn read_trees<'a>(&self, trees: impl Iterator<Item = &'a str>) -> Result<HashMap<String, Vec<Entry>>> {
         let (mut names, mut read, mut room) =
             (trees.map(String::from).collect::<Vec<_>>(), HashMap::new(), 2 * MAX_FILES);
         names.sort_unstable();
         names.dedup();
         self.read_objects("tree", names.into_iter(), MAX_TREE_BYTES, |name, bytes| {
-            let entries = bytes.and_then(|bytes| parse(bytes, name.len() / 2));
-            let entries =
-                entries.ok_or_else(|| self.problem("a folder on the ref is missing, malformed or over 64 MiB"))?;
+            let bytes = bytes.ok_or_else(|| self.problem("a folder on the ref is missing or over 64 MiB"))?;
+            let Some(entries) = parse(bytes, name.len() / 2) else { return Ok(()) };
             room = room.checked_sub(entries.len()).ok_or_else(|| self.too_many_files())?;
             read.insert(name.into(), entries);
             Ok(())
@@ -100,15 +106,22 @@ impl Repository {
 }
 
 /// A tree object is a run of `MODE NAME`, a zero byte, and an object id as raw bytes.
+///
+/// One that gives two entries the same path is refused, since Git might change the one and we read the other.
 fn parse(mut bytes: &[u8], id_bytes: usize) -> Option<Vec<Entry>> {
-    let mut entries = Vec::new();
+    let (mut entries, mut names) = (Vec::new(), HashSet::new());
     while !bytes.is_empty() {
         let (header, rest) = bytes.split_at(bytes.iter().position(|byte| *byte == 0)?);
         let (object, rest) = rest[1..].split_at_checked(id_bytes)?;
         let header = String::from_utf8_lossy(header);
         let (mode, name) = header.split_once(' ')?;
-        let name = name.chars().take(MAX_NAME_CHARS).collect();
-        entries.push(Entry { is_folder: mode.trim_start_matches('0') == "40000", name, object: hex::encode(object) });
+        let kind = u16::from_str_radix(mode, 8).ok()? >> 12;
+        if name.is_empty() || name.contains('/') || !names.insert(name.to_owned()) {
+            return None;
+        }
+        // A submodule may give the id of any file, and Git does not fetch it.
+        let object = if matches!(kind, FOLDER | FILE | LINK) { hex::encode(object) } else { "00".repeat(id_bytes) };
+        entries.push(Entry { is_folder: kind == FOLDER, name: name.chars().take(MAX_NAME_CHARS).collect(), object });
         bytes = rest;
     }
     Some(entries)

@@ -10,7 +10,7 @@ use super::remote::TeamRef;
 use super::take::{Level, Progress};
 use crate::canonical::ClaimId;
 use crate::claims::proposed;
-use crate::git::{Files, Tip, TreeEdit, blob_id};
+use crate::git::{Files, ROOT, Tip, TreeEdit, blob_id};
 use crate::ledger::{Bookmark, Changes, Ledger, Memo, Milestone, Origin, Store};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{Claim, EntryKind, SignedStatement, Subject};
@@ -70,7 +70,7 @@ impl Shipment {
                 match subject {
                     _ if packer.is_erased(subject)? => shipment.removed.push(path.clone()),
                     // A claim that stayed at home may have turned up there.
-                    Subject::Claim(claim) => drop(claims.insert(claim)),
+                    Subject::Claim(claim) => claims.extend([claim]),
                     Subject::Event(_) => {}
                 }
             }
@@ -80,6 +80,7 @@ impl Shipment {
                 shipment.withheld.extend(parcel.kept_back.filter(|problem| problem.code == Code::ClaimWithheld));
                 shipment.add(parcel.items);
             }
+            shipment.make_way(&files);
             Ok(Self { mark: Some((bookmark, store.milestone()?, waiting)), ..shipment })
         })
     }
@@ -91,11 +92,18 @@ impl Shipment {
         let packer = Packer::new(&level.store, &level.chain, &is_there, Choice::Admitted, &[]);
         shipment.add(level.store.snapshot(|_| packer.team_statements())?);
         shipment.add([Packed { is_held: false, ..Packed::statement(change) }]);
+        shipment.make_way(&files);
         Ok(shipment)
     }
 
     fn add(&mut self, items: impl IntoIterator<Item = Packed>) {
         self.added.extend(items.into_iter().map(|item| (item.path.clone(), item)));
+    }
+
+    /// Removes whatever lies where an added item needs a folder.
+    fn make_way(&mut self, files: &Files) {
+        let folders: BTreeSet<_> = self.added.keys().flat_map(|path| [ROOT, &path[..2]]).collect();
+        self.removed.extend(folders.into_iter().filter(|folder| files.contains_key(*folder)).map(String::from));
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -108,7 +116,7 @@ impl Shipment {
         if !is_empty {
             let keeps_history = self.removed.is_empty() && !self.has_new_erasure;
             let edit = TreeEdit {
-                message: if keeps_history { "Add items" } else { "Start afresh without what was erased" },
+                message: if keeps_history { "Add items" } else { "Start afresh without what had to go" },
                 added: self.added.values().map(|item| (item.path.as_str(), item.json.as_slice())).collect(),
                 removed: self.removed.iter().map(String::as_str).collect(),
                 keeps_history,

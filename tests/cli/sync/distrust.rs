@@ -90,6 +90,38 @@ fn a_take_back_cannot_be_hidden_behind_its_own_name() {
 }
 
 #[test]
+fn a_take_back_cannot_be_hidden_in_an_odd_folder() {
+    let shared = Shared::new();
+    shared.lead.sign("lead", &format!("withdraw {} --note Wrong", shared.claim)).exits(0);
+    shared.lead.run("sync").exits(0);
+    let (path, reference) = (path(&shared.item("withdraw")), shared.reference());
+    let (folder, name) = path.split_once('/').unwrap();
+    let git = |arguments: &str| shared.lead.run_git(&format!("-C remote.git {arguments}")).trim().to_owned();
+    // `git mktree` would refuse some of these.
+    let tree = |entries: &[(&str, &str, &str)]| {
+        let raw = |(mode, name, id): &(&str, &str, &str)| [format!("{mode} {name}\0").into(), hex::decode(id).unwrap()];
+        std::fs::write(shared.lead.path("tree"), entries.iter().flat_map(raw).flatten().collect::<Vec<u8>>()).unwrap();
+        git("hash-object -w -t tree --literally ../tree")
+    };
+    let (real, junk) = (git(&format!("rev-parse {reference}:{path}")), git("hash-object -w config"));
+    let junk_file = ("100644", name, junk.as_str());
+    let spoiled = tree(&[junk_file]);
+    shared.lead.run_git("config core.ignoreCase true");
+    for top in [
+        tree(&[("40000", folder, &tree(&[("160000", name, &real)]))]),
+        tree(&[("40000", folder, &tree(&[junk_file, junk_file]))]),
+        tree(&[("40000", folder, &spoiled), ("40000", folder, &spoiled)]),
+        tree(&[("100644", &path, &junk)]),
+        tree(&[("100644", folder, &junk)]),
+        tree(&[("40000", &folder.to_uppercase(), &spoiled)]),
+    ] {
+        git(&format!("update-ref {reference} {}", git(&format!("commit-tree -m Odd {top}"))));
+        shared.lead.run("sync").exits(0);
+        assert_eq!(shared.joined().states(), ["withdrawn"], "{}", git(&format!("ls-tree -r {top}")));
+    }
+}
+
+#[test]
 fn what_a_member_says_and_is_not_understood_withholds() {
     let shared = Shared::new();
     shared.lead.run("sync").exits(0);
