@@ -103,7 +103,9 @@ impl<'a> Packer<'a> {
         let (origin, rulings) = (self.store.origin(id)?, Rulings::of(&case, Some(self.chain)));
         let is_admission =
             |entry: &ClaimEntry| entry.action.signed().is_some_and(|signed| signed.kind() == EntryKind::Admitted);
-        let was_admitted = case.was_ever_admitted();
+        // An admission from before the team is as if it were absent, unless agents are to be told that it was withdrawn.
+        let was_admitted =
+            case.history.iter().any(|entry| is_admission(entry) || entry.action.kind() == EntryKind::Withdrawn);
         let is_abandoned = rulings.has_take_back() && !was_admitted && self.choice != Choice::Named;
         if is_abandoned && origin == Origin::Home {
             let received = case.history.iter().filter(|entry| matches!(entry.action, ClaimAction::Received { .. }));
@@ -201,12 +203,15 @@ impl<'a> Packer<'a> {
                 continue;
             }
             let count = lacking.len();
-            for record in self.open_form(record)?.into_iter().chain([record.clone()]) {
-                lacking.extend(
-                    Some(Packed::record(&record)).filter(|item| !(self.is_there)(item)).map(|item| (record, item)),
-                );
+            for form in self.open_form(record)?.into_iter().chain([record.clone()]) {
+                let item = Packed::record(&form);
+                if !(self.is_there)(&item) {
+                    lacking.push((form, item));
+                }
             }
-            self.settled.extend((lacking.len() == count).then(|| record.id()));
+            if lacking.len() == count {
+                self.settled.insert(record.id());
+            }
         }
         Ok(lacking)
     }

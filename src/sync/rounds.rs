@@ -54,7 +54,10 @@ pub(super) fn exchange(
             }
         };
         (report.sent, report.withheld) = (shipment.added.len() as u64, std::mem::take(&mut shipment.withheld));
-        let refusal = match if ledger.is_untouched { Ok(()) } else { shipment.deliver(ledger, remote, &mut level) } {
+        if ledger.is_untouched {
+            return Ok(level);
+        }
+        let refusal = match shipment.deliver(ledger, remote, &mut level) {
             Err(refusal) if refusal.code == Code::Git => refusal,
             outcome => return outcome.map(|()| level),
         };

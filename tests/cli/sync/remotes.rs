@@ -17,7 +17,7 @@ impl Shared {
         self.lead.run_git(&format!("-C {remote}.git for-each-ref"))
     }
 
-    fn sign_and_send(&self, command: &str) -> Run {
+    pub(super) fn sign_and_send(&self, command: &str) -> Run {
         let mut command = self.lead.command(&format!("{command} --ssh-key lead"));
         Run::from(command.env_remove("PROOFPRESS_NO_SEND").output().unwrap())
     }

@@ -62,6 +62,28 @@ fn a_claim_that_ended_at_home_stays_there_until_it_turns_up_on_the_ref() {
 }
 
 #[test]
+fn an_admission_from_before_the_team_sends_nothing() {
+    let lead = Scratch::with_kiln();
+    let [rejected, _, admitted] = ["CARELESS", "UNREVIEWED", "Sound"].map(|title| {
+        let claim = lead.propose(title, &[3], "");
+        lead.run(&format!("review {claim} --admit --reviewer human:lead")).exits(0);
+        claim
+    });
+    lead.make_key("lead", "-t ed25519");
+    lead.sign("lead", "team create --reviewer human:lead").exits(0);
+    lead.sign("lead", &format!("review {rejected} --reject --note Private")).exits(0);
+    lead.run_git("init -q --bare remote.git");
+    lead.run("sync remote.git --receive-only --set-remote").exits(0);
+    let team = lead.ask("team show")["team"].as_str().unwrap().into();
+    let shared = Shared { lead, claim: admitted, team };
+
+    shared.sign_and_send(&format!("review {} --admit", shared.claim)).exits(0);
+    assert!(shared.history().contains("Sound") && !shared.history().contains("UNREVIEWED"));
+    shared.lead.run("sync").exits(0);
+    assert!(shared.history().contains("UNREVIEWED") && !shared.history().contains("CARELESS"));
+}
+
+#[test]
 fn an_import_conflicts_only_with_what_was_imported() {
     let shared = Shared::new();
     shared.lead.run("sync").exits(0);
