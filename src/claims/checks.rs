@@ -14,6 +14,8 @@ use crate::record::Claim;
 
 pub(super) const QUOTES_CURRENT: &str = "quotes_current";
 pub(super) const EXPIRED: &str = "its expiry has passed; propose a reworded claim with a later one";
+/// How many later records a failure names. A stranger can plant thousands, and as many claims.
+const MAX_NAMED: usize = 16;
 
 /// One check of a claim, as of now.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -99,10 +101,13 @@ fn altered_evidence(case: &Case) -> Option<String> {
 }
 
 fn outdated_evidence(case: &Case, despite: &[EvidenceId]) -> Option<String> {
-    let unanswered = Overtaking::of(&case.citations, despite).into_iter();
+    let unanswered = Overtaking::of(&case.citations, despite);
+    let named = unanswered.iter().take(MAX_NAMED);
+    let named = named.map(|later| format!("{} was later {} by {}", later.cited, later.relation, later.by));
+    let rest = (unanswered.len() > MAX_NAMED).then(|| format!("and {} more", unanswered.len() - MAX_NAMED));
     Some(format!(
         "{}; propose a claim that cites the later evidence too, or admit this one with --despite",
-        list(unanswered.map(|later| format!("{} was later {} by {}", later.cited, later.relation, later.by)), ", ")?
+        list(named.chain(rest), ", ")?
     ))
 }
 

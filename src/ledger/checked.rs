@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::link::{Link, Sums};
-use crate::canonical::{Leaf, SourceId};
-use crate::record::{ErasedRecord, Evidence, Subject};
+use crate::canonical::{EvidenceId, Leaf, SourceId};
+use crate::record::{Comparison, ErasedRecord, Evidence, Subject};
 
 /// What has been read and checked of one state of the ledger.
 #[derive(Default)]
@@ -15,6 +15,7 @@ pub(super) struct Checked {
     pub(super) buckets: HashMap<usize, Arc<[Link]>>,
     pub(super) wide_records: HashMap<u64, Evidence>,
     pub(super) long_sequels: HashMap<SourceId, Arc<Sequel>>,
+    pub(super) comparisons: HashMap<[EvidenceId; 2], Comparison>,
     pub(super) erasures: Option<Arc<Erasures>>,
 }
 

@@ -105,8 +105,13 @@ impl Store {
             return Ok(EvidenceDetail { evidence, later: Vec::new(), erased_later: Vec::new() });
         }
         let sequel = self.snapshot(|store| store.sequel(evidence.event_id()))?;
-        let later = sequel.events.iter().flat_map(|forms| later_records(&evidence, forms)).collect();
+        let later = sequel.events.iter().flat_map(|forms| later_records(self, &evidence, forms)).collect();
         Ok(EvidenceDetail { evidence, later, erased_later: sequel.erased.clone() })
+    }
+
+    /// Like [`Evidence::compare`]. Any number of claims may ask about the same two records.
+    fn compare(&self, one: &Evidence, other: &Evidence) -> Comparison {
+        *self.checked.borrow_mut().comparisons.entry([one.id(), other.id()]).or_insert_with(|| one.compare(other))
     }
 
     fn sequel(&self, event: SourceId) -> Result<Arc<Sequel>> {
@@ -162,13 +167,16 @@ fn erased_records(entry: &LedgerEntry, event: SourceId) -> Vec<ErasedRecord> {
 }
 
 /// Those of one event's `forms` that bear on `evidence`, with the spellings of one record taken together.
-fn later_records(evidence: &Evidence, forms: &[Evidence]) -> Vec<LaterRecord> {
+fn later_records(store: &Store, evidence: &Evidence, forms: &[Evidence]) -> Vec<LaterRecord> {
     let mut later = Vec::<LaterRecord>::new();
     for (place, form) in forms.iter().enumerate() {
         let is_compared = place < MAX_COMPARED;
-        let Some(relation) = form.relation_to(evidence, is_compared) else { continue };
+        let compare = || {
+            if is_compared || form.id() == evidence.id() { store.compare(form, evidence) } else { Comparison::Differs }
+        };
+        let Some(relation) = form.relation_to(evidence, compare) else { continue };
         let mut known = later.iter_mut().take_while(|_| is_compared);
-        match known.find(|known| known.evidence.compare(form) == Comparison::Same) {
+        match known.find(|known| store.compare(&known.evidence, form) == Comparison::Same) {
             Some(known) => known.other_forms.push(form.clone()),
             None => later.push(LaterRecord { relation, evidence: form.clone(), other_forms: Vec::new() }),
         }

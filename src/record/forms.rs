@@ -39,12 +39,12 @@ impl Evidence {
         forms.iter().find(|form| self.compare(form) == Comparison::Differs)
     }
 
-    /// What this record did to `earlier`, if anything. Without `is_compared`, another form of the event differs.
-    pub(crate) fn relation_to(&self, earlier: &Self, is_compared: bool) -> Option<Relation> {
+    /// What this record did to `earlier`, if anything. If both are of one event, `compare` says how they compare.
+    pub(crate) fn relation_to(&self, earlier: &Self, compare: impl FnOnce() -> Comparison) -> Option<Relation> {
         if self.identity() != earlier.identity() {
             return self.relation_to_event(earlier.event_id());
         }
-        match if is_compared || self.id() == earlier.id() { self.compare(earlier) } else { Comparison::Differs } {
+        match compare() {
             Comparison::Resolves => Some(Relation::Resolved),
             Comparison::Differs => Some(Relation::Contradicted),
             Comparison::Same | Comparison::IsResolvedBy => None,

@@ -126,6 +126,7 @@ fn many_forms_of_an_event_are_all_kept_in_entries_of_a_fixed_size() {
     let shown = shared.lead.ask(&format!("claims show {}", shared.claim));
     let rivals = column(&shown["evidence"][0]["later"], "evidence");
     assert_eq!((rivals.len(), &shown["state"]), (20, &json!("unresolved")));
+    assert!(shown["required_action"].as_str().unwrap().contains(", and 4 more;"), "{shown}");
     let entries = shared.lead.export().into_iter().map(|line| line.parse::<Value>().unwrap());
     let named =
         entries.filter(|entry| entry.get("differ").is_some()).map(|entry| entry["evidence"].as_array().unwrap().len());
