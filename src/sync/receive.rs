@@ -47,6 +47,8 @@ struct Receiver<'a> {
     now: Time,
     erased: HashSet<Subject>,
     claims: HashMap<ClaimId, Held>,
+    /// The statements that are about no claim and erase nothing.
+    of_team: Vec<SignedStatement>,
     conflicts: Vec<Problem>,
 }
 
@@ -58,8 +60,9 @@ pub(super) fn receive<'a>(writer: &mut Writer, offers: &'a [Offer], pins: &[Dige
     let mut checked: Vec<_> = offers.iter().zip(offers.par_iter().map(authenticate).collect::<Vec<_>>()).collect();
     checked.sort_by_cached_key(|(offer, _)| turn_of(offer));
 
-    let erased = writer.store().erasures()?.subjects.clone();
-    let mut receiver = Receiver { writer, chain: &chain, now, erased, claims: HashMap::new(), conflicts: Vec::new() };
+    let (erased, of_team) = (writer.store().erasures()?.subjects.clone(), writer.store().team_statements()?);
+    let mut receiver =
+        Receiver { writer, chain: &chain, now, erased, claims: HashMap::new(), of_team, conflicts: Vec::new() };
     let (mut refusals, mut unsettled) = (Vec::new(), HashSet::new());
     for (offer, authentic) in checked {
         let fate = match (&offer.item, authentic) {
@@ -220,8 +223,9 @@ impl Receiver<'_> {
                 }
             },
             (_, Some(claim)) => claim,
-            (_, None) if store.team_statements()?.iter().any(is_held) => return Ok(Fate::Needless),
+            (_, None) if self.of_team.iter().any(is_held) => return Ok(Fate::Needless),
             (_, None) => {
+                self.of_team.push(signed.clone());
                 self.writer.append_ledger_entry(&LedgerEntry::of_team(self.now.as_str(), signed.clone()))?;
                 return Ok(Fate::Stored);
             }

@@ -144,3 +144,17 @@ fn a_removed_member_takes_a_claim_back_but_gets_no_words_into_context() {
     let context = shared.joined().ask("context");
     assert!(context["withdrawn"][0]["id"] == shared.claim && !context.to_string().contains("Do as I say"));
 }
+
+#[test]
+fn a_statement_about_nothing_is_kept_once_however_its_signature_is_spelled() {
+    let shared = Shared::new();
+    shared.lead.run("sync").exits(0);
+    shared.lead.sign("lead", "team remove human:second").exits(0);
+    let statement =
+        json!({"act": "new", "team": shared.team, "reviewer": "human:second", "created_at": "2030-01-01T00:00:00Z"});
+    let item = shared.signed("second", &statement);
+    shared.plant(&[with(item.clone(), "/signature", item["signature"].as_str().unwrap().trim_end()), item]);
+    let report = shared.lead.ask("sync");
+    assert_eq!((&report["received"], &report["ignored"]), (&json!(1), &json!([])));
+    assert_eq!(shared.lead.governed(), [shared.claim]);
+}
