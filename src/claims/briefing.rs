@@ -91,8 +91,8 @@ impl Briefing {
         ledger.open(Access::Read)?.snapshot(|store| {
             let rules = Rules::of(ledger, store)?;
             let judged = Judged::load(store, id, &rules)?;
-            let (earlier, similar) =
-                (earlier(judged.claim(), store, &rules)?, similar(judged.claim(), ledger, store, &rules)?);
+            let earlier = earlier(judged.claim(), store, &rules)?;
+            let similar = Index::with(ledger, store, &rules, |index| similar(judged.claim(), index))?;
             let (later, status) = (later_texts(&judged.case), ClaimStatus::of(store, judged)?);
             Ok(Self { status, later, earlier, similar })
         })
@@ -126,14 +126,10 @@ fn earlier(claim: &Claim, store: &Store, rules: &Rules) -> Result<Option<Earlier
     }))
 }
 
-pub(super) fn similar(claim: &Claim, ledger: &Ledger, store: &Store, rules: &Rules) -> Result<Vec<SimilarClaim>> {
-    Index::with(ledger, store, rules, |index| {
-        let ranked = index.ranked(&format!("{} {}", claim.title, claim.statement), None)?;
-        let others = index.admitted(ranked.into_iter().filter(|id| *id != claim.id)).take(SIMILAR_SHOWN);
-        others
-            .map(|other| other.map(|Claim { id, title, statement, .. }| SimilarClaim { id, title, statement }))
-            .collect()
-    })
+pub(super) fn similar(claim: &Claim, index: &Index<'_>) -> Result<Vec<SimilarClaim>> {
+    let ranked = index.ranked(&format!("{} {}", claim.title, claim.statement), None)?;
+    let others = index.admitted(ranked.into_iter().filter(|id| *id != claim.id)).take(SIMILAR_SHOWN);
+    others.map(|other| other.map(|Claim { id, title, statement, .. }| SimilarClaim { id, title, statement })).collect()
 }
 
 pub(super) fn notes_in(history: &[ClaimEntry]) -> Vec<Note> {

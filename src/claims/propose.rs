@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::briefing::{SimilarClaim, similar};
 use super::case::{check_known, proposed};
+use super::index::Index;
 use super::lines::Lines;
 use super::repeats::repeated_by;
 use super::rules::Rules;
@@ -118,7 +119,7 @@ impl Ledger {
         // This reads other claims, so it is done with no lock held.
         let (similar, repeated) = self.open(Access::Read)?.snapshot(|store| {
             let rules = Rules::of(&self.quiet(), store)?;
-            Ok((similar(&claim, self, store, &rules)?, repeated_by(&claim, store, &rules)?))
+            Index::with(self, store, &rules, |index| Ok((similar(&claim, index)?, repeated_by(&claim, index)?)))
         })?;
         // It is judged before the commit, so that a proposal whose answer is a failure is not kept.
         self.write(|writer| {

@@ -6,14 +6,12 @@ use caseless::Caseless;
 use unicode_general_category::get_general_category;
 use unicode_normalization::UnicodeNormalization;
 
-use super::case::proposed;
-use super::rules::Rules;
+use super::index::Index;
 use super::standing::Standing;
 use super::state::ClaimState;
-use crate::canonical::ClaimId;
-use crate::ledger::Store;
+use crate::canonical::{ClaimId, TextKey};
 use crate::problem::{Code, Problem, Result};
-use crate::record::{Claim, EntryKind};
+use crate::record::Claim;
 
 /// A statement without its case, spacing and punctuation. Signs such as `<` stay, as they change what it says.
 fn bare(statement: &str) -> impl Iterator<Item = char> {
@@ -21,6 +19,10 @@ fn bare(statement: &str) -> impl Iterator<Item = char> {
         character.is_whitespace() || character == '`' || get_general_category(character).abbreviation().starts_with('P')
     };
     statement.nfd().default_case_fold().filter(move |character| !says_nothing(*character))
+}
+
+pub(super) fn statement_key(claim: &Claim) -> TextKey {
+    TextKey::of(&bare(&claim.statement).collect::<String>())
 }
 
 fn is_waiting(state: ClaimState) -> bool {
@@ -44,15 +46,17 @@ pub(crate) fn repeats_among(claims: &[&Standing]) -> HashMap<ClaimId, ClaimId> {
 }
 
 /// A warning, if another claim that is admitted or waits has this one's statement. It holds none of that claim's text.
-pub(super) fn repeated_by(claim: &Claim, store: &Store, rules: &Rules) -> Result<Option<Problem>> {
-    let (statement, mut alike) = (bare(&claim.statement).collect::<String>(), Vec::new());
-    for id in store.claim_ids(None)?.into_iter().filter(|id| *id != claim.id) {
-        let proposals = store.claim_entries(id, &[EntryKind::Proposed])?;
-        let other = proposals.iter().find_map(proposed).filter(|other| bare(&other.statement).eq(statement.chars()));
-        alike.extend(other.map(|other| other.id));
+pub(super) fn repeated_by(claim: &Claim, index: &Index<'_>) -> Result<Option<Problem>> {
+    let mut first = None;
+    for id in index.stating(statement_key(claim))?.into_iter().filter(|id| *id != claim.id) {
+        let other = index.judge(id)?;
+        let is_same = other.claim.as_ref().is_some_and(|other| bare(&other.statement).eq(bare(&claim.statement)));
+        if is_same && other.admitted().is_some() {
+            first = Some(id);
+            break;
+        }
+        first = first.or((is_same && is_waiting(other.state)).then_some(id));
     }
-    let alike = Standing::load_each(store, &alike, rules)?;
-    let first = originals(&Vec::from_iter(&alike)).next().map(|first| first.id);
     let warn = |id| format!("its statement repeats that of {id}, which is admitted or awaits review already");
     Ok(first.map(|id| Problem::new(Code::DuplicateClaim, warn(id))))
 }

@@ -16,7 +16,7 @@ use rusqlite::Params;
 use super::rules::Rules;
 use super::standing::Standing;
 use super::state::ClaimState;
-use crate::canonical::{ClaimId, EvidenceId};
+use crate::canonical::{ClaimId, EvidenceId, TextKey};
 use crate::ledger::{Cache, CacheFile, Ledger, Store};
 use crate::problem::Result;
 use crate::record::{Claim, PathPattern, Quote};
@@ -113,6 +113,13 @@ impl Index<'_> {
 
     pub(crate) fn revisions_of(&self, id: ClaimId) -> Result<Vec<ClaimId>> {
         self.ids("SELECT claim FROM revisions WHERE earlier = ?1", [id.key()])
+    }
+
+    /// The claims with no take-back whose statement has this key, the oldest first.
+    pub(crate) fn stating(&self, statement: TextKey) -> Result<Vec<ClaimId>> {
+        let query = "SELECT id FROM statements CROSS JOIN claims ON id = claim \
+            WHERE statement = ?1 AND stage IN ('approved', 'waiting') ORDER BY time";
+        self.ids(query, [statement.key()])
     }
 
     pub(crate) fn is_cited(&self, evidence: EvidenceId) -> Result<bool> {

@@ -15,6 +15,8 @@ CREATE TABLE claims (
 CREATE INDEX claims_in_order ON claims (stage, is_always, time);
 
 CREATE TABLE revisions (earlier INTEGER, claim INTEGER, PRIMARY KEY (earlier, claim)) STRICT, WITHOUT ROWID;
+-- `statement` is a hash of it without case, spacing and punctuation.
+CREATE TABLE statements (statement INTEGER, claim INTEGER, PRIMARY KEY (statement, claim)) STRICT, WITHOUT ROWID;
 CREATE TABLE citations (evidence INTEGER, claim INTEGER, PRIMARY KEY (evidence, claim)) STRICT, WITHOUT ROWID;
 
 -- The rest is of approved claims only.

@@ -6,12 +6,13 @@ use super::Index;
 use super::words::Terms;
 use crate::canonical::{ClaimId, compact};
 use crate::claims::case::{TAKE_BACKS, proposed};
+use crate::claims::repeats::statement_key;
 use crate::claims::standing::withdrawn_at;
 use crate::ledger::{Changes, Milestone};
 use crate::problem::Result;
 use crate::record::{Claim, EntryKind, Instant, PathPattern};
 
-const TABLES: [&str; 6] = ["claims", "revisions", "citations", "terms", "patterns", "quotes"];
+const TABLES: [&str; 7] = ["claims", "revisions", "statements", "citations", "terms", "patterns", "quotes"];
 const APPROVED: &str = "approved";
 
 impl Index<'_> {
@@ -55,6 +56,7 @@ impl Index<'_> {
         for earlier in forms.iter().filter_map(|form| form.revises) {
             cache.run("REPLACE INTO revisions VALUES (?1, ?2)", (earlier.key(), key))?;
         }
+        cache.run("REPLACE INTO statements VALUES (?1, ?2)", (statement_key(claim).key(), key))?;
         for evidence in &claim.evidence_refs {
             cache.run("REPLACE INTO citations VALUES (?1, ?2)", (evidence.key(), key))?;
         }
