@@ -61,7 +61,7 @@ pub(super) fn is_due(last_try: Option<Instant>) -> bool {
 /// Whatever keeps this from being known also stops the judging of claims, which reports it.
 pub(super) fn has_team(ledger: &Ledger) -> bool {
     let is_stored = || ledger.open(Access::Read)?.snapshot(Store::team_id).map(|team| team.is_some());
-    ledger.all_pins().is_ok_and(|pins| !pins.is_empty() || is_stored() == Ok(true))
+    ledger.all_pins().is_ok_and(|pins| pins.first().is_some() || is_stored() == Ok(true))
 }
 
 pub(super) fn receive(ledger: &Ledger) -> Option<Problem> {

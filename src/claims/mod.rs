@@ -68,7 +68,7 @@ pub(crate) use repeats::repeats_among;
 pub use review::{Review, Reviewed};
 pub use reviewer::Reviewer;
 pub(crate) use reviewer::objection_to_act;
-pub(crate) use rules::{Rules, check_pins, followed, pinned_chain, remember_branch, stored_chain, stored_root};
+pub(crate) use rules::Rules;
 pub(crate) use rulings::Rulings;
 pub(crate) use standing::Standing;
 pub use state::ClaimState;

@@ -10,7 +10,7 @@ use crate::canonical::Digest;
 use crate::ledger::{Access, Ledger, Store, Writer};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{Act, SignedStatement, Statement, now_text};
-use crate::team::{Cancellation, Chain, Signer};
+use crate::team::{Cancellation, Chain, Signer, pinned_chain};
 use crate::text::{excerpt, visible};
 
 /// The limit of a note or a reason.
@@ -100,7 +100,7 @@ impl Reviewer {
 
     /// The handle that this reviewer's acts would be recorded under in this ledger.
     pub fn handle_in(&self, ledger: &Ledger) -> Result<String> {
-        let team = ledger.open(Access::Read)?.snapshot(|store| super::rules::pinned_chain(ledger, store))?;
+        let team = ledger.open(Access::Read)?.snapshot(|store| pinned_chain(ledger, store))?;
         let key = team.as_ref().map(|_| self.key(ledger)).transpose()?;
         self.identify(team.as_ref(), key.as_ref())
     }

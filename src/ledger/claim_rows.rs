@@ -40,10 +40,19 @@ impl Store {
         Ok(self.ledger_entries(Topic::Team, EntryKind::Team)?.iter().filter_map(LedgerEntry::signed).cloned().collect())
     }
 
-    /// The digest of the first of them.
+    /// The one at this place among them.
+    pub(crate) fn team_statement(&self, place: usize) -> Result<Option<SignedStatement>> {
+        let entry = self.links_to(Topic::Team)?.get(place).map(|link| self.linked_ledger_entry(link)).transpose()?;
+        Ok(entry.as_ref().and_then(LedgerEntry::signed).cloned())
+    }
+
     pub(crate) fn team_id(&self) -> Result<Option<Digest>> {
-        let first = self.links_to(Topic::Team)?.first().map(|link| self.linked_ledger_entry(link)).transpose()?;
-        Ok(first.as_ref().and_then(LedgerEntry::signed).map(SignedStatement::digest))
+        Ok(self.team_statement(0)?.as_ref().map(SignedStatement::digest))
+    }
+
+    /// A short hash of each, which costs no reading.
+    pub(crate) fn team_marks(&self) -> Result<Vec<i64>> {
+        Ok(self.links_to(Topic::Team)?.iter().map(|link| link.mark).collect())
     }
 
     /// The claims of a scope, or of all scopes, in the order they were proposed. An erased claim has no scope, and

@@ -15,6 +15,8 @@ pub(crate) enum Memo {
     EarlierRemote,
     /// The last pin that chose between branches of the team's chain.
     Branch,
+    /// An outline of the team's chain.
+    Chain,
     /// How far it has imported the Git ref of evidence.
     GitImport,
     /// How far it has been exported to that ref.
@@ -32,6 +34,7 @@ impl Memo {
             Self::UnfinishedErasure => "unfinished_erasure",
             Self::Remote => "own_remote",
             Self::EarlierRemote => "remote",
+            Self::Chain => "chain",
             Self::Branch => "branch",
             Self::GitImport => "git_import",
             Self::GitExport => "git_export",

@@ -22,6 +22,7 @@ mod memos;
 mod migrate;
 mod open;
 mod origin;
+mod pins;
 mod proof;
 mod rows;
 mod scan;
@@ -55,6 +56,7 @@ pub use key::PublicKey;
 pub(crate) use memos::Memo;
 pub(crate) use open::Access;
 pub(crate) use origin::{FETCHED_REFS, ItemId, MAX_ITEM_BYTES, Origin};
+pub(crate) use pins::Pins;
 pub use proof::Proof;
 #[cfg(feature = "ui")]
 pub(crate) use search::{Search, Words};
@@ -154,10 +156,9 @@ impl Ledger {
         &self.pins
     }
 
-    /// Every team statement that the ledger's chain must contain. The likeliest to be its first comes first.
-    pub(crate) fn all_pins(&self) -> Result<Vec<Digest>> {
+    pub(crate) fn all_pins(&self) -> Result<Pins> {
         let settings = self.project.settings()?;
-        Ok(settings.team.into_iter().chain(self.pins.iter().copied()).chain(settings.team_head).collect())
+        Ok(Pins { team: settings.team, team_head: settings.team_head, given: self.pins.clone() })
     }
 
     /// Where the database file is, or else where it will be made.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, OpenFlags, Params};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Params, TransactionState};
 
 use super::checked::Checked;
 use super::tree::Hash;
@@ -69,6 +69,10 @@ impl Store {
     /// `None` for a database that is never saved.
     pub(crate) fn file(&self) -> Option<&Path> {
         self.is_saved.then_some(&self.path)
+    }
+
+    pub(crate) fn is_writing(&self) -> bool {
+        self.connection.transaction_state(None::<&str>) == Ok(TransactionState::Write)
     }
 
     /// A new connection to the same file. Closing the old one undoes whatever it had not committed.

@@ -109,13 +109,11 @@ impl TeamChange {
         standing.retain(|digest| held.get(digest) != Some(&Some(false)));
         standing.extend(held.iter().filter(|(_, stands)| **stands == Some(true)).map(|(digest, _)| digest));
 
-        let is_revoked = matches!(self, Self::Revoke(..));
         // What was let stand when a revoked key left, and is not here to be looked at, may be an admission of that key.
         let has_key = |roster: &Roster| roster.keys().filter(|key| keys.contains(key)).count();
-        for (before, after) in chain
-            .rosters()
-            .zip(chain.rosters().skip(1))
-            .filter(|(before, after)| is_revoked && has_key(after) < has_key(before))
+        let rosters = if matches!(self, Self::Revoke(..)) { rosters(chain, store)? } else { Vec::new() };
+        for (before, after) in
+            rosters.iter().zip(rosters.iter().skip(1)).filter(|(before, after)| has_key(after) < has_key(before))
         {
             standing.retain(|digest| {
                 held.contains_key(digest) || before.standing.contains(digest) || !after.standing.contains(digest)
@@ -123,4 +121,11 @@ impl TeamChange {
         }
         Ok(Vec::from_iter(standing))
     }
+}
+
+/// The team as each statement of the chain has it, in order.
+fn rosters(chain: &Chain, store: &Store) -> Result<Vec<Roster>> {
+    let followed = store.team_statements()?.into_iter().filter(|signed| chain.contains(signed.digest()));
+    let acts = followed.filter_map(|signed| signed.understood()).map(|statement| statement.act);
+    Ok(acts.filter_map(|act| if let Act::Team(roster) = act { Some(roster) } else { None }).collect())
 }

@@ -9,12 +9,12 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::canonical::{ClaimId, Digest, compact};
-use crate::claims::{ClaimState, Policy, Reviewer, Rules, Standing, pinned_chain, stored_chain};
+use crate::claims::{ClaimState, Policy, Reviewer, Rules, Standing};
 use crate::ledger::{Access, Ledger, Store};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{Act, LedgerEntry, Roster, SshKey, Statement, now_text};
 use crate::sync::TeamSync;
-use crate::team::{Chain, objection_to_handle};
+use crate::team::{Chain, objection_to_handle, pinned_chain, stored_chain};
 
 /// A team as it is today. In a team, a review counts only with the SSH signature of a member.
 #[derive(Clone, Debug, Serialize)]
@@ -114,9 +114,12 @@ impl Team {
         if sync.is_none() {
             is_current(writer.store())?;
         }
+        let pins = ledger.all_pins()?;
         // Another process may have received it from the remote already.
-        if !stored_chain(writer.store(), &[])?.is_some_and(|held| held.keeps(chain.head())) {
+        if !stored_chain(writer.store(), &pins)?.is_some_and(|held| held.keeps(chain.head())) {
             writer.append_ledger_entry(&LedgerEntry::of_team(&now_text()?, signed))?;
+            // Reading the chain under the lock brings its outline up to date.
+            stored_chain(writer.store(), &pins)?;
         }
         writer.commit()?;
         pin(ledger, &chain).map(|team| Self { claims_affected, ..team })

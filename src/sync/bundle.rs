@@ -13,9 +13,10 @@ use super::receive::{Intake, receive};
 use crate::canonical::{ClaimId, Digest, ObjectOnly, respell};
 use crate::claims::{Case, Citation, ClaimState, Judged, Rules};
 use crate::file::{decode, read_bytes, too_large};
-use crate::ledger::{Access, Ledger, Store, Writer};
+use crate::ledger::{Access, Ledger, Pins, Store, Writer};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{Claim, ClaimEntry, EntryKind, SshKey, Subject};
+use crate::team::stored_chain;
 
 const MAX_BUNDLE_BYTES: u64 = 256 << 20;
 const MAX_ITEMS: usize = 1_000_000;
@@ -177,7 +178,7 @@ impl Bundle {
 
         let mut writer = Writer::begin(Store::in_memory()?)?;
         let Intake { chain, mut ignored, .. } =
-            receive(&mut writer, &offers, pins).map_err(|problem| match problem.code {
+            receive(&mut writer, &offers, &Pins::given(pins)).map_err(|problem| match problem.code {
                 Code::TeamMismatch => {
                     Problem::new(Code::TeamMismatch, "the bundle does not hold the chain of the team that --team names")
                 }
@@ -185,6 +186,8 @@ impl Bundle {
             })?;
         chain.open_fork().map_or(Ok(()), Err)?;
         let store = writer.store();
+        // It is read again, as a statement that is not understood may have come with the claims.
+        let chain = stored_chain(store, &Pins::given(pins))?.unwrap_or(chain);
         let rules = Rules::of_team(chain.clone(), store)?;
         let audited = |judged: Judged| {
             let (claim, state) = (judged.claim().clone(), judged.assessment.state);

@@ -30,11 +30,11 @@ use route::Routes;
 use serde::Serialize;
 use take::Level;
 
-use crate::claims::stored_chain;
 use crate::git::Address;
 use crate::ledger::{Access, Ledger, Memo, Store};
 use crate::problem::{Class, Code, Problem, Result};
 use crate::record::SignedStatement;
+use crate::team::stored_chain;
 
 const MAX_LISTED: usize = 1000;
 
@@ -167,7 +167,7 @@ impl TeamSync {
     fn run_sending(&self, ledger: &Ledger, sending: Sending<'_>) -> Result<SyncReport> {
         let (ledger, pins) = (&ledger.untouched_if(self.dry_run), ledger.all_pins()?);
         let store = ledger.open(Access::Optional)?;
-        let team = store.snapshot(Store::team_id)?.or(pins.first().copied()).ok_or_else(|| {
+        let team = store.snapshot(Store::team_id)?.or(pins.first()).ok_or_else(|| {
             let advice = "found one with `proofpress team create`, or name yours with --team or the setting `team`";
             Problem::new(Code::TeamMismatch, format!("there is no team to sync with; {advice}"))
         })?;
@@ -217,7 +217,7 @@ impl TeamSync {
         level: &Level,
     ) -> Result<bool> {
         let has_team = || {
-            let first = level.store.snapshot(Store::team_statements)?.first().map(Packed::statement);
+            let first = level.store.snapshot(|store| store.team_statement(0))?.as_ref().map(Packed::statement);
             let place = level.progress.tip.as_ref().zip(first);
             place.map_or(Ok(false), |(tip, first)| remote.has(tip, &first.path, &first.json))
         };

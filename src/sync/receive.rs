@@ -7,14 +7,14 @@ use rayon::prelude::*;
 
 use super::item::{Item, Offer, ignored};
 use crate::canonical::{ClaimId, Digest};
-use crate::claims::{check_pins, followed, objection_to_act, proposed, record_erasure, stored_root};
-use crate::ledger::{Origin, Writer};
+use crate::claims::{objection_to_act, proposed, record_erasure};
+use crate::ledger::{Origin, Pins, Writer};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{
     Act, Claim, ClaimAction, ClaimEntry, Evidence, IdentityBasis, LedgerEntry, MAX_COMPARED, SignedStatement, Subject,
     Time, differing_forms,
 };
-use crate::team::{Authentic, Chain, Lineage, is_same_person};
+use crate::team::{Authentic, Chain, Lineage, check_pins, is_same_person, stored_chain, stored_root};
 
 /// What came of some offers.
 pub(super) struct Intake<'a> {
@@ -53,7 +53,7 @@ struct Receiver<'a> {
 }
 
 /// Stores each offer that is new and verifies. It fails, and the caller must not commit, if the team is not the pinned one.
-pub(super) fn receive<'a>(writer: &mut Writer, offers: &'a [Offer], pins: &[Digest]) -> Result<Intake<'a>> {
+pub(super) fn receive<'a>(writer: &mut Writer, offers: &'a [Offer], pins: &Pins) -> Result<Intake<'a>> {
     let now = Time::now()?;
     let (chain, mut count) = receive_team(writer, offers, pins, now.as_str())?;
     let authenticate = |offer: &Offer| offer.statement().map(|signed| chain.authenticate(signed));
@@ -96,33 +96,39 @@ pub(super) fn receive<'a>(writer: &mut Writer, offers: &'a [Offer], pins: &[Dige
 }
 
 /// Stores every team statement that a member of its predecessor signed. Returns the chain, and how many were new.
-fn receive_team(writer: &mut Writer, offers: &[Offer], pins: &[Digest], now: &str) -> Result<(Chain, u64)> {
-    let held = writer.store().team_statements()?;
-    let (root, first) = match stored_root(writer.store(), &held)? {
-        Some(root) => (root, None),
-        None => founder(offers, pins).map(|(root, first)| (root, Some(first)))?,
-    };
-    let statements: Vec<_> = held.iter().chain(offers.iter().filter_map(Offer::statement)).collect();
-    let lineage = Lineage::grow(root, &statements);
-    let new = lineage.accepted.iter().filter(|place| **place >= held.len()).map(|place| statements[*place]);
-    let gained: Vec<_> = first.into_iter().chain(new).collect();
+fn receive_team(writer: &mut Writer, offers: &[Offer], pins: &Pins, now: &str) -> Result<(Chain, u64)> {
+    let (held, mut gained) = (stored_chain(writer.store(), pins)?, Vec::new());
+    let is_new = |signed: &&SignedStatement| held.as_ref().is_none_or(|chain| !chain.keeps(signed.digest()));
+    let successors = offers.iter().filter_map(Offer::statement).filter(|signed| signed.previous().is_some());
+    let successors: Vec<_> = successors.filter(is_new).collect();
+    if held.is_none() || !successors.is_empty() {
+        let stored = writer.store().team_statements()?;
+        let root = match stored_root(writer.store(), &stored)? {
+            Some(root) => root,
+            None => founder(offers, pins).inspect(|(_, first)| gained.push(*first))?.0,
+        };
+        let accepted = Lineage::grow(root, &stored.iter().chain(successors.clone()).collect::<Vec<_>>()).accepted;
+        gained.extend(accepted.iter().filter_map(|(place, _)| Some(successors[place.checked_sub(stored.len())?])));
+    }
     for &signed in &gained {
         writer.append_ledger_entry(&LedgerEntry::of_team(now, signed.clone()))?;
     }
-    let chain = followed(writer.store(), lineage, pins)?;
-    check_pins(Some(&chain), pins).map(|()| (chain, gained.len() as u64))
+    let chain = if gained.is_empty() { held } else { stored_chain(writer.store(), pins)? };
+    check_pins(chain.as_ref(), pins)?;
+    Ok((chain.ok_or_else(|| writer.store().damaged("its team is lost"))?, gained.len() as u64))
 }
 
 /// The first statement of the pinned team, if it is among the offers.
-pub(super) fn founder<'a>(offers: &'a [Offer], pins: &[Digest]) -> Result<(Chain, &'a SignedStatement)> {
+pub(super) fn founder<'a>(offers: &'a [Offer], pins: &Pins) -> Result<(Chain, &'a SignedStatement)> {
     let statements = || offers.iter().filter_map(Offer::statement);
     let previous: HashMap<_, _> = statements()
         .filter_map(|next| Some((next.previous()?, next)))
         .map(|(previous, next)| (next.digest(), previous))
         .collect();
     // Each digest covers the one before, so no signature is needed to trace a pin back to the start.
-    let start = pins.first().and_then(|pin| std::iter::successors(Some(pin), |digest| previous.get(digest)).last());
-    let mut firsts = statements().filter(|first| first.team().is_none() && Some(&first.digest()) == start);
+    let start =
+        pins.first().and_then(|pin| std::iter::successors(Some(pin), |digest| previous.get(digest).copied()).last());
+    let mut firsts = statements().filter(|first| first.team().is_none() && Some(first.digest()) == start);
     firsts.find_map(|first| Some((Chain::found(first).ok()?, first))).ok_or_else(|| {
         let advice = "check the pin and the remote, and that a member has run `proofpress sync`";
         Problem::new(Code::TeamMismatch, format!("the pinned team is not there; {advice}"))

@@ -10,10 +10,10 @@ use super::give::Shipment;
 use super::parcel::Choice;
 use super::remote::TeamRef;
 use super::take::{Level, take};
-use crate::claims::remember_branch;
 use crate::ledger::{Ledger, Store};
 use crate::problem::{Code, Problem, Result};
 use crate::record::SignedStatement;
+use crate::team::remember_branch;
 
 /// How often a push may lose the race with another clone's.
 const MAX_ROUNDS: u32 = 16;

@@ -9,12 +9,10 @@ use super::SyncReport;
 use super::item::{Offer, ignored, over_limits, path_of};
 use super::receive::{founder, receive};
 use super::remote::TeamRef;
-use crate::canonical::Digest;
-use crate::claims::{check_pins, stored_chain};
 use crate::git::{Files, Tip};
-use crate::ledger::{Access, Bookmark, Ledger, Memo, Store};
+use crate::ledger::{Access, Bookmark, Ledger, Memo, Pins, Store};
 use crate::problem::Result;
-use crate::team::Chain;
+use crate::team::{Chain, check_pins, stored_chain};
 
 /// How much one sync takes in. What is left over waits for the next.
 const MAX_NEW_BYTES: usize = 256 << 20;
@@ -56,7 +54,7 @@ pub(super) fn take(
     ledger: &Ledger,
     remote: &dyn TeamRef,
     tip: Option<Tip>,
-    pins: &[Digest],
+    pins: &Pins,
     report: &mut SyncReport,
 ) -> Result<Level> {
     let store = ledger.open(Access::Optional)?;

@@ -3,6 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
+use serde::{Deserialize, Serialize};
+
 use super::handle::objection_to_handle;
 use super::keys::signer_of;
 use super::lineage::Fork;
@@ -10,22 +12,35 @@ use crate::canonical::Digest;
 use crate::record::{Act, Roster, SignedStatement, SshKey, Statement};
 use crate::text::excerpt;
 
-/// A team: statements of which each was signed by a member of the one before. Every signature has been checked.
+/// A team: statements of which each was signed by a member of the one before. Each has been verified, or lies before a pin.
 #[derive(Clone)]
 pub(crate) struct Chain {
     pub(super) links: Vec<Arc<Link>>,
     /// Every key that has ever been a member's, with its one handle.
     pub(super) handles: HashMap<SshKey, String>,
     pub(super) fork: Option<Arc<Fork>>,
+    /// A member has said something of the team that this release does not understand.
+    pub(crate) is_too_new: bool,
 }
 
 /// One statement of a chain.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Link {
     pub(super) digest: Digest,
     pub(super) signer: SshKey,
     pub(super) reviewer: String,
     pub(super) roster: Roster,
+    #[serde(skip)]
     standing: OnceLock<HashSet<Digest>>,
+}
+
+impl Link {
+    pub(super) fn in_outline(&self) -> Self {
+        let Self { digest, signer, reviewer, roster: Roster { previous, members, policy, .. }, .. } = self;
+        let roster =
+            Roster { previous: *previous, members: members.clone(), policy: policy.clone(), standing: Vec::new() };
+        Self { digest: *digest, signer: signer.clone(), reviewer: reviewer.clone(), roster, standing: OnceLock::new() }
+    }
 }
 
 /// A statement that names this team, and was signed by a key that some branch has at some time given to its reviewer.
@@ -48,7 +63,7 @@ impl Chain {
         };
         let signer = signer_of(first).filter(|key| roster.gives(key, &reviewer));
         let signer = signer.ok_or("it is not signed by a member that it lists")?;
-        let chain = Self { links: Vec::new(), handles: HashMap::new(), fork: None };
+        let chain = Self::of([]);
         chain.check(&roster)?;
         Ok(chain.with(Link { digest: first.digest(), signer, reviewer, roster, standing: OnceLock::new() }))
     }
@@ -68,12 +83,24 @@ impl Chain {
         }
     }
 
+    pub(super) fn of(links: impl IntoIterator<Item = Arc<Link>>) -> Self {
+        let empty = Self { links: Vec::new(), handles: HashMap::new(), fork: None, is_too_new: false };
+        links.into_iter().fold(empty, Self::with)
+    }
+
+    /// Takes account of the statements about the team that are on no branch.
+    pub(super) fn beside<'a>(self, mut others: impl Iterator<Item = &'a SignedStatement>) -> Self {
+        let is_unknown = |statement: Authentic| statement.act.is_none() && self.member_with(&statement.key).is_some();
+        Self { is_too_new: others.any(|signed| self.authenticate(signed).is_ok_and(is_unknown)), ..self }
+    }
+
     #[must_use]
-    pub(crate) fn with(mut self, link: Link) -> Self {
+    pub(crate) fn with(mut self, link: impl Into<Arc<Link>>) -> Self {
+        let link = link.into();
         for (handle, keys) in &link.roster.members {
             self.handles.extend(keys.iter().map(|key| (key.clone(), handle.clone())));
         }
-        self.links.push(link.into());
+        self.links.push(link);
         self
     }
 
@@ -123,10 +150,6 @@ impl Chain {
     /// The team as it is today.
     pub(crate) fn roster(&self) -> &Roster {
         &self.last().roster
-    }
-
-    pub(crate) fn rosters(&self) -> impl Iterator<Item = &Roster> {
-        self.links.iter().map(|link| &link.roster)
     }
 
     pub(crate) fn contains(&self, statement: Digest) -> bool {

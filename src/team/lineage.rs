@@ -1,9 +1,11 @@
 //! Every branch that a team's statements form, and which of them is followed. No I/O.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use super::chain::{Chain, Link};
 use crate::canonical::Digest;
+use crate::ledger::Pins;
 use crate::problem::{Code, Problem};
 use crate::record::{Roster, SignedStatement, SshKey};
 use crate::text::excerpt;
@@ -12,8 +14,8 @@ use crate::text::excerpt;
 pub(crate) struct Lineage {
     /// Never empty, and in the order of their heads.
     branches: Vec<Chain>,
-    /// The places, among those offered, of the statements that hold. Each comes after the one that it continues.
-    pub(crate) accepted: Vec<usize>,
+    /// The statements that hold, with their places among those offered. Each comes after the one that it continues.
+    pub(crate) accepted: Vec<(usize, Arc<Link>)>,
 }
 
 /// What lies beside the branch that is followed.
@@ -29,17 +31,27 @@ pub(super) struct Fork {
 impl Lineage {
     /// Continues a first statement by each of `offered` that a member of its predecessor signed.
     pub(crate) fn grow(root: Chain, offered: &[&SignedStatement]) -> Self {
+        let previous = offered.iter().map(|signed| signed.previous());
+        Self::grow_by(root, previous, |chain, place| chain.link_for(offered[place]).ok())
+    }
+
+    /// `previous` says what each statement claims to continue, and `link_for` whether it does.
+    pub(super) fn grow_by(
+        root: Chain,
+        previous: impl Iterator<Item = Option<Digest>>,
+        link_for: impl Fn(&Chain, usize) -> Option<Link>,
+    ) -> Self {
         let mut successors = HashMap::<_, Vec<_>>::new();
-        for (place, signed) in offered.iter().enumerate() {
-            successors.entry(signed.previous()).or_default().push(place);
+        for (place, previous) in previous.enumerate() {
+            successors.entry(previous).or_default().push(place);
         }
         let (mut growing, mut branches, mut accepted) = (vec![root], Vec::new(), Vec::new());
         while let Some(chain) = growing.pop() {
             let (mut links, mut digests) = (Vec::new(), HashSet::new());
-            for &place in successors.get(&Some(chain.head())).into_iter().flatten() {
+            for place in successors.remove(&Some(chain.head())).into_iter().flatten() {
                 // One statement can have many signatures.
-                if let Some(link) = chain.link_for(offered[place]).ok().filter(|link| digests.insert(link.digest)) {
-                    accepted.push(place);
+                if let Some(link) = link_for(&chain, place).filter(|link| digests.insert(link.digest)).map(Arc::new) {
+                    accepted.push((place, Arc::clone(&link)));
                     links.push(link);
                 }
             }
@@ -55,9 +67,9 @@ impl Lineage {
     }
 
     /// The branch that the pins lie on. Where they leave a choice, the pin that made it last time makes it again.
-    pub(crate) fn follow(mut self, pins: &[Digest], remembered: Option<Digest>) -> Chain {
+    pub(crate) fn follow(mut self, pins: &Pins, remembered: Option<Digest>) -> Chain {
         let (mut open, mut chosen_by): (Vec<_>, _) = ((0..self.branches.len()).collect(), None);
-        for pin in pins.iter().copied().chain(remembered) {
+        for pin in pins.iter().chain(remembered) {
             let holding: Vec<_> = open.iter().copied().filter(|place| self.branches[*place].contains(pin)).collect();
             if (1..open.len()).contains(&holding.len()) {
                 (chosen_by, open) = ((holding.len() == 1).then_some(pin), holding);

@@ -6,6 +6,9 @@ mod handle;
 mod keys;
 mod lineage;
 mod signing;
+mod stored;
+#[cfg(test)]
+mod stored_tests;
 #[cfg(test)]
 pub(crate) mod testing;
 
@@ -14,3 +17,4 @@ pub(crate) use chain::{Authentic, Chain};
 pub(crate) use handle::{is_same_person, objection_to_handle};
 pub(crate) use lineage::Lineage;
 pub(crate) use signing::Signer;
+pub(crate) use stored::{check_pins, pinned_chain, remember_branch, stored_chain, stored_root};

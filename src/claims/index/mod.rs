@@ -59,9 +59,9 @@ impl Index<'_> {
     }
 
     fn note(&self, standing: &Standing) -> Result<()> {
-        let policy = standing.admitted().map(|_| self.rules.policy_digest.to_string());
+        let rules = standing.admitted().map(|_| self.rules.digest().to_string());
         let note = "UPDATE claims SET admitted_under = ?2 WHERE id = ?1 AND admitted_under IS NOT ?2";
-        self.cache.run(note, (standing.id.key(), policy))
+        self.cache.run(note, (standing.id.key(), rules))
     }
 
     /// Those of these claims that are admitted. Each is judged when its turn comes.
@@ -74,14 +74,14 @@ impl Index<'_> {
     pub(crate) fn is_as_admitted(&self, id: ClaimId) -> Result<bool> {
         let query = "SELECT id FROM claims WHERE id = ?1 AND admitted_under = ?2 AND (expiry IS NULL OR expiry > ?3)";
         let is_sure =
-            !self.ids(query, (id.key(), self.rules.policy_digest.to_string(), self.rules.now.micros()))?.is_empty();
+            !self.ids(query, (id.key(), self.rules.digest().to_string(), self.rules.now.micros()))?.is_empty();
         Ok(is_sure && self.misquoting("SELECT claim, path, text FROM quotes WHERE claim = ?1", [id.key()])?.is_empty())
     }
 
     /// The approved claims that are not admitted now. Only those that something has borne on are judged.
     pub(crate) fn lapsed(&self) -> Result<Vec<Standing>> {
         let query = "SELECT id FROM claims WHERE stage = 'approved' AND (admitted_under IS NOT ?1 OR expiry <= ?2)";
-        let mut doubtful = self.ids(query, (self.rules.policy_digest.to_string(), self.rules.now.micros()))?;
+        let mut doubtful = self.ids(query, (self.rules.digest().to_string(), self.rules.now.micros()))?;
         doubtful.extend(self.misquoting("SELECT claim, path, text FROM quotes", [])?);
         doubtful.sort_unstable();
         doubtful.dedup();

@@ -19,11 +19,11 @@ use super::item::Packed;
 use super::parcel::Choice;
 use super::rounds::{Sending, exchange};
 use crate::canonical::ClaimId;
-use crate::claims::{is_erased_for_all, stored_chain};
+use crate::claims::is_erased_for_all;
 use crate::ledger::Access;
 use crate::record::Draft;
-use crate::team::Chain;
 use crate::team::testing::Member;
+use crate::team::{Chain, stored_chain};
 use crate::{
     Amendment, ClaimRow, ClaimState, Class, Erase, Evidence, EvidenceDetail, Filter, Import, Ledger, Problem, Proposal,
     Review, ReviewDecision, Reviewer, Team, TeamChange,
