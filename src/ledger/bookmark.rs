@@ -28,9 +28,7 @@ impl Bookmark {
 
     /// What was noted, and the state of the ledger of which it was true, if it still counts.
     pub(crate) fn recall<T: DeserializeOwned>(&self, store: &Store) -> Result<Option<(Milestone, T)>> {
-        let memo = store.recall(self.memo)?.unwrap_or_default();
-        let json = memo.split_once(' ').filter(|(seal, json)| *seal == self.seal(json));
-        match json.and_then(|(_, json)| serde_json::from_str(json).ok()) {
+        match self.read(store)? {
             Some((milestone, note)) if store.has_passed(&milestone)? => Ok(Some((milestone, note))),
             _ => Ok(None),
         }
@@ -38,18 +36,29 @@ impl Bookmark {
 
     /// Leaves the note in the transaction that is under way.
     pub(crate) fn place(&self, store: &Store, milestone: &Milestone, note: impl Serialize) -> Result<()> {
-        store.remember(self.memo, &self.sealed(milestone, note))
+        self.write(store, (milestone, note))
+    }
+
+    /// For a note that follows from the conditions alone, whatever else the ledger holds.
+    pub(crate) fn read<T: DeserializeOwned>(&self, store: &Store) -> Result<Option<T>> {
+        let memo = store.recall(self.memo)?.unwrap_or_default();
+        let json = memo.split_once(' ').filter(|(seal, json)| *seal == self.seal(json));
+        Ok(json.and_then(|(_, json)| serde_json::from_str(json).ok()))
+    }
+
+    pub(crate) fn write(&self, store: &Store, note: impl Serialize) -> Result<()> {
+        store.remember(self.memo, &self.sealed(note))
     }
 
     /// Leaves the note in a transaction of its own.
     pub(crate) fn leave(&self, ledger: &Ledger, store: &Store, milestone: &Milestone, note: impl Serialize) {
-        if store.recall(self.memo).is_ok_and(|earlier| earlier != Some(self.sealed(milestone, &note))) {
+        if store.recall(self.memo).is_ok_and(|earlier| earlier != Some(self.sealed((milestone, &note)))) {
             ledger.jot(|store| self.place(store, milestone, note));
         }
     }
 
-    fn sealed(&self, milestone: &Milestone, note: impl Serialize) -> String {
-        let json = compact(&(milestone, note));
+    fn sealed(&self, note: impl Serialize) -> String {
+        let json = compact(&note);
         format!("{} {json}", self.seal(&json))
     }
 

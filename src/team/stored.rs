@@ -30,8 +30,8 @@ pub(crate) fn stored_root(store: &Store, statements: &[SignedStatement]) -> Resu
 pub(crate) fn stored_chain(store: &Store, pins: &Pins) -> Result<Option<Chain>> {
     let (marks, remembered) = (store.team_marks()?, store.recall(Memo::Branch)?.and_then(|pin| pin.parse().ok()));
     let bookmark = (marks.len() > SHORT).then(|| Bookmark::new(Memo::Chain, &marks));
-    let outlined = bookmark.as_ref().map(|bookmark| bookmark.recall::<Outline>(store)).transpose()?.flatten();
-    if let Some((_, outline)) = &outlined
+    let outlined = bookmark.as_ref().map(|bookmark| bookmark.read::<Outline>(store)).transpose()?.flatten();
+    if let Some(outline) = &outlined
         && let Some(chain) = from_outline(store, outline, pins, remembered)?
     {
         return Ok(Some(chain));
@@ -46,7 +46,7 @@ pub(crate) fn stored_chain(store: &Store, pins: &Pins) -> Result<Option<Chain>> 
         outline[*place] = Some(link.in_outline());
     }
     if let Some(bookmark) = bookmark.filter(|_| store.is_writing()) {
-        bookmark.place(store, &store.milestone()?, &outline)?;
+        bookmark.write(store, &outline)?;
     }
     let others = statements.iter().zip(&outline).filter(|(_, link)| link.is_none()).map(|(signed, _)| signed);
     Ok(Some(lineage.follow(pins, remembered).beside(others)))

@@ -41,14 +41,13 @@ fn a_forged_outline_cannot_continue_a_pin() {
     let forged = stranger.sign(Some(team.id), Act::Team(roster.clone()));
     let tamper = |writer: &mut Writer| {
         let bookmark = |marks: Vec<i64>| Bookmark::new(Memo::Chain, &marks);
-        let (milestone, mut outline) =
-            bookmark(writer.store().team_marks()?).recall::<Vec<Link>>(writer.store())?.unwrap();
+        let mut outline = bookmark(writer.store().team_marks()?).read::<Vec<Link>>(writer.store())?.unwrap();
         outline[11].roster.members.extend(roster.members.clone());
         let mut link = outline[11].in_outline();
         (link.digest, link.roster) = (forged.digest(), roster);
         outline.push(link);
         writer.append_ledger_entry(&LedgerEntry::of_team("2026-01-31T09:30:00Z", forged.clone()))?;
-        bookmark(writer.store().team_marks()?).place(writer.store(), &milestone, outline)
+        bookmark(writer.store().team_marks()?).write(writer.store(), outline)
     };
     ledger.write(tamper).unwrap();
     assert_eq!(ledger.open(Access::Read).unwrap().snapshot(Store::team_marks).unwrap().len(), 13);
