@@ -3,12 +3,11 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use aho_corasick::AhoCorasick;
+use caseless::Caseless;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::link::Topic;
-use super::rows::Row;
 use super::scan::each_row;
 use super::store::Store;
 use super::{Access, EvidenceDetail, Ledger};
@@ -66,17 +65,26 @@ impl Words {
     }
 
     pub(crate) fn are_in(&self, text: &str) -> bool {
-        let text = folded(text);
+        let text = if self.is_empty() { String::new() } else { folded(text) };
         self.0.iter().all(|word| text.contains(word))
     }
 
-    /// Rules out most stored records by their bytes. JSON spells ASCII letters as themselves, while what stands between
-    /// them may be escaped, or added for display. Only beyond ASCII can a letter fold into another.
-    fn sieve(&self) -> impl Fn(&[u8]) -> bool + Sync + use<> {
-        let runs = self.0.iter().flat_map(|word| word.split(|character: char| !character.is_ascii_alphabetic()));
-        let finder = |run| AhoCorasick::builder().ascii_case_insensitive(true).build([run]).ok();
-        let finders: Vec<_> = runs.filter(|run| !run.is_empty()).filter_map(finder).collect();
-        move |json| finders.iter().all(|finder| finder.is_match(json)) || !json.is_ascii()
+    /// It looks first at what a list shows, which costs far less than every text of the payload.
+    fn are_in_record(&self, record: &SourceRecord, time: Option<Instant>) -> bool {
+        let (kept, kind) = (&record.attributes, EventType(record.attributes.event_type).to_string());
+        let mut texts = vec![kept.event.summary(), record.source_ref.clone(), kept.actor.id.clone(), kind];
+        texts.extend(time.and_then(Instant::to_utc));
+        self.are_in(&texts.join("\n")) || {
+            gather_texts(kept.event.fields().into(), &mut texts);
+            self.are_in(&texts.join("\n"))
+        }
+    }
+
+    /// Rules out most stored records by their JSON. That spells letters as themselves, while what stands between them may
+    /// be escaped, or added for display.
+    fn sieve(&self) -> Self {
+        let runs = self.0.iter().flat_map(|word| word.split(|character: char| !character.is_alphabetic()));
+        Self(runs.filter(|run| !run.is_empty()).map(String::from).collect())
     }
 }
 
@@ -87,26 +95,24 @@ impl Search<'_> {
         let all = 0..store.head()?.size;
         let has_rows = |key: &TextKey| Store::pages(&store, all.clone(), Some(*key)).next().is_some();
         let key = self.session.map(TextKey::of).filter(has_rows);
-        let (part_of_session, may_match) = (folded(self.session.unwrap_or_default()), self.words.sieve());
+        let (part_of_session, sieve) = (folded(self.session.unwrap_or_default()), self.words.sieve());
+        // No text can pass for this, as its quotes would be escaped.
+        let type_member = self.event_type.map(|wanted| format!(r#""event_type":"{wanted}""#)).unwrap_or_default();
 
         let found = each_row(&store, Store::pages(&store, all.clone(), key), |row| {
-            if !row.is_evidence() || row.is_erased() || !may_match(&row.body) {
+            let json = str::from_utf8(&row.body).ok()?;
+            if !row.is_evidence() || row.is_erased() || !json.contains(&type_member) || !sieve.are_in(json) {
                 return Some(Vec::new());
             }
-            let Tail { timestamp, trace_id } = Tail::of(row)?;
+            let Tail { timestamp, trace_id } = Tail::of(json)?;
             let time = timestamp.as_deref().and_then(Moment::parse).map(|moment| moment.instant);
             let is_match = folded(&trace_id).contains(&part_of_session)
-                && (self.words.is_empty() && self.event_type.is_none() || self.admits(&row.record()?, time));
+                && (self.words.is_empty() || self.words.are_in_record(&row.record()?, time));
             Some(Vec::from_iter(is_match.then_some((time, row.position))))
         });
         let mut found = found.collect::<Result<Vec<_>>>()?;
         found.sort_unstable_by_key(|place| Reverse(*place));
         Ok(Matches { store, positions: found.into_iter().map(|(_, position)| position).collect() })
-    }
-
-    fn admits(&self, record: &SourceRecord, time: Option<Instant>) -> bool {
-        self.event_type.is_none_or(|wanted| wanted.0 == record.attributes.event_type)
-            && (self.words.is_empty() || self.words.are_in(&text_of(record, time)))
     }
 }
 
@@ -138,9 +144,8 @@ impl Matches {
 
 impl Tail {
     /// This costs a small part of what parsing the whole record does.
-    fn of(row: &Row) -> Option<Self> {
-        let body = str::from_utf8(&row.body).ok()?;
-        serde_json::from_str(&["{", &body[body.rfind(r#","timestamp":"#)? + 1..]].concat()).ok()
+    fn of(json: &str) -> Option<Self> {
+        serde_json::from_str(&["{", &json[json.rfind(r#","timestamp":"#)? + 1..]].concat()).ok()
     }
 }
 
@@ -163,23 +168,28 @@ impl Store {
     }
 }
 
-/// What a list shows of a record, and every text of its payload, a line for each.
-fn text_of(record: &SourceRecord, time: Option<Instant>) -> String {
-    fn gather(value: Value, texts: &mut Vec<String>) {
-        match value {
-            Value::String(text) => texts.push(text),
-            Value::Array(items) => items.into_iter().for_each(|item| gather(item, texts)),
-            Value::Object(members) => members.into_values().for_each(|member| gather(member, texts)),
-            _ => {}
-        }
+fn gather_texts(value: Value, texts: &mut Vec<String>) {
+    match value {
+        Value::String(text) => texts.push(text),
+        Value::Array(items) => items.into_iter().for_each(|item| gather_texts(item, texts)),
+        Value::Object(members) => members.into_values().for_each(|member| gather_texts(member, texts)),
+        _ => {}
     }
-    let (kept, kind) = (&record.attributes, EventType(record.attributes.event_type).to_string());
-    let mut texts = vec![kept.event.summary(), record.source_ref.clone(), kept.actor.id.clone(), kind];
-    texts.extend(time.and_then(Instant::to_utc));
-    gather(kept.event.fields().into(), &mut texts);
-    texts.join("\n")
 }
 
+/// Unicode's tables are slow, and are asked only about what is not ASCII.
 fn folded(text: &str) -> String {
-    if text.is_ascii() { text.to_ascii_lowercase() } else { caseless::default_case_fold_str(text) }
+    let lower = text.to_ascii_lowercase();
+    if lower.is_ascii() {
+        return lower;
+    }
+    let mut folded = String::with_capacity(lower.len());
+    for character in lower.chars() {
+        if character.is_ascii() {
+            folded.push(character);
+        } else {
+            folded.extend([character].into_iter().default_case_fold());
+        }
+    }
+    folded
 }
