@@ -68,7 +68,7 @@ pub(crate) struct Prose<'a> {
 impl Prose<'_> {
     /// For our own words. An id, a handle or a file's name keeps its case.
     pub(crate) fn capitalized(mut self) -> Self {
-        let first_word = self.text.split(' ').next().unwrap_or_default().trim_end_matches([',', ':']);
+        let first_word = self.text.split(' ').next().unwrap_or_default().trim_end_matches([',', ':', ';']);
         if !first_word.is_empty() && first_word.bytes().all(|byte| byte.is_ascii_alphabetic()) {
             self.text[..1].make_ascii_uppercase();
         }

@@ -101,6 +101,7 @@ fn run(site: &Arc<Site>, act: &Act) {
     match outcome {
         Err(refusal) => reach(Stage::Refused(refusal)),
         Ok(done) => {
+            site.acts.settle_refusals(act.claim);
             reach(Stage::Recorded(done.clone(), Delivery::Sending));
             reach(Stage::Recorded(done, chores::send(&ledger, &site.reviewer)));
         }
@@ -156,6 +157,13 @@ impl Acts {
         let act = Act { number, claim, form, stage, warnings: Vec::new(), is_seen: false, cancellation };
         acts.insert(number, act.clone());
         (act, is_first)
+    }
+
+    /// Once a claim has been decided, an earlier failure to do so is no news.
+    fn settle_refusals(&self, claim: ClaimId) {
+        for act in self.lock().by_number.values_mut() {
+            act.is_seen |= act.claim == claim && matches!(act.stage, Stage::Refused(_));
+        }
     }
 
     fn change(&self, number: usize, change: impl FnOnce(&mut Act)) {

@@ -19,8 +19,8 @@ const CHECKS: [(&str, &str); 7] = [
     ("not_superseded", "not replaced"),
 ];
 
-/// Where a message names a flag, the page has a field. What is replaced by nothing, the page has no use for.
-const FIELDS_FOR_FLAGS: [(&str, &str); 5] = [
+/// What a message says for the command line, and what the page says in its place.
+const REWORDINGS: [(&str, &str); 7] = [
     ("with --note", "in the note"),
     (
         "propose a claim that cites the later evidence too, or admit this one with --despite",
@@ -28,6 +28,8 @@ const FIELDS_FOR_FLAGS: [(&str, &str); 5] = [
     ),
     ("with `proofpress amend`", "by amending it"),
     ("it is recorded here, but not all was sent: ", ""),
+    ("(reject)", "(rejected)"),
+    ("(request_changes)", "(sent back)"),
     (", or raise --wait", ""),
 ];
 
@@ -40,8 +42,8 @@ pub(super) struct Message(String);
 
 pub(super) fn message(problem: &Problem) -> Message {
     let mut text = problem.message.replace(&format!(" ({})", problem.code), "");
-    for (flag, field) in FIELDS_FOR_FLAGS {
-        text = text.replace(flag, field);
+    for (original, reworded) in REWORDINGS {
+        text = text.replace(original, reworded);
     }
     for (check, _) in CHECKS {
         text = text.replace(&format!("{check} fails: "), "");

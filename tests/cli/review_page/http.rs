@@ -85,6 +85,9 @@ fn a_search_is_paged_and_finds_text_however_json_spells_it() {
     for text in ["%22quoted%22", "STRASSE", "kelvin"] {
         assert_eq!(found(&server.page(&format!("evidence?text={text}"), "")), 1, "{text}");
     }
+    for (query, count) in [("type=state_change", 7), ("type=decision&text=season+quartz", 7), ("text=description", 0)] {
+        assert_eq!(found(&server.page(&format!("evidence?{query}"), "")), count, "{query}");
+    }
     assert!(server.page("evidence?text=trace:long%23evt_004", "").contains("quartz inversion"));
 }
 
@@ -104,4 +107,18 @@ fn an_untouched_field_of_an_amendment_stays_as_it_was() {
     for key in ["statement", "expires_at", "always", "paths", "evidence_refs"] {
         assert!(copy[key] == proposed[key] && !copy[key].is_null(), "{key}");
     }
+}
+
+#[test]
+fn an_unseen_failure_is_on_every_page_until_the_claim_is_decided() {
+    let scratch = Scratch::with_kiln();
+    let claim = scratch.propose("Cool slowly", &[3], "");
+    let server = Server::start(scratch.command("ui --reviewer human:lead"));
+    let form = server.form(&claim);
+    let has_notice = || server.page("context", "").contains("was not recorded");
+    server.send(&format!("POST {}/act", server.folder), &server.own_headers(), &format!("{form}&act=reject"));
+    while server.page("notices", "").contains("data-pending") {}
+    assert!(has_notice() && has_notice());
+    assert!(server.page("act", &format!("{form}&act=admit")).contains("Admitted"));
+    assert!(!has_notice());
 }

@@ -81,11 +81,17 @@ impl Server {
         format!("Host: {0}\r\nCookie: other=1; {1}\r\nOrigin: http://{0}", self.host, self.cookie)
     }
 
-    /// Posts the form if there is one, and follows redirects.
+    /// Posts the form if there is one, follows redirects, and waits for an act to end.
     fn page(&self, page: &str, form: &str) -> String {
         let method = if form.is_empty() { "GET" } else { "POST" };
         let answer = self.send(&format!("{method} {}/{page}", self.folder), &self.own_headers(), form);
-        if answer.starts_with("HTTP/1.1 303") { self.page(between(&answer, "location: ", "\r"), "") } else { answer }
+        if answer.starts_with("HTTP/1.1 303") {
+            self.page(between(&answer, "location: ", "\r"), "")
+        } else if answer.contains("data-waiting") {
+            self.page(page, "")
+        } else {
+            answer
+        }
     }
 
     /// The hidden fields of a claim's form, as it is shown now.
