@@ -6,12 +6,12 @@
 mod sessions;
 
 use std::error::Error;
-use std::fs;
+use std::fs::{self, File};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use wait4::Wait4;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
@@ -67,7 +67,7 @@ fn folders(work: &Path) -> Result {
             sessions::write_file(&work.join("more.json"), u64::MAX - round, 50)?;
             run(&mut proofpress(work, "evidence import more.json"))
         })?;
-        (0..20).try_for_each(|session| admit_claim(work, session))?;
+        (0..20).try_for_each(|number| admit_claim(work, number).map(drop))?;
         let (show, context) = (repeated(work, "evidence show trace:bench-7#evt_7")?, repeated(work, "context")?);
         let times = [more, show, context].map(|cost| cost.time()).join(" | ");
         println!("| {events} | {} | {} MiB | {times} |", import.time(), import.mebibytes);
@@ -89,34 +89,60 @@ fn git(work: &Path) -> Result {
 }
 
 fn team(work: &Path) -> Result {
-    sessions::write_folder(&work.join("store"), 44_000)?;
+    const CLAIMS: u64 = 10_000;
+    sessions::write_folder(&work.join("store"), 40_000)?;
     let tool = |line: &str| run(Command::new("sh").args(["-c", line]).current_dir(work));
     tool("git init -q && git init -q --bare remote.git && ssh-keygen -q -t ed25519 -N '' -f key")?;
     for command in ["evidence import store", "team create --reviewer human:potter"] {
         run(&mut proofpress(work, command))?;
     }
-    (0..1000).try_for_each(|session| admit_claim(work, session))?;
-    run(&mut proofpress(work, "sync ./remote.git"))?;
-    println!("| 1,000 signed claims | time | peak memory |\n|---|---|---|");
-    row("`context`", &repeated(work, "context")?);
-    row("`context --task`", &repeated(work, "context --task glaze")?);
+    let claims = (0..CLAIMS).map(|number| admit_claim(work, number)).collect::<Result<Vec<_>>>()?;
+    let sync = || run(&mut proofpress(work, "sync ./remote.git"));
+    sync()?;
+
+    println!("| 10,000 signed claims | time | peak memory |\n|---|---|---|");
     let join = median(|round| {
         tool(&format!("git init -q {round} && cp settings.json {round}"))?;
         run(&mut proofpress(&work.join(round.to_string()), "sync ../remote.git"))
     })?;
     row("A new clone's first `sync`", &join);
-    let send =
-        median(|round| admit_claim(work, 1000 + round).and_then(|()| run(&mut proofpress(work, "sync ./remote.git"))))?;
-    row("`sync` of one more claim", &send);
+    row("`sync` of one more claim", &median(|round| admit_claim(work, CLAIMS + round).and_then(|_| sync()))?);
+    let colleague = &work.join("0");
+    let hook = |name: &str, session: u64, mut event: Value| {
+        (event["hook_event_name"], event["session_id"]) = (name.into(), format!("{name}{session}").into());
+        fs::write(work.join("event.json"), event.to_string())?;
+        run(proofpress(colleague, "hook event").stdin(File::open(work.join("event.json"))?))
+    };
+    let start = |round| hook("SessionStart", round, json!({}));
+    let first_start = median(|round| {
+        fs::write(colleague.join("ledger.db.index"), "").map_err(Into::into).and_then(|()| start(round))
+    })?;
+    row("A start that builds the index", &first_start);
+    let push = |round| admit_claim(work, 2 * CLAIMS + round).and_then(|_| sync());
+    row("A start after a colleague's push", &median(|round| push(round).and_then(|_| start(round)))?);
+    let prompt = |round| json!({"prompt": format!("Why does shelf s{round} run hot?")});
+    row("A prompt", &median(|round| hook("UserPromptSubmit", round, prompt(round)))?);
+    row("A tool call", &median(|round| hook("PostToolUse", round, json!({"tool_input": {"file_path": "kiln.py"}})))?);
+    row("`claims show`", &repeated(colleague, &format!("claims show {}", claims[7]))?);
+    for command in ["claims list --state needs_review", "status", "context"] {
+        row(&format!("`{command}`"), &repeated(colleague, command)?);
+    }
     Ok(())
 }
 
-fn admit_claim(work: &Path, session: u64) -> Result {
-    let propose =
-        format!("propose --title Holds --statement Holds --scope kiln --evidence trace:bench-{session}#evt_39");
-    let answer: Value = serde_json::from_slice(&proofpress(work, &propose).output()?.stdout)?;
-    let claim = answer["claim"]["id"].as_str().ok_or(propose)?;
-    run(&mut proofpress(work, &format!("review {claim} --admit --reviewer human:potter"))).map(drop)
+fn admit_claim(work: &Path, number: u64) -> Result<String> {
+    let mut propose =
+        proofpress(work, &format!("propose --scope kiln --evidence trace:bench-{}#evt_39", number % 1000));
+    propose.args([
+        "--title",
+        &format!("Shelf s{number}"),
+        "--statement",
+        &format!("Shelf s{number} runs hot in spring"),
+    ]);
+    let answer: Value = serde_json::from_slice(&propose.output()?.stdout)?;
+    let claim = answer["claim"]["id"].as_str().ok_or_else(|| format!("{propose:?} failed"))?;
+    run(&mut proofpress(work, &format!("review {claim} --admit --reviewer human:potter --no-send")))?;
+    Ok(claim.into())
 }
 
 struct Cost {
@@ -136,8 +162,10 @@ fn row(label: &str, cost: &Cost) {
 
 fn proofpress(work: &Path, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_proofpress"));
+    // An agent's shell would refuse the reviews, and the caller's own settings would change what is measured.
+    command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
     command.args(arguments.split(' ')).env("PROOFPRESS_LEDGER", "ledger.db").current_dir(work);
-    command.env("PROOFPRESS_SSH_KEY", "key").stderr(Stdio::null());
+    command.env("PROOFPRESS_SSH_KEY", "key").env("PROOFPRESS_UNPROTECTED_KEY", "1").stderr(Stdio::null());
     for role in ["AUTHOR", "COMMITTER"] {
         command.env(format!("GIT_{role}_NAME"), "bench").env(format!("GIT_{role}_EMAIL"), "bench@example.org");
     }
