@@ -4,6 +4,7 @@
 
 use std::borrow::Cow;
 
+use memchr::memchr2;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -34,12 +35,13 @@ impl<'a> Cursor<'a> {
         self.read().map(|IgnoredAny| self.since(start))
     }
 
-    /// A string, with its escapes undone.
+    /// A string that is known to be well-formed. Most have no escape to undo, and are too short to be worth a parser.
     pub(super) fn text(&mut self) -> Option<Cow<'a, str>> {
-        #[derive(Deserialize)]
-        struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
-
-        self.read().map(|Text(text)| text)
+        let inside = self.0.strip_prefix('"')?;
+        let (text, rest) = inside.split_at(memchr2(b'"', b'\\', inside.as_bytes())?);
+        let Some(rest) = rest.strip_prefix('"') else { return self.read().map(Cow::Owned) };
+        *self = Self::new(rest);
+        Some(text.into())
     }
 
     fn read<T: Deserialize<'a>>(&mut self) -> Option<T> {
@@ -98,6 +100,13 @@ mod tests {
 
     proptest! {
         #![proptest_config(seeded(20_000))]
+
+        #[test]
+        fn a_string_is_read_as_serde_json_wrote_it(text in r#"[aé"\\\n]{0,4}"#) {
+            let json = format!("{} ,", Value::from(text.as_str()));
+            let mut cursor = Cursor::new(&json);
+            assert_eq!((cursor.text().as_deref(), cursor.rest()), (Some(text.as_str()), ","));
+        }
 
         #[test]
         fn it_accepts_just_what_serde_json_does(tokens in prop::collection::vec(prop::sample::select(TOKENS), 0..5)) {
