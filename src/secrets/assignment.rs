@@ -14,12 +14,19 @@ const LAST_WORDS: [&str; 11] =
     ["password", "passwd", "passphrase", "pass", "pwd", "_pwd", "_pw", "secret", "token", "key", "credentials"];
 
 /// Most keys are a map's, so a key is a credential only after one of these.
-const SECRET_KEYS: &str = "access account admin anthropic api app application auth client consumer encryption hmac jwt \
-    license master openai private role secret service shared signing storage stripe subscription webhook";
+#[rustfmt::skip]
+const SECRET_KEYS: &[&str] = &[
+    "access", "account", "admin", "anthropic", "api", "app", "application", "auth", "client", "consumer", "encryption",
+    "hmac", "jwt", "license", "master", "openai", "private", "role", "secret", "service", "shared", "signing",
+    "storage", "stripe", "subscription", "webhook",
+];
 
 /// These tokens mark a place in a list, a request, a version or a model's vocabulary, and open nothing.
-const OPEN_TOKENS: &str = "backward bos cancellation change continuation eos forward idempotency lock mask next pad \
-    page pagination progress request resume starting sync update";
+#[rustfmt::skip]
+const OPEN_TOKENS: &[&str] = &[
+    "backward", "bos", "cancellation", "change", "continuation", "eos", "forward", "idempotency", "lock", "mask",
+    "next", "pad", "page", "pagination", "progress", "request", "resume", "starting", "sync", "update",
+];
 
 /// What may follow the last word, as in `DB_PASSWORD_PROD`.
 const SUFFIX: &str = r"(?x-u) _?[0-9] | [_-]?(?: string | text | value )
@@ -49,7 +56,7 @@ fn names_credential(before: &[u8], word: &str) -> bool {
         [rest @ .., b'_' | b'-' | b'.' | b' '] => rest,
         _ => before,
     };
-    let follows = |words: &str| words.split(' ').any(|word| qualifier.ends_with(word.as_bytes()));
+    let follows = |words: &[&str]| words.iter().any(|word| qualifier.ends_with(word.as_bytes()));
     match word {
         "key" => follows(SECRET_KEYS),
         // A `ClientToken` only keeps a request from running twice, and a badge's token is public.
@@ -58,7 +65,7 @@ fn names_credential(before: &[u8], word: &str) -> bool {
                 && !["client", "--client-", ".svg?"].iter().any(|end| before.ends_with(end.as_bytes()))
         }
         // Tests pass, and compilers have passes.
-        "pass" => before.last().is_some_and(|byte| b"_-&?;\"'".contains(byte)) || follows("db pg ssh"),
+        "pass" => before.last().is_some_and(|byte| b"_-&?;\"'".contains(byte)) || follows(&["db", "pg", "ssh"]),
         _ => true,
     }
 }
