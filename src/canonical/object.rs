@@ -68,8 +68,9 @@ impl<'a> Object<'a> {
         self.member(key, |text| text.resize(text.len() + T::LENGTH + 2, b'"'))
     }
 
+    /// Adds the canonical JSON that `write_value` appends, and returns where it stands.
     #[inline(always)]
-    fn member(&mut self, key: &str, write_value: impl FnOnce(&mut Vec<u8>)) -> Range<usize> {
+    pub(crate) fn member(&mut self, key: &str, write_value: impl FnOnce(&mut Vec<u8>)) -> Range<usize> {
         self.text.push(b'"');
         self.text.extend_from_slice(key.as_bytes());
         self.text.extend_from_slice(b"\":");

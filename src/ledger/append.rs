@@ -59,8 +59,12 @@ impl Stamp {
     }
 
     fn leaves_of(&self, records: &[impl Borrow<Sealed>]) -> Vec<Hash> {
-        let entries = records.iter().flat_map(|record| record.borrow().entries(&self.created_at));
-        entries.map(|entry| leaf_hash(&entry)).collect()
+        let mut entries = Default::default();
+        let leaves = records.iter().flat_map(|record| {
+            record.borrow().write_entries(&self.created_at, &mut entries);
+            entries.each_ref().map(|entry| leaf_hash(entry))
+        });
+        leaves.collect()
     }
 }
 

@@ -7,6 +7,7 @@ use crate::canonical::{Digest, EntryId, Object};
 const OVERHEAD: usize = 320;
 
 fn start_entry<'a>(text: &'a mut Vec<u8>, created_at: &str) -> Object<'a> {
+    text.clear();
     let mut entry = Object::after(text);
     entry.put("created_at", created_at);
     entry.leave_gap::<EntryId>("event_id");
@@ -16,30 +17,39 @@ fn start_entry<'a>(text: &'a mut Vec<u8>, created_at: &str) -> Object<'a> {
 impl Sealed {
     /// The record's `source_recorded` and `evidence_bound` entries, as canonical JSON.
     pub(crate) fn entries(&self, created_at: &str) -> [Vec<u8>; 2] {
-        let [mut first, mut second] = [1, 2].map(|wrappers| Vec::with_capacity(self.json.len() + wrappers * OVERHEAD));
+        let mut entries = [1, 2].map(|wrappers| Vec::with_capacity(self.json.len() + wrappers * OVERHEAD));
+        self.write_entries(created_at, &mut entries);
+        entries
+    }
 
-        let mut recorded = start_entry(&mut first, created_at);
+    /// Like [`Self::entries`], in place of what two buffers hold, which a run of records can share.
+    pub(crate) fn write_entries(&self, created_at: &str, [first, second]: &mut [Vec<u8>; 2]) {
+        let mut recorded = start_entry(first, created_at);
         recorded.splice("record", &self.json);
         recorded.put("schema_version", ENTRY_VERSION);
         recorded.put_hex("subject_ref", &self.id);
         recorded.splice("type", br#""source_recorded""#);
         recorded.seal(EntryId::from_digest);
 
-        let mut bound = start_entry(&mut second, created_at);
-        bound.splice("evidence", &self.receipt().0);
+        let mut bound = start_entry(second, created_at);
+        bound.member("evidence", |text| _ = self.write_receipt(text));
         bound.put("schema_version", ENTRY_VERSION);
         bound.put_hex("source_ref", &self.id);
         bound.put_hex("subject_ref", &self.evidence_id);
         bound.splice("type", br#""evidence_bound""#);
         bound.seal(EntryId::from_digest);
-        [first, second]
     }
 
     /// The receipt's canonical bytes, and its digest.
     pub(crate) fn receipt(&self) -> (Vec<u8>, Digest) {
         let mut text = Vec::with_capacity(self.json.len() + OVERHEAD);
+        let digest = self.write_receipt(&mut text);
+        (text, digest)
+    }
+
+    fn write_receipt(&self, text: &mut Vec<u8>) -> Digest {
         let [attributes, name, status, timestamp] = self.observed.clone().map(|span| &self.json[span]);
-        let mut receipt = Object::after(&mut text);
+        let mut receipt = Object::after(text);
         receipt.leave_gap::<Digest>("digest");
         receipt.put_hex("id", &self.evidence_id);
         receipt.splice("kind", br#""evidence""#);
@@ -51,8 +61,7 @@ impl Sealed {
         });
         receipt.put_hex("source_digest", &self.hash);
         receipt.put_hex("source_ref", &self.id);
-        let digest = receipt.seal(|digest| digest);
-        (text, digest)
+        receipt.seal(|digest| digest)
     }
 }
 
