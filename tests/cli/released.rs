@@ -147,24 +147,36 @@ fn what_a_later_release_wrote_is_too_new_and_not_damaged() {
     }
 }
 
-fn format_2(name: &str) -> Vec<u8> {
-    fs::read(in_project("tests/format-2").join(name)).unwrap()
+/// Checks what holds for every format that has a team, and returns the ledger with the states of its claims.
+fn team_ledger_opens_whole(folder: &str) -> (Scratch, Vec<Value>) {
+    let read = |name: &str| fs::read(in_project(folder).join(name)).unwrap();
+    let scratch = Scratch::new();
+    scratch.write(".proofpress/ledger.db", read("ledger.db"));
+    for name in ["checkpoint.txt", "proof.json", "bundle.json"] {
+        scratch.write(name, read(name));
+    }
+    let [key, team] = ["public-key.txt", "team.txt"].map(|name| String::from_utf8(read(name)).unwrap());
+    let verify = format!("ledger verify --checkpoint checkpoint.txt --public-key {key}");
+
+    assert!(scratch.run("ledger export").exits(0).stdout.as_bytes() == read("export.jsonl"));
+    assert_eq!(scratch.ask(&verify)["erased"], 3);
+    let proved = scratch.ask(&format!("ledger verify-proof proof.json --public-key {key}"));
+    assert_eq!(proved["entry"]["type"], "claim_admitted");
+    let claims = scratch.ask(&format!("claims list --team {team}"))["claims"].take();
+    let members = scratch.ask("team show")["members"].take();
+    assert!(members.as_object().unwrap().keys().eq(["human:lead", "human:second"]));
+    assert_eq!(scratch.ask("evidence show trace:kiln-0412#evt_006")["erased"]["reviewer"], "human:lead");
+    let audit = scratch.ask(&format!("claims verify bundle.json --team {team}"));
+    assert_eq!(audit["claims"][0]["reviewers"], json!(["human:second"]));
+
+    assert_eq!(scratch.import(&kiln(), "").exits(0).says("has been erased").json()["events_added"], 0);
+    scratch.import(&long_session("long", 130), "").exits(0);
+    scratch.run(&verify).exits(0);
+    (scratch, claims.as_array().unwrap().iter().map(|claim| claim["state"].clone()).collect())
 }
 
 #[test]
 fn a_format_2_ledger_opens_whole_verifies_and_gives_the_same_states() {
-    let scratch = Scratch::new();
-    scratch.write(".proofpress/ledger.db", format_2("ledger.db"));
-    for name in ["checkpoint.txt", "proof.json", "bundle.json"] {
-        scratch.write(name, format_2(name));
-    }
-    let [key, team] = ["public-key.txt", "team.txt"].map(|name| String::from_utf8(format_2(name)).unwrap());
-    let verify = format!("ledger verify --checkpoint checkpoint.txt --public-key {key}");
-
-    assert!(scratch.run("ledger export").exits(0).stdout.as_bytes() == format_2("export.jsonl"));
-    assert_eq!(scratch.ask(&verify)["erased"], 3);
-    let proved = scratch.ask(&format!("ledger verify-proof proof.json --public-key {key}"));
-    assert_eq!(proved["entry"]["type"], "claim_admitted");
     let states = [
         "admitted",
         "withdrawn",
@@ -177,14 +189,31 @@ fn a_format_2_ledger_opens_whole_verifies_and_gives_the_same_states() {
         "needs_review",
         "erased",
     ];
-    assert_eq!(column(&scratch.ask(&format!("claims list --team {team}"))["claims"], "state"), states);
-    let members = scratch.ask("team show")["members"].take();
-    assert!(members.as_object().unwrap().keys().eq(["human:lead", "human:second"]));
-    assert_eq!(scratch.ask("evidence show trace:kiln-0412#evt_006")["erased"]["reviewer"], "human:lead");
-    let audit = scratch.ask(&format!("claims verify bundle.json --team {team}"));
-    assert_eq!(audit["claims"][0]["reviewers"], json!(["human:second"]));
+    assert_eq!(team_ledger_opens_whole("tests/format-2").1, states);
+}
 
-    assert_eq!(scratch.import(&kiln(), "").exits(0).says("has been erased").json()["events_added"], 0);
-    scratch.import(&long_session("long", 130), "").exits(0);
-    scratch.run(&verify).exits(0);
+#[test]
+fn a_format_3_ledger_opens_whole_with_its_quotes_and_amended_copies() {
+    let (scratch, states) = team_ledger_opens_whole("tests/format-3");
+    let expected = [
+        "unresolved",
+        "superseded",
+        "admitted",
+        "withdrawn",
+        "rejected",
+        "needs_revision",
+        "admitted",
+        "needs_review",
+        "erased",
+    ];
+    assert_eq!(states, expected);
+
+    scratch.write("kiln.py", "RATE = 60\n");
+    let claims = scratch.ask("claims list")["claims"].take();
+    assert_eq!(claims[0]["state"], "admitted");
+    let copy = scratch.ask(&format!("claims show {}", claims[2]["id"].as_str().unwrap()))["claim"].take();
+    assert_eq!(
+        json!([copy["revises"], copy["amended_by"], copy["paths"], copy["always"]]),
+        json!([claims[1]["id"], "human:lead", ["*.py"], true])
+    );
 }
