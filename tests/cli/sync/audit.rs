@@ -33,15 +33,9 @@ fn a_bundle_verifies_alone_and_not_once_any_item_is_lost_or_altered() {
         let mut thinned = bundle.clone();
         let item = thinned["items"].as_array_mut().unwrap().remove(index);
         verify(&thinned, "").exits(5);
-        verify(
-            &with(
-                bundle.clone(),
-                &format!("/items/{index}"),
-                item.to_string().replace("2026-", "2025-").replace("human:", "human:x").parse::<Value>().unwrap(),
-            ),
-            "",
-        )
-        .exits(5);
+        // Every item has a time, which this moves back by a century.
+        let altered: Value = item.to_string().replace(r#"":"20"#, r#"":"19"#).parse().unwrap();
+        verify(&with(bundle.clone(), &format!("/items/{index}"), altered), "").exits(5);
     }
     assert!(!auditor.path(".proofpress").exists());
 }
