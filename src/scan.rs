@@ -5,7 +5,7 @@ use std::rc::Rc;
 use serde::Serialize;
 
 use crate::canonical::compact;
-use crate::ledger::{Access, Filter, Ledger, Store};
+use crate::ledger::{Access, Filter, Ledger, list_evidence};
 use crate::problem::Result;
 use crate::record::{Finding, findings_in};
 
@@ -29,7 +29,7 @@ pub fn scan(ledger: &Ledger) -> Result<Vec<StoredSecret>> {
         found.extend(findings_in(json, &not_secrets).into_iter().map(stored));
     };
     let store = Rc::new(ledger.open(Access::Read)?);
-    for evidence in Store::list(Rc::clone(&store), store.head()?.size, &Filter::default())? {
+    for evidence in list_evidence(Rc::clone(&store), store.head()?.size, &Filter::default())? {
         let evidence = evidence?;
         search(&evidence.id(), &evidence.sealed.json);
     }

@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::canonical::{ClaimId, Digest, compact};
-use crate::ledger::{CacheFile, Ledger};
+use crate::ledger::{Cache, CacheFile, Ledger};
 use crate::problem::{Problem, Result};
 use crate::record::Instant;
 
@@ -88,7 +88,7 @@ fn update_note<N: Default + Serialize + DeserializeOwned, T>(
     name: &str,
     work: impl Fn(&mut N) -> T,
 ) -> Result<T> {
-    ledger.with_cache(CacheFile::Given, SCHEMA, |cache| {
+    Cache::with(ledger, CacheFile::Given, SCHEMA, |cache| {
         let stored = cache.rows("SELECT json FROM notes WHERE name = ?1", [name])?.pop();
         let mut note = stored.and_then(|(json,): (String,)| serde_json::from_str(&json).ok()).unwrap_or_default();
         let before = compact(&note);

@@ -121,7 +121,7 @@ pub(super) fn unknown_claim(id: ClaimId) -> Problem {
 }
 
 fn cite(store: &Store, id: EvidenceId) -> Result<Citation> {
-    match store.evidence(id).and_then(|found| found.map(|evidence| store.detail(evidence)).transpose()) {
+    match store.evidence(id).and_then(|found| found.map(|evidence| EvidenceDetail::of(store, evidence)).transpose()) {
         Err(problem) if problem.code != Code::LedgerDamaged => Err(problem),
         Ok(None) => Ok(Citation {
             id,

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::knowledge_ref::{KnowledgeRef, Place, Stretch};
-use crate::ledger::{Bookmark, Ledger, Memo, Store};
+use crate::ledger::{Bookmark, Ledger, Memo, Milestone, Store};
 use crate::problem::Result;
 use crate::project::Guard;
 
@@ -34,7 +34,7 @@ impl Bookmarks {
     }
 
     pub(super) fn leave(&self, ledger: &Ledger, store: &Store, place: Place, behind: impl Serialize) {
-        if let Ok(milestone) = store.milestone() {
+        if let Ok(milestone) = Milestone::of(store) {
             self.0.leave(ledger, store, &milestone, (place, behind));
         }
     }

@@ -12,7 +12,7 @@ use super::knowledge_ref::{KnowledgeRef, Stretch};
 use super::remote::{Content, RefContents, SourceOnRef};
 use super::transfer::ExchangeReport;
 use crate::canonical::{Digest, EvidenceId, SourceId};
-use crate::ledger::{Access, Filter, Ledger, Memo, Store};
+use crate::ledger::{Access, Filter, Ledger, Memo, Store, list_evidence};
 use crate::problem::{Code, Problem, Result};
 use crate::profile::rebuild;
 use crate::project::{Guard, SecretsMode};
@@ -106,7 +106,7 @@ impl Sides<'_> {
     }
 
     fn evidence_after(&self, exported: &Exported) -> Result<impl Iterator<Item = Result<Evidence>> + use<>> {
-        Store::list(Rc::clone(self.store), self.size, &Filter { after: exported.last, ..Filter::default() })
+        list_evidence(Rc::clone(self.store), self.size, &Filter { after: exported.last, ..Filter::default() })
     }
 
     /// `remote` is what `stretch` holds.

@@ -72,7 +72,9 @@ impl Import {
         let text =
             ledger.project.check_input(&path).and_then(|()| read_optional(&path, MAX_CACHE_BYTES)).ok().flatten();
         let earlier = match text.and_then(|text| serde_json::from_str::<Cache>(&text).ok()) {
-            Some(cache) if cache.options == options && ledger.open(Access::Optional)?.has_passed(&cache.ledger)? => {
+            Some(cache)
+                if cache.options == options && cache.ledger.is_passed_by(&ledger.open(Access::Optional)?)? =>
+            {
                 cache.files
             }
             _ => HashMap::new(),
@@ -105,7 +107,7 @@ impl Import {
             }
         }
         if !self.dry_run && files != earlier {
-            let cache = Cache { options, ledger: ledger.open(Access::Optional)?.milestone()?, files };
+            let cache = Cache { options, ledger: Milestone::of(&ledger.open(Access::Optional)?)?, files };
             let write = |file: &mut dyn std::io::Write| {
                 serde_json::to_writer(file, &cache).map_err(|error| Problem::io("write", &path, &error.into()))
             };

@@ -5,8 +5,8 @@ use std::borrow::Borrow;
 use rusqlite::types::ValueRef;
 use rusqlite::{CachedStatement, params};
 
-use super::checkpoint::Milestone;
 use super::link::Link;
+use super::milestone::Milestone;
 use super::rows::Columns;
 use super::store::Store;
 use super::tree::{Frontier, Hash, Node, leaf_hash};
@@ -135,13 +135,13 @@ impl Writer {
             Batch { records, leaves, nodes }
         });
         let insert = |batch: Batch<'_, R>| {
-            let mut rows = store.row_inserter()?;
+            let mut rows = row_inserter(store)?;
             for (record, leaves) in batch.records.iter().map(R::borrow).zip(batch.leaves.chunks(2)) {
                 rows.insert(position, leaves, &hashed.stamp.created_at, &Columns::of(record), &record.json)?;
                 store.insert_links(&Link::of_record(record, position, leaves.as_flattened()))?;
                 position += 2;
             }
-            store.insert_nodes(&batch.nodes)
+            insert_nodes(store, &batch.nodes)
         };
         if records.len() > RECORDS_PER_BATCH {
             ahead(batches, |batches| batches.into_iter().try_for_each(insert))
@@ -180,10 +180,10 @@ impl Writer {
         links: impl FnOnce(u64, &[u8]) -> Vec<Link>,
     ) -> Result<()> {
         let (leaf, position, mut nodes) = (leaf_hash(body.as_bytes()), self.tree.size(), Vec::new());
-        self.store.row_inserter()?.insert(position, &[leaf], created_at, columns, body.as_bytes())?;
+        row_inserter(&self.store)?.insert(position, &[leaf], created_at, columns, body.as_bytes())?;
         self.store.insert_links(&links(position, &leaf))?;
         self.tree.push(leaf, &mut nodes);
-        self.store.insert_nodes(&nodes)
+        insert_nodes(&self.store, &nodes)
     }
 
     /// Returns once everything appended is on the disk.
@@ -219,18 +219,16 @@ impl RowInserter<'_> {
     }
 }
 
-impl Store {
-    fn row_inserter(&self) -> Result<RowInserter<'_>> {
-        let statement =
-            self.sql(|db| db.prepare_cached("INSERT INTO entries VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)"))?;
-        Ok(RowInserter { store: self, statement })
-    }
+fn row_inserter(store: &Store) -> Result<RowInserter<'_>> {
+    let statement =
+        store.sql(|db| db.prepare_cached("INSERT INTO entries VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)"))?;
+    Ok(RowInserter { store, statement })
+}
 
-    fn insert_nodes(&self, nodes: &[Node]) -> Result<()> {
-        let insert =
-            |node: &Node| self.change("INSERT INTO nodes VALUES (?1, ?2, ?3)", (node.level, node.number, node.hash));
-        nodes.iter().try_for_each(insert)
-    }
+fn insert_nodes(store: &Store, nodes: &[Node]) -> Result<()> {
+    let insert =
+        |node: &Node| store.change("INSERT INTO nodes VALUES (?1, ?2, ?3)", (node.level, node.number, node.hash));
+    nodes.iter().try_for_each(insert)
 }
 
 #[cfg(test)]
@@ -249,7 +247,7 @@ mod tests {
         writer.append_hashed(&records[1..2], &stamp.hash(&records[1..2])).unwrap();
 
         let store = writer.commit().unwrap();
-        store.audit(&store.head().unwrap(), 3, |_| Ok(())).unwrap();
+        crate::ledger::verify::audit(&store, &store.head().unwrap(), 3, |_| Ok(())).unwrap();
         let has_stamp = |position| store.row_at(position).unwrap().unwrap().created_at == stamp.created_at;
         assert_eq!([0, 2, 4].map(has_stamp), [true, true, false]);
     }

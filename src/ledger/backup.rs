@@ -3,6 +3,7 @@
 use std::path::{Path, absolute};
 use std::{fs, io};
 
+use super::copy::temporary_copy;
 use super::verify::Verified;
 use super::{Access, Ledger};
 use crate::file::{private, sync_folder};
@@ -38,7 +39,7 @@ impl Ledger {
         keep_out_of_git(draft.path())?;
         let copy = Self::at(draft.path().join(LEDGER_FILE));
         // Rewriting is one long read, so it starts from a copy that no writer waits for, if there is room for one.
-        let source = store.temporary_copy().unwrap_or(store);
+        let source = temporary_copy(&store).unwrap_or(store);
         private::create(&copy.path(), |file| source.rewrite_to(file))?;
         let verified = copy.verify()?;
         [POLICY_FILE, SETTINGS_FILE].into_iter().try_for_each(copy_file)?;

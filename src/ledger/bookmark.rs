@@ -2,8 +2,6 @@
 //!
 //! It is only a cache. It counts while the ledger has only grown, and the release and the conditions are the same.
 
-use std::time::Duration;
-
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -11,9 +9,6 @@ use super::{FORMAT, Ledger, Memo, Milestone, Store};
 use crate::canonical::{Digest, compact};
 use crate::problem::Result;
 use crate::schema::pins;
-
-/// Long enough for another process's commit. A bookmark is not worth waiting for an import.
-const WAIT: Duration = Duration::from_millis(200);
 
 pub(crate) struct Bookmark {
     memo: Memo,
@@ -28,8 +23,8 @@ impl Bookmark {
 
     /// What was noted, and the state of the ledger of which it was true, if it still counts.
     pub(crate) fn recall<T: DeserializeOwned>(&self, store: &Store) -> Result<Option<(Milestone, T)>> {
-        match self.read(store)? {
-            Some((milestone, note)) if store.has_passed(&milestone)? => Ok(Some((milestone, note))),
+        match self.read::<(Milestone, T)>(store)? {
+            Some((milestone, note)) if milestone.is_passed_by(store)? => Ok(Some((milestone, note))),
             _ => Ok(None),
         }
     }
@@ -65,12 +60,5 @@ impl Bookmark {
     /// It fits no bookmark that is damaged, or was left under other conditions.
     fn seal(&self, json: &str) -> String {
         Digest::of(&(self.conditions, json)).to_string()
-    }
-}
-
-impl Ledger {
-    /// Writes what the next run could work out again. If the ledger is busy or read-only, that run has more to read.
-    pub(crate) fn jot(&self, write: impl FnOnce(&Store) -> Result<()>) {
-        let _ = self.clone().with_wait(WAIT).write(|writer| write(writer.store()));
     }
 }

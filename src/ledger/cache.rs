@@ -45,16 +45,21 @@ impl CacheFile {
 /// An open cache, in a transaction that no other process shares.
 pub(crate) struct Cache(Connection);
 
-impl Ledger {
+impl Cache {
     /// Runs `work` on a cache that has these tables. If that fails, it runs again on an empty one in memory.
-    pub(crate) fn with_cache<T>(&self, file: CacheFile, schema: &str, work: impl Fn(&Cache) -> Result<T>) -> Result<T> {
-        let ledger = self.path();
+    pub(crate) fn with<T>(
+        ledger: &Ledger,
+        file: CacheFile,
+        schema: &str,
+        work: impl Fn(&Self) -> Result<T>,
+    ) -> Result<T> {
+        let path = ledger.path();
         // Before there is a ledger, a hook must still remember that it could not reach the team.
-        let is_set_up = || self.project.settings().is_ok_and(|settings| settings != Settings::default());
-        let is_kept = !self.is_untouched && (ledger.is_file() || file == CacheFile::Given && is_set_up());
+        let is_set_up = || ledger.project.settings().is_ok_and(|settings| settings != Settings::default());
+        let is_kept = !ledger.is_untouched && (path.is_file() || file == CacheFile::Given && is_set_up());
         let mut is_damaged = false;
-        if is_kept && make_private(&file.beside(&ledger)).is_ok() {
-            match Cache::open(&file.beside(&ledger), file, schema, self.wait) {
+        if is_kept && make_private(&file.beside(&path)).is_ok() {
+            match Self::open(&file.beside(&path), file, schema, ledger.wait) {
                 Ok(cache) => match work(&cache) {
                     Ok(result) => return Ok(cache.keep(result)),
                     Err(_) => is_damaged = true,
@@ -62,17 +67,15 @@ impl Ledger {
                 Err(error) => is_damaged = !is_passing(&error),
             }
         }
-        let cache = Cache(Connection::open_in_memory().map_err(failure)?);
+        let cache = Self(Connection::open_in_memory().map_err(failure)?);
         cache.0.execute_batch(&format!("BEGIN; {schema}")).map_err(failure)?;
         let result = work(&cache)?;
         if is_damaged {
-            let _ = file.remove_beside(&ledger);
+            let _ = file.remove_beside(&path);
         }
         Ok(result)
     }
-}
 
-impl Cache {
     fn open(path: &Path, file: CacheFile, schema: &str, wait: Duration) -> rusqlite::Result<Self> {
         // A relative path could be read as a URI.
         let path = absolute(path).map_err(|_| rusqlite::Error::InvalidPath(path.into()))?;

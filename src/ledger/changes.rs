@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::checkpoint::Milestone;
 use super::link::Link;
+use super::milestone::Milestone;
 use super::store::Store;
 use crate::canonical::{ClaimId, EvidenceId, SourceId};
 use crate::problem::Result;
@@ -19,15 +19,15 @@ pub(crate) struct Changes {
     pub(crate) overtaken: Vec<EvidenceId>,
 }
 
-impl Store {
+impl Changes {
     /// `None` if anything may have changed: after an erasure or a change of the team, or in another ledger.
-    pub(crate) fn changes_since(&self, earlier: &Milestone) -> Result<Option<Changes>> {
-        let size = self.head()?.size;
-        if !self.has_passed(earlier)? || size - earlier.size > MAX_ENTRIES {
+    pub(crate) fn since(store: &Store, earlier: &Milestone) -> Result<Option<Self>> {
+        let size = store.head()?.size;
+        if !earlier.is_passed_by(store)? || size - earlier.size > MAX_ENTRIES {
             return Ok(None);
         }
         let (mut claims, mut events) = (BTreeSet::new(), BTreeSet::new());
-        for rows in Self::pages(self, earlier.size..size, None) {
+        for rows in Store::pages(store, earlier.size..size, None) {
             for row in rows? {
                 let is_general = |link: &Link| link.is(EntryKind::Erased) || link.is(EntryKind::Team);
                 match (row.links().filter(|links| !row.is_erased() && !links.iter().any(is_general)), row.columns.claim)
@@ -40,8 +40,8 @@ impl Store {
         }
         let mut overtaken = Vec::new();
         for event in events {
-            overtaken.extend(self.records_of_event(event)?.iter().map(Evidence::id));
+            overtaken.extend(store.records_of_event(event)?.iter().map(Evidence::id));
         }
-        Ok(Some(Changes { claims: claims.into_iter().collect(), overtaken }))
+        Ok(Some(Self { claims: claims.into_iter().collect(), overtaken }))
     }
 }

@@ -9,41 +9,41 @@ use crate::problem::Result;
 /// How many pages are copied under one lock, at first: 8 MiB.
 const PAGES_PER_STEP: i32 = 1024;
 
-impl Store {
-    /// The copy is in a temporary file with no name.
-    pub(super) fn temporary_copy(&self) -> Result<Self> {
-        self.copy_in_steps(PAGES_PER_STEP, || ())
-    }
+/// The copy is in a temporary file with no name.
+pub(super) fn temporary_copy(store: &Store) -> Result<Store> {
+    copy_in_steps(store, PAGES_PER_STEP, || ())
+}
 
-    /// It holds no lock `between_steps`. A commit makes SQLite start again, so the steps then grow, until the copy fits
-    /// between two commits.
-    fn copy_in_steps(&self, mut pages: i32, mut between_steps: impl FnMut()) -> Result<Self> {
-        let mut copy = Self::temporary_database()?;
-        self.sql(|from| {
-            let (backup, mut copied) = (Backup::new(from, copy.connection_mut())?, 0);
-            loop {
-                match backup.step(pages)? {
-                    StepResult::More => between_steps(),
-                    StepResult::Done => return Ok(()),
-                    _ => return Err(rusqlite::Error::SqliteFailure(Error::new(SQLITE_BUSY), None)),
-                }
-                let progress = backup.progress();
-                let before = std::mem::replace(&mut copied, progress.pagecount - progress.remaining);
-                if copied != before.saturating_add(pages) {
-                    pages = pages.saturating_mul(2);
-                }
+/// It holds no lock `between_steps`. A commit makes SQLite start again, so the steps then grow, until the copy fits
+/// between two commits.
+fn copy_in_steps(store: &Store, mut pages: i32, mut between_steps: impl FnMut()) -> Result<Store> {
+    let mut copy = Store::temporary_database()?;
+    store.sql(|from| {
+        let (backup, mut copied) = (Backup::new(from, copy.connection_mut())?, 0);
+        loop {
+            match backup.step(pages)? {
+                StepResult::More => between_steps(),
+                StepResult::Done => return Ok(()),
+                _ => return Err(rusqlite::Error::SqliteFailure(Error::new(SQLITE_BUSY), None)),
             }
-        })?;
-        Ok(copy.copied_from(self))
-    }
+            let progress = backup.progress();
+            let before = std::mem::replace(&mut copied, progress.pagecount - progress.remaining);
+            if copied != before.saturating_add(pages) {
+                pages = pages.saturating_mul(2);
+            }
+        }
+    })?;
+    Ok(copy.copied_from(store))
 }
 
 #[cfg(test)]
 mod tests {
     use std::time::Duration;
 
+    use super::copy_in_steps;
     use crate::import::Import;
-    use crate::ledger::{Access, Ledger};
+    use crate::ledger::verify::audit;
+    use crate::ledger::{Access, Ledger, Milestone};
 
     #[test]
     fn the_copy_lets_writers_in_and_ends_however_often_they_come() {
@@ -63,9 +63,9 @@ mod tests {
                 .execute(&format!("REPLACE INTO memos VALUES ('step', '{steps}')"))
                 .unwrap();
         };
-        let copy = store.copy_in_steps(1, write).unwrap();
+        let copy = copy_in_steps(&store, 1, write).unwrap();
         assert!(steps > 2);
-        copy.audit(&copy.head().unwrap(), copy.count("entries").unwrap(), |_| Ok(())).unwrap();
-        assert_eq!(copy.milestone().unwrap(), store.milestone().unwrap());
+        audit(&copy, &copy.head().unwrap(), copy.count("entries").unwrap(), |_| Ok(())).unwrap();
+        assert_eq!(Milestone::of(&copy).unwrap(), Milestone::of(&store).unwrap());
     }
 }

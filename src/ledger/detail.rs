@@ -68,6 +68,16 @@ pub struct EvidenceRow {
 }
 
 impl EvidenceDetail {
+    pub(crate) fn of(store: &Store, evidence: Evidence) -> Result<Self> {
+        // Most events have no links, and a listing should not take a lock for each to learn that.
+        if store.links_to(Topic::Event(evidence.event_id()))?.is_empty() {
+            return Ok(Self { evidence, later: Vec::new(), erased_later: Vec::new() });
+        }
+        let sequel = store.snapshot(|store| sequel(store, evidence.event_id()))?;
+        let later = sequel.events.iter().flat_map(|forms| later_records(store, &evidence, forms)).collect();
+        Ok(Self { evidence, later, erased_later: sequel.erased.clone() })
+    }
+
     pub(crate) fn has_later(&self, relation: Relation) -> bool {
         self.later.iter().any(|later| later.relation == relation)
             || self.erased_later.iter().any(|later| later.relation == relation)
@@ -98,60 +108,48 @@ impl Serialize for EvidenceDetail {
     }
 }
 
-impl Store {
-    pub(crate) fn detail(&self, evidence: Evidence) -> Result<EvidenceDetail> {
-        // Most events have no links, and a listing should not take a lock for each to learn that.
-        if self.links_to(Topic::Event(evidence.event_id()))?.is_empty() {
-            return Ok(EvidenceDetail { evidence, later: Vec::new(), erased_later: Vec::new() });
-        }
-        let sequel = self.snapshot(|store| store.sequel(evidence.event_id()))?;
-        let later = sequel.events.iter().flat_map(|forms| later_records(self, &evidence, forms)).collect();
-        Ok(EvidenceDetail { evidence, later, erased_later: sequel.erased.clone() })
-    }
+/// Like [`Evidence::compare`]. Any number of claims may ask about the same two records.
+fn compare(store: &Store, one: &Evidence, other: &Evidence) -> Comparison {
+    *store.checked.borrow_mut().comparisons.entry([one.id(), other.id()]).or_insert_with(|| one.compare(other))
+}
 
-    /// Like [`Evidence::compare`]. Any number of claims may ask about the same two records.
-    fn compare(&self, one: &Evidence, other: &Evidence) -> Comparison {
-        *self.checked.borrow_mut().comparisons.entry([one.id(), other.id()]).or_insert_with(|| one.compare(other))
+fn sequel(store: &Store, event: SourceId) -> Result<Arc<Sequel>> {
+    if let Some(known) = store.checked.borrow().long_sequels.get(&event) {
+        return Ok(Arc::clone(known));
     }
-
-    fn sequel(&self, event: SourceId) -> Result<Arc<Sequel>> {
-        if let Some(known) = self.checked.borrow().long_sequels.get(&event) {
-            return Ok(Arc::clone(known));
+    let (mut records, mut seen, mut sequel) = (Vec::new(), HashSet::new(), Sequel::default());
+    let mut seen_erased = HashSet::new();
+    for link in store.links_to(Topic::Event(event))? {
+        if link.is(EntryKind::Record) {
+            records.extend(Some(store.linked_evidence(&link)?).filter(|record| seen.insert(record.id())));
+            continue;
         }
-        let (mut records, mut seen, mut sequel) = (Vec::new(), HashSet::new(), Sequel::default());
-        let mut seen_erased = HashSet::new();
-        for link in self.links_to(Topic::Event(event))? {
-            if link.is(EntryKind::Record) {
-                records.extend(Some(self.linked_evidence(&link)?).filter(|record| seen.insert(record.id())));
-                continue;
+        let entry = store.linked_ledger_entry(&link)?;
+        if let EntryBody::FormsNoted { evidence: forms, .. } = &entry.body {
+            for &id in forms.iter().filter(|id| seen.insert(**id)) {
+                let missing = || store.damaged(format_args!("the record {id} is missing"));
+                records.push(store.evidence(id)?.ok_or_else(missing)?);
             }
-            let entry = self.linked_ledger_entry(&link)?;
-            if let EntryBody::FormsNoted { evidence: forms, .. } = &entry.body {
-                for &id in forms.iter().filter(|id| seen.insert(**id)) {
-                    let missing = || self.damaged(format_args!("the record {id} is missing"));
-                    records.push(self.evidence(id)?.ok_or_else(missing)?);
-                }
-            }
-            sequel
-                .erased
-                .extend(erased_records(&entry, event).into_iter().filter(|erased| seen_erased.insert(erased.evidence)));
         }
-        let mut places = HashMap::new();
-        for record in records {
-            let place = *places.entry(record.event_id()).or_insert(sequel.events.len());
-            sequel.events.resize_with(places.len(), Vec::new);
-            sequel.events[place].push(record);
-        }
-        // Every clone must compare the same forms, whatever the order in which they came.
-        for forms in sequel.events.iter_mut().filter(|forms| forms.len() > MAX_COMPARED) {
-            forms.sort_unstable_by_key(Evidence::id);
-        }
-        let sequel = Arc::new(sequel);
-        if seen.len() > MAX_COMPARED {
-            self.checked.borrow_mut().long_sequels.insert(event, Arc::clone(&sequel));
-        }
-        Ok(sequel)
+        sequel
+            .erased
+            .extend(erased_records(&entry, event).into_iter().filter(|erased| seen_erased.insert(erased.evidence)));
     }
+    let mut places = HashMap::new();
+    for record in records {
+        let place = *places.entry(record.event_id()).or_insert(sequel.events.len());
+        sequel.events.resize_with(places.len(), Vec::new);
+        sequel.events[place].push(record);
+    }
+    // Every clone must compare the same forms, whatever the order in which they came.
+    for forms in sequel.events.iter_mut().filter(|forms| forms.len() > MAX_COMPARED) {
+        forms.sort_unstable_by_key(Evidence::id);
+    }
+    let sequel = Arc::new(sequel);
+    if seen.len() > MAX_COMPARED {
+        store.checked.borrow_mut().long_sequels.insert(event, Arc::clone(&sequel));
+    }
+    Ok(sequel)
 }
 
 /// The records that this entry erased, if they had overtaken the event.
@@ -171,12 +169,12 @@ fn later_records(store: &Store, evidence: &Evidence, forms: &[Evidence]) -> Vec<
     let mut later = Vec::<LaterRecord>::new();
     for (place, form) in forms.iter().enumerate() {
         let is_compared = place < MAX_COMPARED;
-        let compare = || {
-            if is_compared || form.id() == evidence.id() { store.compare(form, evidence) } else { Comparison::Differs }
+        let comparison = || {
+            if is_compared || form.id() == evidence.id() { compare(store, form, evidence) } else { Comparison::Differs }
         };
-        let Some(relation) = form.relation_to(evidence, compare) else { continue };
+        let Some(relation) = form.relation_to(evidence, comparison) else { continue };
         let mut known = later.iter_mut().take_while(|_| is_compared);
-        match known.find(|known| store.compare(&known.evidence, form) == Comparison::Same) {
+        match known.find(|known| compare(store, &known.evidence, form) == Comparison::Same) {
             Some(known) => known.other_forms.push(form.clone()),
             None => later.push(LaterRecord { relation, evidence: form.clone(), other_forms: Vec::new() }),
         }

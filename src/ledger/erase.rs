@@ -155,7 +155,7 @@ impl Writer {
         store.execute("PRAGMA secure_delete = ON")?;
         let Traces { rows, evidence, own_later, .. } = store.traces_of(erasure.subject_ref)?;
         for row in &rows {
-            store.blank(row)?;
+            blank(store, row)?;
             erasure.leaves.extend(row.leaves());
         }
         erasure.evidence.extend(evidence);
@@ -175,20 +175,18 @@ impl Writer {
     }
 }
 
-impl Store {
-    fn blank(&self, row: &Row) -> Result<()> {
-        let unreadable = || self.unreadable(row);
-        self.delete_links(&row.links().ok_or_else(unreadable)?)?;
-        let blank = |(entry, leaf): (Vec<u8>, Leaf)| {
-            let entry: Value = serde_json::from_slice(&entry).ok()?;
-            let [subject_ref, entry_type] = ["subject_ref", "type"].map(|key| entry[key].as_str().map(String::from));
-            Some(Blank { erased: true, leaf, subject_ref: subject_ref?, entry_type: entry_type? })
-        };
-        let blanks = row.entries().and_then(|entries| entries.into_iter().zip(row.leaves()).map(blank).collect());
-        let blanks: Vec<_> = blanks.ok_or_else(unreadable)?;
-        self.change(
-            "UPDATE entries SET body = ?2, created_at = '', profile = NULL, session = NULL, claim = NULL WHERE position = ?1",
-            (row.position, body_of(&blanks)),
-        )
-    }
+fn blank(store: &Store, row: &Row) -> Result<()> {
+    let unreadable = || store.unreadable(row);
+    store.delete_links(&row.links().ok_or_else(unreadable)?)?;
+    let blank = |(entry, leaf): (Vec<u8>, Leaf)| {
+        let entry: Value = serde_json::from_slice(&entry).ok()?;
+        let [subject_ref, entry_type] = ["subject_ref", "type"].map(|key| entry[key].as_str().map(String::from));
+        Some(Blank { erased: true, leaf, subject_ref: subject_ref?, entry_type: entry_type? })
+    };
+    let blanks = row.entries().and_then(|entries| entries.into_iter().zip(row.leaves()).map(blank).collect());
+    let blanks: Vec<_> = blanks.ok_or_else(unreadable)?;
+    store.change(
+        "UPDATE entries SET body = ?2, created_at = '', profile = NULL, session = NULL, claim = NULL WHERE position = ?1",
+        (row.position, body_of(&blanks)),
+    )
 }

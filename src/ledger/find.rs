@@ -31,7 +31,7 @@ pub(crate) enum Named {
 impl Ledger {
     /// Finds evidence by `evd_…`, by `src_…`, or by `trace:session#event`, which gives the event's newest record.
     pub fn evidence(&self, id: &str) -> Result<EvidenceDetail> {
-        self.open(Access::Read)?.snapshot(|store| store.detail(store.find(id)?))
+        self.open(Access::Read)?.snapshot(|store| EvidenceDetail::of(store, store.find(id)?))
     }
 }
 
@@ -39,7 +39,7 @@ impl Found {
     /// Like [`Ledger::evidence`], but an erased event is an answer and not a failure.
     pub fn in_ledger(ledger: &Ledger, id: &str) -> Result<Self> {
         ledger.open(Access::Read)?.snapshot(|store| match store.named(id)? {
-            Named::Record(evidence) => store.detail(evidence).map(Self::Held),
+            Named::Record(evidence) => EvidenceDetail::of(store, evidence).map(Self::Held),
             Named::Erasure(entry) => entry.erased().map(Self::Erased).ok_or_else(|| unknown(id)),
         })
     }

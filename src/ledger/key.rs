@@ -55,7 +55,7 @@ impl fmt::Debug for PublicKey {
 
 pub(super) struct SigningKey {
     pub(super) signer: StandardSigner,
-    public: PublicKey,
+    pub(super) public: PublicKey,
 }
 
 impl SigningKey {
@@ -69,82 +69,72 @@ impl SigningKey {
     }
 }
 
-impl Ledger {
-    /// The public half of the signing key in `key_file`, by default `ledger.key` beside the ledger. The key is made on
-    /// first use. Once the default one is lost, only naming a file makes another.
-    pub fn public_key(&self, key_file: Option<&Path>) -> Result<PublicKey> {
-        Ok(self.signing_key(key_file)?.public)
-    }
-
-    pub(super) fn signing_key(&self, named: Option<&Path>) -> Result<SigningKey> {
-        let read = || {
-            // The key has moved with the ledger, and its name in `.proofpress` still means it.
-            let has_moved = |path: &Path| {
-                !path.exists() && self.project.key_places().any(|place| resolved(&place) == resolved(path))
-            };
-            let path = named
-                .filter(|path| !has_moved(path))
-                .map_or_else(|| self.project.key_file(), |path| Ok(path.into()))?;
-            self.project.check_input(&path).map_err(|problem| problem.within(path.display()))?;
-            let text = match named {
-                Some(_) => path.exists().then(|| read_text(&path, SMALL_FILE_BYTES)).transpose()?,
-                None => read_optional(&path, SMALL_FILE_BYTES)?.filter(|text| !text.is_empty()),
-            };
-            Ok((path, text))
+pub(super) fn signing_key(ledger: &Ledger, named: Option<&Path>) -> Result<SigningKey> {
+    let read = || {
+        // The key has moved with the ledger, and its name in `.proofpress` still means it.
+        let has_moved =
+            |path: &Path| !path.exists() && ledger.project.key_places().any(|place| resolved(&place) == resolved(path));
+        let path =
+            named.filter(|path| !has_moved(path)).map_or_else(|| ledger.project.key_file(), |path| Ok(path.into()))?;
+        ledger.project.check_input(&path).map_err(|problem| problem.within(path.display()))?;
+        let text = match named {
+            Some(_) => path.exists().then(|| read_text(&path, SMALL_FILE_BYTES)).transpose()?,
+            None => read_optional(&path, SMALL_FILE_BYTES)?.filter(|text| !text.is_empty()),
         };
-        let (path, text) = match read()? {
-            (path, None) => self.make_key(named.map(|_| path)).and_then(|()| read())?,
-            found => found,
-        };
-        let key = text.and_then(|text| SigningKey::parse(text.trim())).ok_or_else(|| {
-            let message = format!("{} is not a signing key; restore it, or name another with --key", path.display());
-            Problem::new(Code::InvalidKey, message)
-        })?;
-        // A key that is there can sign even where nothing can be written.
-        let _ = self.note_default_key();
-        Ok(key)
-    }
+        Ok((path, text))
+    };
+    let (path, text) = match read()? {
+        (path, None) => make_key(ledger, named.map(|_| path)).and_then(|()| read())?,
+        found => found,
+    };
+    let key = text.and_then(|text| SigningKey::parse(text.trim())).ok_or_else(|| {
+        let message = format!("{} is not a signing key; restore it, or name another with --key", path.display());
+        Problem::new(Code::InvalidKey, message)
+    })?;
+    // A key that is there can sign even where nothing can be written.
+    let _ = note_default_key(ledger);
+    Ok(key)
+}
 
-    /// For the default key it holds the write lock, so that two commands cannot each make one.
-    fn make_key(&self, named: Option<PathBuf>) -> Result<()> {
-        // A key is named after its ledger, so a default ledger is made now if need be.
-        let store = self.open(if self.is_default { Access::Create } else { Access::Read })?;
-        let origin = store.head()?.origin();
-        let create = |path: &Path| {
-            prepare_folder_of(path)?;
-            let (private, _) = signed_note::generate_key(&mut rand_core::OsRng, &origin);
-            private::create_secret(path, &(private + "\n"))
-        };
-        if let Some(path) = named {
-            return create(&path);
-        }
-        let writer = self.lock(store)?;
-        let path = self.project.key_file()?;
-        if path.exists() && !private::is_empty(&path) {
-            return Ok(());
-        }
-        if writer.store().recall(Memo::SigningKey)?.is_some() {
-            let path = path.display();
-            let message = format!(
-                "this ledger's signing key {path} is lost; restore it from a backup, or make another with `--key {path}` \
-                 and hand out its public key"
-            );
-            return Err(Problem::new(Code::KeyLost, message));
-        }
-        create(&path)?;
-        writer.store().remember(Memo::SigningKey, "")?;
-        writer.commit().map(drop)
+/// For the default key it holds the write lock, so that two commands cannot each make one.
+fn make_key(ledger: &Ledger, named: Option<PathBuf>) -> Result<()> {
+    // A key is named after its ledger, so a default ledger is made now if need be.
+    let store = ledger.open(if ledger.is_default { Access::Create } else { Access::Read })?;
+    let origin = store.head()?.origin();
+    let create = |path: &Path| {
+        prepare_folder_of(path)?;
+        let (private, _) = signed_note::generate_key(&mut rand_core::OsRng, &origin);
+        private::create_secret(path, &(private + "\n"))
+    };
+    if let Some(path) = named {
+        return create(&path);
     }
+    let writer = ledger.lock(store)?;
+    let path = ledger.project.key_file()?;
+    if path.exists() && !private::is_empty(&path) {
+        return Ok(());
+    }
+    if writer.store().recall(Memo::SigningKey)?.is_some() {
+        let path = path.display();
+        let message = format!(
+            "this ledger's signing key {path} is lost; restore it from a backup, or make another with `--key {path}` \
+             and hand out its public key"
+        );
+        return Err(Problem::new(Code::KeyLost, message));
+    }
+    create(&path)?;
+    writer.store().remember(Memo::SigningKey, "")?;
+    writer.commit().map(drop)
+}
 
-    /// A key that was put back by hand may be unknown to the ledger, and to the folder's ignore rules.
-    fn note_default_key(&self) -> Result<()> {
-        let path = self.project.key_file()?;
-        if path.exists() {
-            prepare_folder_of(&path)?;
-            if self.open(Access::Read)?.recall(Memo::SigningKey)?.is_none() {
-                self.write(|writer| writer.store().remember(Memo::SigningKey, ""))?;
-            }
+/// A key that was put back by hand may be unknown to the ledger, and to the folder's ignore rules.
+fn note_default_key(ledger: &Ledger) -> Result<()> {
+    let path = ledger.project.key_file()?;
+    if path.exists() {
+        prepare_folder_of(&path)?;
+        if ledger.open(Access::Read)?.recall(Memo::SigningKey)?.is_none() {
+            ledger.write(|writer| writer.store().remember(Memo::SigningKey, ""))?;
         }
-        Ok(())
     }
+    Ok(())
 }

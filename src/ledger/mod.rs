@@ -1,6 +1,7 @@
 //! The ledger: all of the SQL, the Merkle tree, and what can be proved from it.
 
 mod append;
+mod attest;
 mod backup;
 mod bookmark;
 mod cache;
@@ -20,6 +21,7 @@ mod link;
 mod links;
 mod memos;
 mod migrate;
+mod milestone;
 mod open;
 mod origin;
 mod pins;
@@ -46,7 +48,6 @@ pub(crate) use append::{Hashed, Writer};
 pub(crate) use bookmark::Bookmark;
 pub(crate) use cache::{Cache, CacheFile};
 pub(crate) use changes::Changes;
-pub(crate) use checkpoint::Milestone;
 pub use detail::{EvidenceDetail, EvidenceRow, LaterRecord};
 pub use filter::{Filter, TimeBound};
 pub use find::Found;
@@ -54,12 +55,14 @@ pub(crate) use find::Named;
 pub use ids::Ids;
 pub use key::PublicKey;
 pub(crate) use memos::Memo;
+pub(crate) use milestone::Milestone;
 pub(crate) use open::Access;
 pub(crate) use origin::{FETCHED_REFS, ItemId, MAX_ITEM_BYTES, Origin};
 pub(crate) use pins::Pins;
 pub use proof::Proof;
+pub(crate) use scan::list_evidence;
 #[cfg(feature = "ui")]
-pub(crate) use search::{Search, Words};
+pub(crate) use search::{Search, Words, claims_citing};
 pub(crate) use store::{FORMAT, Head, Store};
 pub use verify::Verified;
 

@@ -3,11 +3,17 @@
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
+use super::copy::temporary_copy;
+use super::migrate::{migrated, overlaid};
 use super::{CacheFile, Ledger, Store, Writer};
 use crate::file::{SMALL_FILE_BYTES, private, read_optional, sync_folder};
 use crate::problem::{Code, Problem, Result};
 use crate::project::{CACHE_FILE, KEY_FILE, prepare_folder_of};
+
+/// Long enough for another process's commit. A note is not worth waiting for an import.
+const JOT_WAIT: Duration = Duration::from_millis(200);
 
 /// What opening does about a ledger that is missing, or of an earlier format.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,7 +43,7 @@ impl Ledger {
     /// Takes the write lock of the ledger that `store` was opened on. A dry run gets a copy to write to.
     pub(crate) fn lock(&self, mut store: Store) -> Result<Writer> {
         if self.is_untouched {
-            return Writer::begin(store.temporary_copy()?.migrated(&self.project)?);
+            return Writer::begin(migrated(temporary_copy(&store)?, &self.project)?);
         }
         loop {
             store.widen_cache()?;
@@ -60,6 +66,11 @@ impl Ledger {
         writer.commit().map(|_| result)
     }
 
+    /// Writes what the next run could work out again. If the ledger is busy or read-only, that run has more to read.
+    pub(crate) fn jot(&self, write: impl FnOnce(&Store) -> Result<()>) {
+        let _ = self.clone().with_wait(JOT_WAIT).write(|writer| write(writer.store()));
+    }
+
     fn open_among(&self, found: &[PathBuf], access: Access) -> Result<Store> {
         let Some((file, others)) = found.split_first() else {
             return match access {
@@ -77,8 +88,8 @@ impl Ledger {
         self.check_same(&store, file, others)?;
         match access {
             Access::AsItIs => Ok(store),
-            _ if self.is_untouched => store.overlaid(&self.project),
-            _ => store.migrated(&self.project),
+            _ if self.is_untouched => overlaid(store, &self.project),
+            _ => migrated(store, &self.project),
         }
     }
 

@@ -47,59 +47,58 @@ impl EvidenceDetail {
     /// The evidence that meets a filter, in ledger order, as the ledger stood at this call.
     pub fn list(ledger: &Ledger, filter: &Filter) -> Result<impl Iterator<Item = Result<Self>> + use<>> {
         let store = Rc::new(ledger.open(Access::Read)?);
-        let listed = Store::list(Rc::clone(&store), store.head()?.size, filter)?;
-        Ok(listed.map(move |evidence| store.detail(evidence?)))
+        let listed = list_evidence(Rc::clone(&store), store.head()?.size, filter)?;
+        Ok(listed.map(move |evidence| Self::of(&store, evidence?)))
     }
 }
 
-impl Store {
-    pub(crate) fn list(
-        store: Rc<Self>,
-        size: u64,
-        filter: &Filter,
-    ) -> Result<impl Iterator<Item = Result<Evidence>> + use<>> {
-        let start = match filter.after {
-            Some(id) => store.row_of_evidence(id)?.ok_or_else(|| unknown(&id.to_string()))?.end(),
-            None => 0,
+/// The evidence among the first `size` entries that meets a filter.
+pub(crate) fn list_evidence(
+    store: Rc<Store>,
+    size: u64,
+    filter: &Filter,
+) -> Result<impl Iterator<Item = Result<Evidence>> + use<>> {
+    let start = match filter.after {
+        Some(id) => store.row_of_evidence(id)?.ok_or_else(|| unknown(&id.to_string()))?.end(),
+        None => 0,
+    };
+    let pages = Store::pages(Rc::clone(&store), start..size, filter.session.as_deref().map(TextKey::of));
+    let (may_match, matches) = (filter.sieve(), filter.predicate());
+    let listed = each_row(Rc::clone(&store), pages, move |row| {
+        if !row.is_evidence() || row.is_erased() || !may_match(&row.body) {
+            return Some(Vec::new());
+        }
+        let record = row.record()?;
+        Some(if matches(&record) { vec![row.check(record)?] } else { Vec::new() })
+    });
+    let (project, mut adopted) = (filter.project.as_deref().map(ProjectFilter::new).transpose()?, HashMap::new());
+    let of_project = listed.filter_map(move |listed| {
+        let keep = |evidence| match &project {
+            Some(project) => Ok(belongs_to(&store, &evidence, project, &mut adopted)?.then_some(evidence)),
+            None => Ok(Some(evidence)),
         };
-        let pages = Self::pages(Rc::clone(&store), start..size, filter.session.as_deref().map(TextKey::of));
-        let (may_match, matches) = (filter.sieve(), filter.predicate());
-        let listed = each_row(Rc::clone(&store), pages, move |row| {
-            if !row.is_evidence() || row.is_erased() || !may_match(&row.body) {
-                return Some(Vec::new());
-            }
-            let record = row.record()?;
-            Some(if matches(&record) { vec![row.check(record)?] } else { Vec::new() })
-        });
-        let (project, mut adopted) = (filter.project.as_deref().map(ProjectFilter::new).transpose()?, HashMap::new());
-        let of_project = listed.filter_map(move |listed| {
-            let keep = |evidence| match &project {
-                Some(project) => Ok(store.belongs_to(&evidence, project, &mut adopted)?.then_some(evidence)),
-                None => Ok(Some(evidence)),
-            };
-            listed.and_then(keep).transpose()
-        });
-        Ok(of_project.take(filter.limit.unwrap_or(usize::MAX)))
-    }
+        listed.and_then(keep).transpose()
+    });
+    Ok(of_project.take(filter.limit.unwrap_or(usize::MAX)))
+}
 
-    /// A record from before its session was adopted has no key, and belongs where the session's later records do.
-    fn belongs_to(
-        &self,
-        evidence: &Evidence,
-        project: &ProjectFilter,
-        adopted: &mut HashMap<String, bool>,
-    ) -> Result<bool> {
-        let (kept, session) = (&evidence.record.attributes, &evidence.record.trace_id);
-        let matches = project.matches(&kept.project, kept.project_key.as_deref());
-        if matches || kept.has_project_key() {
-            return Ok(matches);
-        }
-        if !adopted.contains_key(session) {
-            let key = self.project_key_of(session)?;
-            adopted.insert(session.clone(), key.is_some_and(|key| project.matches("", Some(&key))));
-        }
-        Ok(adopted[session])
+/// A record from before its session was adopted has no key, and belongs where the session's later records do.
+fn belongs_to(
+    store: &Store,
+    evidence: &Evidence,
+    project: &ProjectFilter,
+    adopted: &mut HashMap<String, bool>,
+) -> Result<bool> {
+    let (kept, session) = (&evidence.record.attributes, &evidence.record.trace_id);
+    let matches = project.matches(&kept.project, kept.project_key.as_deref());
+    if matches || kept.has_project_key() {
+        return Ok(matches);
     }
+    if !adopted.contains_key(session) {
+        let key = store.project_key_of(session)?;
+        adopted.insert(session.clone(), key.is_some_and(|key| project.matches("", Some(&key))));
+    }
+    Ok(adopted[session])
 }
 
 /// Turns each row into any number of items, on all cores. `None` means that the row has been altered.

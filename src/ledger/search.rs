@@ -134,7 +134,7 @@ impl Matches {
             for position in self.positions.get(ranks).unwrap_or_default() {
                 let row = store.row_at(*position)?.ok_or_else(|| store.damaged_at(*position, "is missing"))?;
                 if !row.is_erased() {
-                    details.push(store.detail(store.evidence_in(&row)?)?);
+                    details.push(EvidenceDetail::of(store, store.evidence_in(&row)?)?);
                 }
             }
             Ok(details)
@@ -149,23 +149,21 @@ impl Tail {
     }
 }
 
-impl Store {
-    /// The claims that cite any of these receipts, in the order they were proposed.
-    pub(crate) fn claims_citing(&self, receipts: &[EvidenceId]) -> Result<Vec<ClaimId>> {
-        let (names, mut claims) = (receipts.iter().map(EvidenceId::to_string).collect::<Vec<_>>(), Vec::new());
-        for link in self.links_to(Topic::Proposals)?.iter().filter(|link| link.is(EntryKind::Proposed)) {
-            let row = self.linked_row(link)?;
-            let body = String::from_utf8_lossy(&row.body);
-            if names.iter().any(|name| body.contains(name))
-                && let ClaimAction::Proposed { claim } = row.claim_entry().ok_or_else(|| self.unreadable(&row))?.action
-                && claim.evidence_refs.iter().any(|id| receipts.contains(id))
-                && !claims.contains(&claim.id)
-            {
-                claims.push(claim.id);
-            }
+/// The claims that cite any of these receipts, in the order they were proposed.
+pub(crate) fn claims_citing(store: &Store, receipts: &[EvidenceId]) -> Result<Vec<ClaimId>> {
+    let (names, mut claims) = (receipts.iter().map(EvidenceId::to_string).collect::<Vec<_>>(), Vec::new());
+    for link in store.links_to(Topic::Proposals)?.iter().filter(|link| link.is(EntryKind::Proposed)) {
+        let row = store.linked_row(link)?;
+        let body = String::from_utf8_lossy(&row.body);
+        if names.iter().any(|name| body.contains(name))
+            && let ClaimAction::Proposed { claim } = row.claim_entry().ok_or_else(|| store.unreadable(&row))?.action
+            && claim.evidence_refs.iter().any(|id| receipts.contains(id))
+            && !claims.contains(&claim.id)
+        {
+            claims.push(claim.id);
         }
-        Ok(claims)
     }
+    Ok(claims)
 }
 
 fn gather_texts(value: Value, texts: &mut Vec<String>) {

@@ -10,11 +10,14 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params, TransactionState};
 
 use super::checked::Checked;
-use super::tree::Hash;
+use super::tree::{Frontier, Hash};
 use crate::problem::{Code, Problem, Result};
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"PRFP");
 pub(crate) const FORMAT: u8 = 3;
+/// What makes each format from the one before. A new ledger runs them all, so it equals a migrated one.
+pub(super) const STEPS: [&str; FORMAT as usize] =
+    [include_str!("format-1.sql"), include_str!("format-2.sql"), include_str!("format-3.sql")];
 const PAGE_BYTES: u32 = 8 << 10;
 /// `EXTRA` is `FULL` and a sync of the folder, without which a power cut can bring back the journal and undo a commit.
 const SETTINGS: &str = "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON";
@@ -96,12 +99,8 @@ impl Store {
     }
 
     pub(super) fn in_memory_as(format: u8) -> Result<Self> {
-        let store = Self::empty_database()?;
+        let store = Self::over(Connection::open_in_memory(), Path::new("(memory)"))?;
         store.create_tables(format).map(|()| store)
-    }
-
-    pub(super) fn empty_database() -> Result<Self> {
-        Self::over(Connection::open_in_memory(), Path::new("(memory)"))
     }
 
     /// An empty ledger that is never saved, and moves to a temporary file when it outgrows a small cache.
@@ -139,6 +138,14 @@ impl Store {
         ))?;
         store.create_tables(FORMAT)?;
         store.execute("COMMIT")
+    }
+
+    /// Gives an empty database the tables of a format, with no entries.
+    fn create_tables(&self, format: u8) -> Result<()> {
+        STEPS[..format.into()].iter().try_for_each(|step| self.execute(step))?;
+        self.change("INSERT INTO head VALUES (randomblob(16), 0, ?1)", [Frontier::default().root()])?;
+        self.execute(&format!("PRAGMA user_version = {format}"))?;
+        if format > 1 { self.save_sums(0) } else { Ok(()) }
     }
 
     /// Writes the content to an empty file, without the free pages and whatever text they hold. The caller syncs it.

@@ -6,66 +6,64 @@
 use std::collections::BTreeMap;
 use std::thread;
 
+use super::copy::temporary_copy;
 use super::store::Store;
 use super::verify::failed;
 use crate::problem::Result;
 use crate::text::excerpt;
 
-impl Store {
-    /// Checks the file's structure on another thread while `work` runs. A failure of `work` comes first.
-    pub(super) fn verify_structure_beside<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let (version, unlocked) = (self.data_version()?, self.unlocked()?);
-        let (done, glance) = thread::scope(|scope| {
-            let glance = scope.spawn(move || unlocked.verify_pages());
-            (work(), glance.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        });
-        let done = done?;
-        // Another program may have given the file a write-ahead log, which a reading with no lock leaves out.
-        let has_log =
-            self.sql(|db| db.pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0)))? == "wal";
-        let passed = if self.data_version()? == version && !has_log {
-            glance.is_ok()
-        } else {
-            self.temporary_copy().and_then(|copy| copy.verify_pages()).is_ok()
-        };
-        // A write that was undone, or a lack of room for the copy, must not pass for damage.
-        if !passed {
-            self.verify_pages()?;
-        }
-        self.verify_schema().map(|()| done)
+/// Checks the file's structure on another thread while `work` runs. A failure of `work` comes first.
+pub(super) fn verify_structure_beside<T>(store: &Store, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let (version, unlocked) = (data_version(store)?, store.unlocked()?);
+    let (done, glance) = thread::scope(|scope| {
+        let glance = scope.spawn(move || verify_pages(&unlocked));
+        (work(), glance.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    });
+    let done = done?;
+    // Another program may have given the file a write-ahead log, which a reading with no lock leaves out.
+    let has_log = store.sql(|db| db.pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0)))? == "wal";
+    let passed = if data_version(store)? == version && !has_log {
+        glance.is_ok()
+    } else {
+        temporary_copy(store).and_then(|copy| verify_pages(&copy)).is_ok()
+    };
+    // A write that was undone, or a lack of room for the copy, must not pass for damage.
+    if !passed {
+        verify_pages(store)?;
     }
+    verify_schema(store).map(|()| done)
+}
 
-    /// A number that changes whenever another connection commits.
-    fn data_version(&self) -> Result<i64> {
-        self.sql(|db| db.pragma_query_value(None, "data_version", |row| row.get(0)))
-    }
+/// A number that changes whenever another connection commits.
+fn data_version(store: &Store) -> Result<i64> {
+    store.sql(|db| db.pragma_query_value(None, "data_version", |row| row.get(0)))
+}
 
-    /// Sets each index against the rows, and accounts for every page.
-    fn verify_pages(&self) -> Result<()> {
-        self.widen_cache()?;
-        let verdict: String = self.sql(|db| db.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0)))?;
-        if verdict == "ok" { Ok(()) } else { Err(failed(&format!("SQLite reports: {verdict}"))) }
-    }
+/// Sets each index against the rows, and accounts for every page.
+fn verify_pages(store: &Store) -> Result<()> {
+    store.widen_cache()?;
+    let verdict: String = store.sql(|db| db.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0)))?;
+    if verdict == "ok" { Ok(()) } else { Err(failed(&format!("SQLite reports: {verdict}"))) }
+}
 
-    fn verify_schema(&self) -> Result<()> {
-        let (format, mut found) = self.transaction(|| Ok((self.stored_format()?, self.schema()?)))?;
-        for (object, definition) in Self::in_memory_as(format)?.schema()? {
-            if found.remove(&object) != Some(definition) {
-                return Err(failed(&format!("the {} `{}` has been dropped or altered", object.0, object.1)));
-            }
-        }
-        // A further index changes no answer.
-        match found.into_keys().find(|(kind, _)| kind != "index") {
-            Some((kind, name)) => Err(failed(&format!("the {kind} `{}` is no part of its format", excerpt(&name)))),
-            None => Ok(()),
+fn verify_schema(store: &Store) -> Result<()> {
+    let (format, mut found) = store.transaction(|| Ok((store.stored_format()?, schema(store)?)))?;
+    for (object, definition) in schema(&Store::in_memory_as(format)?)? {
+        if found.remove(&object) != Some(definition) {
+            return Err(failed(&format!("the {} `{}` has been dropped or altered", object.0, object.1)));
         }
     }
-
-    /// The definition of each object by its type and name, without the statistics that `ANALYZE` leaves.
-    fn schema(&self) -> Result<BTreeMap<(String, String), Option<String>>> {
-        let query = "SELECT type, name, sql FROM sqlite_schema WHERE NOT (type = 'table' AND name GLOB 'sqlite_stat?')";
-        Ok(self.query(query, [], |row| Ok(((row.get(0)?, row.get(1)?), row.get(2)?)))?.into_iter().collect())
+    // A further index changes no answer.
+    match found.into_keys().find(|(kind, _)| kind != "index") {
+        Some((kind, name)) => Err(failed(&format!("the {kind} `{}` is no part of its format", excerpt(&name)))),
+        None => Ok(()),
     }
+}
+
+/// The definition of each object by its type and name, without the statistics that `ANALYZE` leaves.
+fn schema(store: &Store) -> Result<BTreeMap<(String, String), Option<String>>> {
+    let query = "SELECT type, name, sql FROM sqlite_schema WHERE NOT (type = 'table' AND name GLOB 'sqlite_stat?')";
+    Ok(store.query(query, [], |row| Ok(((row.get(0)?, row.get(1)?), row.get(2)?)))?.into_iter().collect())
 }
 
 #[cfg(test)]
@@ -74,6 +72,7 @@ mod tests {
 
     use tempfile::TempDir;
 
+    use super::{verify_pages, verify_structure_beside};
     use crate::canonical::ClaimId;
     use crate::claims::Proposal;
     use crate::import::Import;
@@ -98,8 +97,8 @@ mod tests {
         let (ledger, _) = impatient(&folder);
         let (store, writer) = (ledger.open(Access::Read).unwrap(), ledger.open(Access::Read).unwrap());
         writer.execute("BEGIN EXCLUSIVE").unwrap();
-        assert!(store.verify_pages().is_err());
-        store.unlocked().unwrap().verify_pages().unwrap();
+        assert!(verify_pages(&store).is_err());
+        verify_pages(&store.unlocked().unwrap()).unwrap();
     }
 
     #[test]
@@ -108,7 +107,7 @@ mod tests {
             let folder = TempDir::new().unwrap();
             let (ledger, claim) = impatient(&folder);
             let store = ledger.open(Access::Read).unwrap();
-            let outcome = store.verify_structure_beside(|| {
+            let outcome = verify_structure_beside(&store, || {
                 review(&ledger, claim);
                 // The index loses its definition, and its page is left with no owner.
                 let lose_a_page = "CREATE INDEX spare ON head (size); PRAGMA writable_schema = ON;

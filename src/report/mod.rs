@@ -14,7 +14,7 @@ use survey::{Session, Survey};
 use crate::canonical::{Digest, EvidenceId};
 use crate::claims::{ClaimState, ClaimStatus, Judged, Rules};
 use crate::html::{EventView, History, Links, Plot, Reasons, brief, prose, utc, words};
-use crate::ledger::{Access, Filter, Head, Ledger, Store};
+use crate::ledger::{Access, EvidenceDetail, Filter, Head, Ledger, Store, list_evidence};
 use crate::problem::{Problem, Result};
 use crate::record::{Claim, Evidence, now_text};
 
@@ -65,8 +65,8 @@ impl Report {
             let claims = Judged::load_all(store, &rules)?.into_iter().map(|judged| ClaimStatus::of(store, judged));
             Ok((store.head()?, claims.collect::<Result<Vec<_>>>()?, rules.policy_digest))
         })?;
-        let listed = Store::list(Rc::clone(&store), head.size, filter)?;
-        let survey = Survey::of(listed.map(|evidence| store.detail(evidence?)))?;
+        let listed = list_evidence(Rc::clone(&store), head.size, filter)?;
+        let survey = Survey::of(listed.map(|evidence| EvidenceDetail::of(&store, evidence?)))?;
 
         let shown: HashSet<_> = survey.ids().collect();
         // With no filter, a claim is shown even if all of its evidence has been erased.
@@ -147,7 +147,7 @@ impl Page<'_> {
 
     fn events<'a>(&'a self, session: &'a Session) -> impl Iterator<Item = Result<EventView<'a>>> {
         self.read(session.records.iter().map(|(_, id)| *id)).map(|evidence| {
-            let (detail, newest) = (self.report.store.detail(evidence?)?, &self.report.survey.newest);
+            let (detail, newest) = (EvidenceDetail::of(&self.report.store, evidence?)?, &self.report.survey.newest);
             let cited_by = self.citing.get(&detail.evidence.id()).map_or(&[][..], Vec::as_slice);
             let mut event = EventView::new(detail, self.links, |event| newest.get(&event).copied());
             (event.known_day, event.cited_by) = (&session.first_day, cited_by);

@@ -81,7 +81,7 @@ impl Shipment {
                 shipment.add(parcel.items);
             }
             shipment.make_way(&files);
-            Ok(Self { mark: Some((bookmark, store.milestone()?, waiting)), ..shipment })
+            Ok(Self { mark: Some((bookmark, Milestone::of(store)?, waiting)), ..shipment })
         })
     }
 
@@ -153,7 +153,7 @@ fn since(
     tip: Option<&Tip>,
 ) -> Result<Option<(BTreeSet<ClaimId>, Files)>> {
     let Some((earlier, sent)) = bookmark.recall::<Sent>(store)? else { return Ok(None) };
-    let Some(Changes { claims: touched, overtaken }) = store.changes_since(&earlier)? else { return Ok(None) };
+    let Some(Changes { claims: touched, overtaken }) = Changes::since(store, &earlier)? else { return Ok(None) };
     // A record that has never left is cited by no claim that has been sent in full.
     for record in overtaken {
         if store.origin(record)? != Origin::Home {

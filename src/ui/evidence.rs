@@ -12,7 +12,7 @@ use super::routes::{Fields, Frame, html};
 use crate::canonical::EvidenceId;
 use crate::claims::{Rules, Standing};
 use crate::html::{Chains, EventView, Links, Plot, brief, instant, prose, utc, words};
-use crate::ledger::{Access, EvidenceDetail, Found, Ids, Ledger, Search, Words};
+use crate::ledger::{Access, EvidenceDetail, Found, Ids, Ledger, Search, Words, claims_citing};
 use crate::problem::Result;
 use crate::record::{Erased, EventKind, Evidence};
 
@@ -112,7 +112,7 @@ pub(super) fn show(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
 }
 
 fn citing(ledger: &Ledger, receipts: &[EvidenceId]) -> Result<Vec<Standing>> {
-    ledger.open(Access::Read)?.snapshot(|store| match store.claims_citing(receipts)? {
+    ledger.open(Access::Read)?.snapshot(|store| match claims_citing(store, receipts)? {
         ids if ids.is_empty() => Ok(Vec::new()),
         ids => Standing::load_each(store, &ids, &Rules::of(ledger, store)?),
     })

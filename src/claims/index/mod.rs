@@ -36,7 +36,7 @@ impl Index<'_> {
         rules: &Rules,
         work: impl Fn(&Index<'_>) -> Result<T>,
     ) -> Result<T> {
-        ledger.with_cache(CacheFile::Index, include_str!("schema.sql"), |cache| {
+        Cache::with(ledger, CacheFile::Index, include_str!("schema.sql"), |cache| {
             let index = Index { cache, store, rules };
             index.update().and_then(|()| work(&index))
         })

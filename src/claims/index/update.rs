@@ -17,11 +17,11 @@ const APPROVED: &str = "approved";
 
 impl Index<'_> {
     pub(super) fn update(&self) -> Result<()> {
-        let (cache, now) = (self.cache, self.store.milestone()?);
+        let (cache, now) = (self.cache, Milestone::of(self.store)?);
         let stored = cache.rows("SELECT milestone FROM summary", [])?.pop();
         let changes = match stored.and_then(|(json,): (String,)| serde_json::from_str::<Milestone>(&json).ok()) {
             Some(earlier) if earlier == now => return Ok(()),
-            Some(earlier) => self.store.changes_since(&earlier)?,
+            Some(earlier) => Changes::since(self.store, &earlier)?,
             None => None,
         };
         let Changes { claims, overtaken } = if let Some(changes) = changes {

@@ -10,7 +10,7 @@ use std::{env, fmt, io};
 
 use serde_json::{Map, Value, json};
 
-use crate::ledger::{Access, Filter, Ledger, Store};
+use crate::ledger::{Access, Filter, Ledger, list_evidence};
 use crate::problem::{Problem, Result};
 use mapping::GATHERED_TERMS;
 use sort::{Sorted, Sorter};
@@ -33,7 +33,7 @@ impl Ledger {
     pub fn prov_graph(&self, filter: &Filter) -> Result<ProvGraph> {
         let store = Rc::new(self.open(Access::Read)?);
         let mut sorter = Sorter::new(SORTED_IN_MEMORY_BYTES);
-        for evidence in Store::list(Rc::clone(&store), store.head()?.size, filter)? {
+        for evidence in list_evidence(Rc::clone(&store), store.head()?.size, filter)? {
             for (id, terms) in mapping::describe(&evidence?, &store)? {
                 sorter.push(id, terms.to_string()).map_err(|error| cannot_sort(&error))?;
             }
