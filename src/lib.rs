@@ -70,7 +70,7 @@ pub use claims::{
     AdmissionReceipt, Agent, Amended, Amendment, BlockedClaim, Briefing, BrokenClaim, ChangedQuote, Check, Citation,
     ClaimForAgent, ClaimRow, ClaimState, ClaimStatus, ClaimText, Context, ContextQuery, EarlierClaim, Erase,
     EraseReport, ErasedClaim, GovernedClaim, LaterText, Lines, Note, Omitted, OwnClaim, Passage, Proposal, Proposed,
-    Review, Reviewed, Reviewer, SimilarClaim, TakeBack, WithdrawnClaim,
+    Repeated, Review, Reviewed, Reviewer, SimilarClaim, TakeBack, WithdrawnClaim,
 };
 pub use exchange::{ExchangeReport, GitExchange, ProvGraph};
 pub use file::expand_home;
@@ -91,7 +91,9 @@ pub use record::{
 pub use report::Report;
 pub use scan::{StoredSecret, scan};
 pub use secrets::mask_secrets;
-pub use sync::{Audit, AuditedClaim, AuditedStatement, Bundle, ResultFile, SyncReport, TeamSync, find_result_files};
+pub use sync::{
+    Audit, AuditedClaim, AuditedStatement, Bundle, Delivery, ResultFile, SyncReport, TeamSync, find_result_files,
+};
 pub use text::{printable, printable_json, printable_lines};
 #[cfg(feature = "ui")]
 pub use ui::ReviewPage;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{fmt, io};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::secrets::mask_secrets;
 use crate::text::{display_as_serialized, printable};
@@ -112,7 +112,7 @@ impl Class {
 macro_rules! codes {
     ($($class:ident { $($(#[$doc:meta])* $code:ident,)* })*) => {
         /// What a [`Problem`] is about. In JSON a code is written in `snake_case`.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         #[serde(rename_all = "snake_case")]
         #[non_exhaustive]
         pub enum Code {
@@ -180,6 +180,8 @@ codes! {
         DuplicateClaim,
         /// An amended claim quotes lines that other work trees may not have yet.
         NewQuote,
+        /// A claim that has never been admitted quotes lines that are not committed, and stays here until they are.
+        QuoteNotCommitted,
     }
     Unavailable {
         /// A file could not be read or written.
@@ -202,6 +204,12 @@ codes! {
         SigningFailed,
         /// A project has two different ledgers, or two signing keys.
         TwoLedgers,
+        /// The project has no ledger, but may have had one before it was moved.
+        LedgerMoved,
+        /// A ledger came with a checkout, and was not read.
+        ForeignLedger,
+        /// The team's ref has gone from the remote, and take-backs may have gone with it.
+        TeamRefMissing,
     }
     Refused {
         /// The input is larger than its limit.
@@ -245,7 +253,7 @@ codes! {
         /// The evidence or claim has been erased.
         Erased,
         /// A text holds a credential, and was refused. In JSON this too is `secret_found`.
-        #[serde(rename = "secret_found")]
+        #[serde(rename(serialize = "secret_found"))]
         SecretRefused,
         /// The settings file is malformed.
         InvalidSettings,
@@ -285,6 +293,10 @@ codes! {
         AgentShell,
         /// The signing key has no passphrase, so an agent could use it.
         KeyUnprotected,
+        /// The ledger's remote has a new URL, where the team's ref is not.
+        RemoteChanged,
+        /// The remote refuses the forced push that takes erased text out of the ref's history.
+        ScrubRefused,
     }
 }
 

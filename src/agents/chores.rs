@@ -1,31 +1,28 @@
 //! What is done before an agent is answered: importing its sessions, and receiving from the team.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crate::import::SessionStore;
 use crate::ledger::{Access, Ledger, Store};
 use crate::problem::{Code, Problem, Result};
-use crate::record::Instant;
-use crate::sync::TeamSync;
+use crate::sync::{LastReceive, TeamSync};
 
 const REMOTE_TIME: Duration = Duration::from_secs(5);
-const MINUTES_BETWEEN_RECEIVES: i64 = 5;
 
 /// Keeps a ledger current for a server that answers an agent. It never prompts, sends or fails, and its warnings quote
 /// nothing from a file or a remote, so the agent may read them.
 #[derive(Debug)]
 pub struct Chores {
     ledger: Ledger,
-    /// When it last tried to receive, and what went wrong.
-    last_receive: Mutex<Option<(Instant, Option<Problem>)>>,
+    has_received: AtomicBool,
 }
 
 impl Chores {
     /// Chores that have not been done yet.
     #[must_use]
     pub fn new(ledger: &Ledger) -> Self {
-        Self { ledger: ledger.quiet(), last_receive: Mutex::default() }
+        Self { ledger: ledger.quiet(), has_received: AtomicBool::new(false) }
     }
 
     /// Imports what is new in the project's store, if the settings name a project.
@@ -35,27 +32,22 @@ impl Chores {
         SessionStore::catch_up(&self.ledger).unwrap_or_else(failed)
     }
 
-    /// Receives from the team if there is one, unless it has tried within five minutes. A warning lasts until the next try.
+    /// Imports, and receives from the team the first time and whenever nothing has tried for five minutes.
     #[must_use]
-    pub fn receive(&self) -> Option<Problem> {
-        let mut last = self.last_receive.lock().unwrap_or_else(PoisonError::into_inner);
-        if is_due(last.as_ref().map(|(tried, _)| *tried)) && has_team(&self.ledger) {
-            let warning = receive(&self.ledger)
-                .map(|problem| by_code(&problem, "not all was received from the team, so this may be out of date"));
-            *last = Some((Instant::now(), warning));
+    pub fn catch_up(&self) -> Vec<Problem> {
+        let (ledger, mut warnings) = (&self.ledger, self.import());
+        if has_team(ledger) {
+            let is_due = !self.has_received.swap(true, Ordering::Relaxed) || LastReceive::is_due(ledger);
+            let problems = if is_due { receive(ledger) } else { Vec::from_iter(LastReceive::failure(ledger)) };
+            let what = "not all was received from the team, so this may be out of date";
+            warnings.extend(problems.iter().map(|problem| by_code(problem, what)));
         }
-        last.as_ref().and_then(|(_, warning)| warning.clone())
+        warnings
     }
 }
 
 fn by_code(problem: &Problem, what: &str) -> Problem {
     Problem::new(problem.code, format!("{what}; tell the user to run `proofpress status`"))
-}
-
-/// A last try that lies in the future means that the clock has been set back.
-pub(super) fn is_due(last_try: Option<Instant>) -> bool {
-    let now = Instant::now();
-    last_try.is_none_or(|tried| tried > now || now.minutes_since(tried) >= MINUTES_BETWEEN_RECEIVES)
 }
 
 /// Whatever keeps this from being known also stops the judging of claims, which reports it.
@@ -64,7 +56,7 @@ pub(super) fn has_team(ledger: &Ledger) -> bool {
     ledger.all_pins().is_ok_and(|pins| pins.first().is_some() || is_stored() == Ok(true))
 }
 
-pub(super) fn receive(ledger: &Ledger) -> Option<Problem> {
+pub(super) fn receive(ledger: &Ledger) -> Vec<Problem> {
     let attempt = || {
         let sync = TeamSync::new().repository(ledger.project.working_folder());
         let report = sync.receive_only(true).unattended(REMOTE_TIME).run(ledger)?;
@@ -73,9 +65,13 @@ pub(super) fn receive(ledger: &Ledger) -> Option<Problem> {
         let message = format!(
             "the team's remote has {ignored} items that were ignored, and {conflicts} new conflicts; run `proofpress sync`"
         );
-        Ok((ignored + conflicts > 0).then(|| Problem::new(Code::ItemIgnored, message)))
+        Ok((ignored + conflicts > 0)
+            .then(|| Problem::new(Code::ItemIgnored, message))
+            .into_iter()
+            .chain(report.warnings)
+            .collect())
     };
-    attempt().unwrap_or_else(|problem: Problem| Some(problem.within("nothing was received from the team")))
+    attempt().unwrap_or_else(|problem: Problem| vec![problem.within("nothing was received from the team")])
 }
 
 /// Where in a session an import comes, which decides what counts as a problem.

@@ -1,20 +1,24 @@
 //! Reads what Claude Code, Codex or Gemini CLI sends to a hook. Nothing of it is stored, and only its name is repeated.
 
+use std::fmt;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
 
 use crate::canonical::{Digest, ObjectOnly};
 use crate::claims::NamedFiles;
 use crate::file::{decode, too_large};
 use crate::problem::{Code, Problem, Result};
+use crate::text::cut_short;
 
 /// An event carries all that a tool printed.
 const MAX_EVENT_BYTES: u64 = 64 << 20;
 /// The keys of a tool's input that hold what is written to a file or said of the call, and name nothing that it touches.
 const PROSE: [&str; 7] = ["content", "description", "instruction", "new_source", "new_string", "old_string", "prompt"];
+const MAX_KEY_BYTES: usize = 32;
 const FILE_KEYS: [&str; 5] = ["absolute_path", "file", "file_path", "notebook_path", "path"];
 const FOLDER_KEYS: [&str; 4] = ["cwd", "dir_path", "directory", "workdir"];
 
@@ -33,26 +37,97 @@ pub(super) enum Occasion {
     /// With the person's own words.
     Prompt(String),
     /// With the tool's input.
-    ToolCall(Value),
+    ToolCall(ToolInput),
     /// The agent has ended the TRACE session with this id.
     TraceEnd(Option<String>),
     End,
 }
 
+/// Nothing is parsed into a tree, which for many small values would take seventy times the memory.
 #[derive(Deserialize)]
-struct Message {
+struct Message<'a> {
     hook_event_name: String,
     cwd: Option<PathBuf>,
-    #[serde(default)]
-    session_id: Value,
-    #[serde(default)]
-    agent_id: Value,
-    #[serde(default)]
-    prompt: Value,
-    #[serde(default)]
-    tool_name: Value,
-    #[serde(default)]
-    tool_input: Value,
+    #[serde(borrow)]
+    session_id: Option<&'a RawValue>,
+    agent_id: Option<&'a RawValue>,
+    prompt: Option<&'a RawValue>,
+    tool_name: Option<&'a RawValue>,
+    tool_input: Option<&'a RawValue>,
+}
+
+/// The first texts of a tool's input, at any depth, each with the key that it stands under.
+#[derive(Default)]
+pub(super) struct ToolInput(Vec<(String, String)>);
+
+impl ToolInput {
+    const MAX_TEXTS: usize = 10_000;
+
+    fn read(json: Option<&RawValue>) -> Self {
+        let mut input = Self::default();
+        // What lies deeper than serde follows names nothing.
+        let _ = json.map(|json| Gather { key: "", into: &mut input }.deserialize(json));
+        input
+    }
+
+    fn under(&self, keys: &[&str]) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(|(key, _)| keys.contains(&key.as_str())).map(|(_, text)| text.as_str())
+    }
+}
+
+struct Gather<'a> {
+    key: &'a str,
+    into: &'a mut ToolInput,
+}
+
+impl<'de> DeserializeSeed<'de> for Gather<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<(), D::Error> {
+        if PROSE.contains(&self.key) || self.into.0.len() == ToolInput::MAX_TEXTS {
+            return IgnoredAny::deserialize(json).map(drop);
+        }
+        json.deserialize_any(self)
+    }
+}
+
+macro_rules! pass_over {
+    ($($method:ident: $kind:ty),*) => {$(
+        fn $method<E>(self, _: $kind) -> Result<(), E> {
+            Ok(())
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for Gather<'_> {
+    type Value = ();
+
+    pass_over!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64);
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("any JSON")
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<(), E> {
+        self.into.0.push((cut_short(self.key, MAX_KEY_BYTES), text.into()));
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        while items.next_element_seed(Gather { key: self.key, into: self.into })?.is_some() {}
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
+        while let Some(key) = fields.next_key::<String>()? {
+            fields.next_value_seed(Gather { key: &key, into: self.into })?;
+        }
+        Ok(())
+    }
 }
 
 impl HostEvent {
@@ -75,23 +150,23 @@ impl HostEvent {
         Ok(Self::of(message))
     }
 
-    fn of(message: Message) -> Option<Self> {
+    fn of(message: Message<'_>) -> Option<Self> {
+        let text = |json: Option<&RawValue>| json.and_then(|json| String::deserialize(json).ok()).unwrap_or_default();
         let Message { hook_event_name: name, cwd, session_id, agent_id, prompt, tool_name, tool_input } = message;
         let occasion = match name.as_str() {
             "SessionStart" => Occasion::Start,
             "SubagentStart" => Occasion::SubagentStart,
-            "UserPromptSubmit" | "BeforeAgent" => Occasion::Prompt(own_words(prompt.as_str().unwrap_or_default())),
-            "PostToolUse" | "AfterTool"
-                if tool_name.as_str().is_some_and(|tool| tool.ends_with("trace_end_session")) =>
-            {
-                Occasion::TraceEnd(tool_input["session_id"].as_str().map(Into::into))
+            "UserPromptSubmit" | "BeforeAgent" => Occasion::Prompt(own_words(&text(prompt))),
+            "PostToolUse" | "AfterTool" if text(tool_name).ends_with("trace_end_session") => {
+                Occasion::TraceEnd(ToolInput::read(tool_input).under(&["session_id"]).next().map(Into::into))
             }
-            "PostToolUse" | "AfterTool" => Occasion::ToolCall(tool_input),
+            "PostToolUse" | "AfterTool" => Occasion::ToolCall(ToolInput::read(tool_input)),
             "SessionEnd" => Occasion::End,
             _ => return None,
         };
         // What a sub-agent without an id is given must not count as given to its parent.
-        let is_known = !session_id.is_null() && (!agent_id.is_null() || !matches!(occasion, Occasion::SubagentStart));
+        let is_known = session_id.is_some() && (agent_id.is_some() || !matches!(occasion, Occasion::SubagentStart));
+        let [session_id, agent_id] = [session_id, agent_id].map(|id| id.map_or("null", RawValue::get));
         let session = is_known.then(|| Digest::of_bytes(format!("{session_id} {agent_id}").as_bytes()));
         Some(Self { name, occasion, session, folder: cwd.filter(|folder| !folder.as_os_str().is_empty()) })
     }
@@ -108,23 +183,14 @@ impl HostEvent {
         match &self.occasion {
             Occasion::Prompt(words) => named.search(words),
             Occasion::ToolCall(input) => {
-                FOLDER_KEYS.iter().filter_map(|key| input[key].as_str()).for_each(|folder| named.enter(folder));
-                search(&mut named, "", input);
+                input.under(&FOLDER_KEYS).for_each(|folder| named.enter(folder));
+                for (key, text) in input.0.iter().filter(|(key, _)| !FOLDER_KEYS.contains(&key.as_str())) {
+                    if FILE_KEYS.contains(&key.as_str()) { named.add(text) } else { named.search(text) }
+                }
             }
             _ => {}
         }
         named.files
-    }
-}
-
-fn search(named: &mut NamedFiles, key: &str, value: &Value) {
-    match value {
-        _ if PROSE.contains(&key) || FOLDER_KEYS.contains(&key) => {}
-        Value::String(name) if FILE_KEYS.contains(&key) => named.add(name),
-        Value::String(text) => named.search(text),
-        Value::Array(items) => items.iter().for_each(|item| search(named, key, item)),
-        Value::Object(fields) => fields.iter().for_each(|(key, field)| search(named, key, field)),
-        _ => {}
     }
 }
 

@@ -4,14 +4,14 @@ use super::chores::{self, Phase};
 use super::event::{HostEvent, Occasion};
 use super::output::{HookOutput, envelope, for_the_agent, for_the_person, unavailable};
 use super::page::{BRIEFING_BYTES, FOLLOW_UP_BYTES, Page};
-use super::session::{self, Session};
+use super::session::Session;
 use super::{briefing, follow_up};
 use crate::canonical::EvidenceId;
 use crate::claims::{ClaimState, Index, Rules};
 use crate::ledger::{Access, EvidenceDetail, Filter, Ledger};
 use crate::problem::{Problem, Result};
 use crate::record::Payload;
-use crate::sync::has_unsent;
+use crate::sync::{LastReceive, has_unsent};
 
 const NO_LEDGER: &str = "\nWarning: `no_ledger`. Tell the user to run `proofpress status`.\n";
 const INVITATION: &str = "No claim cites this session. Is any of its decisions or notes a lasting fact that the next agent \
@@ -57,12 +57,22 @@ impl HostEvent {
     #[must_use]
     pub fn answer(&self, ledger: &Ledger) -> HookOutput {
         let ledger = &ledger.quiet();
+        let files = self.files(ledger.project.folder());
         let problems = do_chores(ledger, &self.occasion);
         if let Occasion::End = self.occasion {
             return envelope(&self.name, "", "", &problems);
         }
-        let files = self.files(ledger.project.folder());
-        let answer = |session: &mut Session| Answer::of(ledger, &self.occasion, &files, session, &problems);
+        let answer = |session: &mut Session| {
+            let (before, mut problems) = (session.clone(), problems.clone());
+            let answer = Answer::of(ledger, &self.occasion, &files, session, &problems);
+            if !matches!(self.occasion, Occasion::ToolCall(_)) || session.given == before.given {
+                return answer;
+            }
+            // Most calls bring nothing, and need not wait for an import.
+            *session = before;
+            problems.extend(chores::import(ledger, Phase::Middle));
+            Answer::of(ledger, &self.occasion, &files, session, &problems)
+        };
         let Answer { text, mut problems } = match Session::update(ledger, self.session, answer) {
             Ok(answer) => answer,
             Err(problem) => return self.report(&problem),
@@ -90,17 +100,17 @@ impl HostEvent {
 }
 
 fn do_chores(ledger: &Ledger, occasion: &Occasion) -> Vec<Problem> {
-    let (phase, receives) = match occasion {
-        Occasion::SubagentStart | Occasion::ToolCall(_) => return Vec::new(),
-        Occasion::Start => (Phase::Start, true),
-        Occasion::Prompt(_) => (Phase::Middle, chores::is_due(session::last_receive(ledger))),
-        Occasion::TraceEnd(_) => (Phase::End, false),
-        Occasion::End => (Phase::Middle, false),
+    let mut problems = match occasion {
+        Occasion::ToolCall(_) => Vec::new(),
+        Occasion::Start => chores::import(ledger, Phase::Start),
+        Occasion::TraceEnd(_) => chores::import(ledger, Phase::End),
+        Occasion::SubagentStart | Occasion::Prompt(_) | Occasion::End => chores::import(ledger, Phase::Middle),
     };
-    let mut problems = chores::import(ledger, phase);
+    // Codex gives the end of a session three seconds, and there is no agent left to tell.
+    let receives =
+        matches!(occasion, Occasion::Start) || !matches!(occasion, Occasion::End) && LastReceive::is_due(ledger);
     if receives && chores::has_team(ledger) {
         problems.extend(chores::receive(ledger));
-        session::note_receive(ledger);
     }
     problems
 }

@@ -99,6 +99,10 @@ impl Init {
 
         if !self.dry_run {
             ledger.warn(ledger.project.save(&settings)?);
+            // This is how a person says that a ledger which has lost its project is not this one's.
+            if ledger.project.ledgers().is_empty() && ledger.project.moved_ledger().is_some() {
+                ledger.create()?;
+            }
             for (path, text) in &edits {
                 let failed = |error| Problem::io("write", path, &error);
                 path.parent().map_or(Ok(()), fs::create_dir_all).map_err(failed)?;

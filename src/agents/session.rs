@@ -6,14 +6,12 @@ use serde::{Deserialize, Serialize};
 use crate::canonical::{ClaimId, Digest, compact};
 use crate::ledger::{Cache, CacheFile, Ledger};
 use crate::problem::{Problem, Result};
-use crate::record::Instant;
 
 const SCHEMA: &str =
     "CREATE TABLE notes (age INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, json TEXT NOT NULL) STRICT";
 const MAX_SESSIONS: usize = 256;
 /// The most items in each list of a session. The oldest are forgotten first.
 const MAX_ITEMS: usize = 1000;
-const LAST_RECEIVE: &str = "last receive";
 
 /// One session of an agent or a sub-agent.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -72,15 +70,6 @@ impl Session {
             }
         }
     }
-}
-
-/// When a hook last tried to receive from the team.
-pub(super) fn last_receive(ledger: &Ledger) -> Option<Instant> {
-    update_note(ledger, LAST_RECEIVE, |micros: &mut Option<i64>| micros.map(Instant::from_micros)).ok()?
-}
-
-pub(super) fn note_receive(ledger: &Ledger) {
-    let _ = update_note(ledger, LAST_RECEIVE, |micros| *micros = Some(Instant::now().micros()));
 }
 
 fn update_note<N: Default + Serialize + DeserializeOwned, T>(

@@ -10,7 +10,7 @@ use crate::import::{FileStatus, SessionStore};
 use crate::ledger::{Access, Ledger, Store};
 use crate::problem::{Code, MAX_PROBLEMS, Problem, Result};
 use crate::record::Relation;
-use crate::sync::has_unsent;
+use crate::sync::{LastReceive, has_unsent};
 use crate::team::Chain;
 
 /// The state of a project. Finding it writes nothing and uses no network.
@@ -42,6 +42,9 @@ impl Status {
             let failure = look(&mut status, ledger).err();
             status.attention.extend(failure);
         }
+        // A pin that the ledger lacks has been named already, and says to sync too.
+        let is_new = |failure: &Problem| status.attention.iter().all(|known| known.code != failure.code);
+        status.attention.extend(LastReceive::failure(ledger).filter(is_new));
         status.attention.extend(ledger.project.orphans().iter().map(|orphan| {
             let advice =
                 "if the folder was renamed, rename the ledger's folder likewise, and otherwise move it elsewhere";

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::case::Case;
 use super::index::Index;
 use super::read::{ClaimStatus, Judged};
+use super::repeats::{Repeated, repeated_by};
 use super::rules::Rules;
 use super::standing::Standing;
 use super::state::ClaimState;
@@ -30,6 +31,9 @@ pub struct Briefing {
     pub earlier: Option<EarlierClaim>,
     /// Up to five admitted claims with like words, which it might contradict.
     pub similar: Vec<SimilarClaim>,
+    /// An admitted, withdrawn or waiting claim that has the same statement.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repeats: Option<Repeated>,
 }
 
 /// A record that resolves, revises, corrects or contradicts cited evidence.
@@ -92,9 +96,11 @@ impl Briefing {
             let rules = Rules::of(ledger, store)?;
             let judged = Judged::load(store, id, &rules)?;
             let earlier = earlier(judged.claim(), store, &rules)?;
-            let similar = Index::with(ledger, store, &rules, |index| similar(judged.claim(), index))?;
+            let (similar, repeats) = Index::with(ledger, store, &rules, |index| {
+                Ok((similar(judged.claim(), index)?, repeated_by(judged.claim(), index)?))
+            })?;
             let (later, status) = (later_texts(&judged.case), ClaimStatus::of(store, judged)?);
-            Ok(Self { status, later, earlier, similar })
+            Ok(Self { status, later, earlier, similar, repeats })
         })
     }
 }

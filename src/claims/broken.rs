@@ -1,17 +1,14 @@
 //! The claims that a change to the code has made false.
 
-use std::collections::{BTreeSet, HashMap};
-
 use serde::Serialize;
 
-use super::quotes::{MAX_FILE_BYTES, QuotedFiles, SourceFile};
+use super::quotes::QuotedFiles;
 use super::rules::Rules;
 use super::standing::Standing;
 use crate::canonical::ClaimId;
 use crate::git::Repository;
 use crate::ledger::{Access, Ledger};
 use crate::problem::{Code, Problem, Result};
-use crate::record::Claim;
 use crate::text::excerpt;
 
 /// A claim that would be admitted but for a quote.
@@ -42,48 +39,18 @@ impl BrokenClaim {
             .collect();
         if let Some(revision) = base {
             let repository = Repository::open(Some(ledger.project.folder()))?;
-            let files = files_at(&repository, revision, broken.iter().map(|(claim, _)| *claim))?;
-            broken.retain(|(claim, _)| {
-                claim.quotes.iter().all(|quote| files.get(&*quote.path).is_some_and(|file| file.holds(&quote.text)))
-            });
+            let commit = repository.commit_named(revision).ok_or_else(|| {
+                let message =
+                    format!("this repository has no commit `{}`; a shallow clone has to fetch it", excerpt(revision));
+                Problem::new(Code::UnknownId, message)
+            })?;
+            let files = QuotedFiles::at(&ledger.project, &commit);
+            files.load(broken.iter().flat_map(|(claim, _)| &claim.quotes))?;
+            broken.retain(|(claim, _)| claim.quotes.iter().all(|quote| files.hold(quote)));
         }
         let rows = broken.into_iter();
         Ok(rows
             .map(|(claim, quote)| Self { id: claim.id, title: claim.title.clone(), path: quote.path.clone() })
             .collect())
     }
-}
-
-/// The files that these claims quote, as far as the revision has them.
-fn files_at<'a>(
-    repository: &Repository,
-    revision: &str,
-    claims: impl Iterator<Item = &'a Claim>,
-) -> Result<HashMap<String, SourceFile>> {
-    let resolve = |name: &str| repository.run(&["rev-parse", "--verify", "--quiet", "--end-of-options", name], "").ok();
-    // Git reads `^main` as a revision to leave out, and answers with the caret.
-    let commit = resolve(&format!("{revision}^{{commit}}")).filter(|id| !id.starts_with('^')).ok_or_else(|| {
-        let message = format!("this repository has no commit `{}`; a shallow clone has to fetch it", excerpt(revision));
-        Problem::new(Code::UnknownId, message)
-    })?;
-    let paths: BTreeSet<_> = claims.flat_map(|claim| &claim.quotes).map(|quote| &quote.path).collect();
-    let (prefix, mut files) = (format!("{commit}:./"), HashMap::new());
-    repository.read_objects(
-        "blob",
-        paths.iter().map(|path| format!("{prefix}{path}")),
-        MAX_FILE_BYTES,
-        |name, blob| {
-            let path = &name[prefix.len()..];
-            match blob {
-                Some(bytes) => drop(files.insert(path.into(), SourceFile::new(bytes))),
-                // To take a file that a partial clone lacks for one that was not there would excuse the claim.
-                None if resolve(name).is_some_and(|id| repository.run(&["cat-file", "-e", &id], "").is_err()) => {
-                    return Err(repository.problem(&format!("cannot read {} at that revision", excerpt(path))));
-                }
-                None => {}
-            }
-            Ok(())
-        },
-    )?;
-    Ok(files)
 }

@@ -6,9 +6,10 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use super::checks::QUOTES_CURRENT;
-use super::lines::is_tracked;
+use super::lines::tracking;
 use super::quotes::QuotedFiles;
 use super::read::ClaimStatus;
+use crate::git::Tracking;
 use crate::ledger::Ledger;
 use crate::record::Quote;
 use crate::secrets::mask_secrets;
@@ -53,9 +54,8 @@ impl ChangedQuote {
         let changed = (1..).zip(&claim.quotes).filter(|(_, quote)| !files.hold(quote));
         let describe = |(number, quote): (usize, &Quote)| {
             // Anyone can write a claim that names a private file, such as `.env`.
-            let is_shared = || is_tracked(&ledger.project, &quote.path).is_ok_and(|tracked| tracked == Some(true));
-            let closest =
-                files.get(&quote.path).filter(|_| is_shared()).and_then(|file| closest(&file.text, &quote.text));
+            let is_shared = || tracking(&ledger.project, &quote.path) == Ok(Some(Tracking::Shared));
+            let closest = files.get(quote).filter(|_| is_shared()).and_then(|file| closest(&file.text, &quote.text));
             Self { number, quote: quote.clone(), closest }
         };
         changed.map(describe).collect()

@@ -115,3 +115,12 @@ pub(crate) fn holding_back_copies<'c>(store: &Store, case: &'c Case, team: &Chai
     let holds_back = |take_back: TakeBack| overrides.iter().any(|digests| !digests.contains(&take_back.digest));
     Ok(case.history.iter().filter(|entry| TakeBack::in_entry(entry).is_some_and(holds_back)).collect())
 }
+
+/// The original of a copy, if it has been erased and no reviewer of the copy knew that.
+pub(crate) fn unseen_erasure(store: &Store, case: &Case, team: &Chain) -> Result<Option<ClaimId>> {
+    let Some(original) = case.forms[0].original() else { return Ok(None) };
+    let seen: HashSet<_> = Rulings::of(case, Some(team)).overrides().collect();
+    let erasures = store.erasures_of(Subject::Claim(original))?;
+    let mut erasures = erasures.iter().filter_map(|entry| TakeBack::in_erasure(original, entry));
+    Ok(erasures.any(|erasure| !seen.contains(&erasure.digest)).then_some(original))
+}

@@ -5,12 +5,12 @@ use std::fmt;
 use std::path::{Component, Path, PathBuf};
 use std::str::FromStr;
 
-use super::quotes::read_below;
+use super::quotes::{SourceFile, read_below};
 use super::wording::{MAX_QUOTES, too_many_quotes};
 use crate::file::{decode, resolved};
-use crate::git::Repository;
+use crate::git::{Repository, Tracking};
 use crate::problem::{Code, Problem, Result};
-use crate::project::{Project, WorkTree};
+use crate::project::Project;
 use crate::record::Quote;
 use crate::text::excerpt;
 
@@ -67,12 +67,25 @@ impl Lines {
         let outside = || refuse(&self.file.to_string_lossy(), "it is not a file below the project's folder");
         let path = self.path_in(project.folder()).ok_or_else(outside)?;
         let bytes = read_below(project, &path).map_err(|error| refuse(&path, &error.to_string()))?;
-        if is_tracked(project, &path)? == Some(false) {
-            return Err(refuse(&path, "Git does not track it, so no colleague has it; `git add` it first"));
+        match tracking(project, &path)? {
+            Some(Tracking::Untracked) => {
+                return Err(refuse(&path, "Git does not track it, so no colleague has it; `git add` it first"));
+            }
+            Some(Tracking::KeptBack) => {
+                let why = "Git keeps its text from the repository, by a filter, skip-worktree or assume-unchanged";
+                return Err(refuse(&path, &format!("{why}, and a quote would publish it")));
+            }
+            Some(Tracking::Shared) | None => {}
         }
         let text = self.text_in(&bytes).map_err(|why| refuse(&path, &why))?;
         let quote = Quote { path, text };
-        quote.objection().map_or(Ok(()), |why| Err(refuse(&quote.path, why))).map(|()| quote)
+        quote.objection().map_or(Ok(()), |why| Err(refuse(&quote.path, why)))?;
+        let own = self.first + quote.text.lines().take_while(|line| line.trim().is_empty()).count();
+        let Some(other) = SourceFile::new(&bytes).lines_with(&quote.text).find(|line| *line != own) else {
+            return Ok(quote);
+        };
+        let why = format!("the same lines stand at line {other} too, so a change would go unseen; quote more lines");
+        Err(refuse(&quote.path, &why))
     }
 
     /// Links that lead to the project's folder itself are followed, as a shell's `$PWD` may have them.
@@ -108,11 +121,6 @@ impl Lines {
 }
 
 /// `None` outside a Git work tree.
-pub(super) fn is_tracked(project: &Project, path: &str) -> Result<Option<bool>> {
-    if WorkTree::holding(&resolved(project.folder())).is_none() {
-        return Ok(None);
-    }
-    let arguments = ["--literal-pathspecs", "ls-files", "-z", "--", path];
-    let listed = Repository::open(Some(project.folder()))?.run(&arguments, "cannot list the files that it tracks")?;
-    Ok(Some(listed.split('\0').any(|tracked| tracked == path)))
+pub(super) fn tracking(project: &Project, path: &str) -> Result<Option<Tracking>> {
+    project.work_tree().map(|_| Repository::at(project.folder()).tracking(path)).transpose()
 }

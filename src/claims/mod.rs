@@ -51,7 +51,7 @@ pub use context::{AdmissionReceipt, BlockedClaim, Context, ContextQuery, Governe
 #[cfg(feature = "ui")]
 pub(crate) use contradictions::contradicted_by;
 pub use copies::TakeBack;
-pub(crate) use copies::{check_stands_alone, holding_back_copies};
+pub(crate) use copies::{check_stands_alone, holding_back_copies, unseen_erasure};
 pub use erase::{Erase, EraseReport, ErasedClaim};
 pub(crate) use erase::{is_erased_for_all, record_erasure};
 pub(crate) use index::{Index, files_first};
@@ -61,8 +61,10 @@ pub(crate) use named_files::NamedFiles;
 pub(crate) use overtaking::Overtaking;
 pub(crate) use policy::Policy;
 pub use propose::{Proposal, Proposed};
+pub(crate) use quotes::QuotedFiles;
 pub use read::ClaimStatus;
 pub(crate) use read::Judged;
+pub use repeats::Repeated;
 #[cfg(feature = "ui")]
 pub(crate) use repeats::repeats_among;
 pub use review::{Review, Reviewed};

@@ -8,7 +8,7 @@ use super::briefing::{SimilarClaim, similar};
 use super::case::{check_known, proposed};
 use super::index::Index;
 use super::lines::Lines;
-use super::repeats::repeated_by;
+use super::repeats::{Repeated, repeated_by};
 use super::rules::Rules;
 use super::standing::Standing;
 use super::state::ClaimState;
@@ -126,7 +126,7 @@ impl Ledger {
             let rules = Rules::of(self, writer.store())?;
             let (claim, event_id) = record(writer, claim)?;
             let Standing { state, required_action, .. } = Standing::load(writer.store(), claim.id, &rules)?;
-            warnings.extend(repeated.filter(|_| state != ClaimState::Admitted));
+            warnings.extend(repeated.filter(|_| state != ClaimState::Admitted).map(Repeated::warning));
             Ok(Proposed { claim, event_id, state, required_action, similar, warnings })
         })
     }

@@ -1,82 +1,142 @@
-//! Whether a quote's lines are still in its file. This runs no other program.
+//! Whether a quote's lines are in its file, in the work tree or at some commit.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io;
 use std::path::{Component, Path};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use memchr::memmem;
 
 use crate::file::read_within;
+use crate::git::Repository;
+use crate::problem::Result;
 use crate::project::Project;
 use crate::record::Quote;
 
-pub(super) const MAX_FILE_BYTES: u64 = 16 << 20;
+const MAX_FILE_BYTES: u64 = 16 << 20;
+const TAB_WIDTH: usize = 8;
+/// In a partial clone, Git has to fetch a file that the sparse checkout leaves out.
+const FETCH_TIME: Duration = Duration::from_secs(5);
 
-/// A file, made ready for finding quotes in.
+/// A text, made ready for finding quotes in.
 pub(super) struct SourceFile {
     pub(super) text: String,
-    /// Its words, with one space between them.
-    words: String,
-    /// Where in `words` each line that is not blank starts. They rise.
-    line_starts: Vec<usize>,
+    /// Each line that is not blank, between line feeds and with single spaces. Between two lines stands a byte that UTF-8
+    /// never has, for how the indentation changes. So one search for bytes compares line for line, in linear time.
+    outline: Vec<u8>,
 }
 
 impl SourceFile {
     /// A byte that is not UTF-8 spoils only the line that it is in.
     pub(super) fn new(bytes: &[u8]) -> Self {
         let text = encoding_rs::UTF_8.decode(bytes).0.into_owned();
-        let (mut words, mut line_starts) = (String::with_capacity(text.len()), Vec::new());
-        for line in text.lines().filter(|line| !line.trim().is_empty()) {
-            line_starts.push(words.len());
-            push_words(&mut words, line);
-        }
-        Self { text, words, line_starts }
+        Self { outline: outline(&text), text }
     }
 
-    /// Whether the quote is here from the start of a line to the end of one, whatever the white space.
     pub(super) fn holds(&self, quote: &str) -> bool {
-        let mut wanted = String::new();
-        push_words(&mut wanted, quote);
-        let is_boundary = |place: usize| place == self.words.len() || self.line_starts.binary_search(&place).is_ok();
-        let mut from = 0;
-        while let Some(start) = self.words[from..].find(&wanted).map(|found| from + found) {
-            if is_boundary(start) && is_boundary(start + wanted.len()) {
-                return !wanted.is_empty();
-            }
-            // A match may begin inside one that was of no use.
-            let Some(next) = self.line_starts.get(self.line_starts.partition_point(|line| *line <= start)) else {
-                break;
-            };
-            from = *next;
-        }
-        false
+        self.places(quote).next().is_some()
+    }
+
+    /// The number of the line at which each occurrence starts. They may overlap.
+    pub(super) fn lines_with(&self, quote: &str) -> impl Iterator<Item = usize> {
+        self.places(quote).filter_map(|place| {
+            let before = memchr::memchr_iter(b'\n', &self.outline[..place]).count() / 2;
+            (1..)
+                .zip(self.text.lines())
+                .filter(|(_, line)| !line.trim().is_empty())
+                .map(|(number, _)| number)
+                .nth(before)
+        })
+    }
+
+    fn places(&self, quote: &str) -> impl Iterator<Item = usize> {
+        let (wanted, mut from) = (outline(quote), 0);
+        std::iter::from_fn(move || {
+            let place = from + memmem::find(&self.outline[from..], &wanted).filter(|_| !wanted.is_empty())?;
+            from = place + 1;
+            Some(place)
+        })
     }
 }
 
-fn push_words(words: &mut String, text: &str) {
-    words.extend(text.split_whitespace().flat_map(|word| [word, " "]));
+fn outline(text: &str) -> Vec<u8> {
+    let (mut outline, mut last_depth) = (Vec::with_capacity(text.len()), None);
+    for line in text.lines().filter(|line| !line.trim().is_empty()) {
+        let indentation = line.chars().take_while(|character| character.is_whitespace());
+        let depth =
+            indentation.fold(0, |depth, space| depth + if space == '\t' { TAB_WIDTH - depth % TAB_WIDTH } else { 1 });
+        outline.extend(last_depth.replace(depth).map(|last| match depth.cmp(&last) {
+            Ordering::Less => 0xfd,
+            Ordering::Equal => 0xfe,
+            Ordering::Greater => 0xff,
+        }));
+        for (index, word) in line.split_whitespace().enumerate() {
+            outline.push(if index == 0 { b'\n' } else { b' ' });
+            outline.extend(word.as_bytes());
+        }
+        outline.push(b'\n');
+    }
+    outline
 }
 
 /// The project's files, each read when it is first asked for and not again.
 pub(crate) struct QuotedFiles {
     project: Project,
+    /// `None` for the work tree.
+    commit: Option<String>,
+    /// `None` for a file that cannot or must not be read.
     read: Mutex<HashMap<String, Option<Arc<SourceFile>>>>,
 }
 
 impl QuotedFiles {
     pub(crate) fn of(project: &Project) -> Self {
-        Self { project: project.clone(), read: Mutex::default() }
+        Self { project: project.clone(), commit: None, read: Mutex::default() }
     }
 
-    /// `None` if the file cannot or must not be read.
-    pub(super) fn get(&self, path: &str) -> Option<Arc<SourceFile>> {
-        let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
-        let load = || read_below(&self.project, path).ok().map(|bytes| SourceFile::new(&bytes).into());
-        read.entry(path.into()).or_insert_with(load).clone()
+    /// The files as a commit stores them.
+    pub(crate) fn at(project: &Project, commit: &str) -> Self {
+        Self { commit: Some(commit.into()), ..Self::of(project) }
     }
 
-    pub(super) fn hold(&self, quote: &Quote) -> bool {
-        self.get(&quote.path).is_some_and(|file| file.holds(&quote.text))
+    /// Reads the files of many quotes, with no more runs of Git than one would take.
+    pub(crate) fn load<'a>(&self, quotes: impl IntoIterator<Item = &'a Quote>) -> Result<()> {
+        let (mut read, mut in_git) = (self.lock(), Vec::new());
+        for Quote { path, .. } in quotes {
+            if !read.contains_key(path) && Quote::objection_to_path(path).is_none() {
+                let found = self.commit.is_none().then(|| read_below(&self.project, path));
+                let is_missing =
+                    |found: &io::Result<_>| matches!(found, Err(error) if error.kind() == io::ErrorKind::NotFound);
+                in_git.extend(found.as_ref().is_none_or(is_missing).then_some(path.as_str()));
+                read.insert(path.clone(), found.and_then(Result::ok).map(|bytes| SourceFile::new(&bytes).into()));
+            }
+        }
+        let keep = |path: &str, bytes: &[u8]| drop(read.insert(path.into(), Some(SourceFile::new(bytes).into())));
+        let repository = Repository::at(self.project.folder());
+        match &self.commit {
+            _ if in_git.is_empty() => Ok(()),
+            Some(commit) => repository.read_files(commit, &in_git, MAX_FILE_BYTES, keep),
+            None if self.project.work_tree().is_some_and(|tree| tree.may_be_sparse()) => {
+                let repository = repository.within(Some(FETCH_TIME));
+                repository.read_files("", &repository.left_out(&in_git)?, MAX_FILE_BYTES, keep)
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn get(&self, quote: &Quote) -> Option<Arc<SourceFile>> {
+        self.load([quote]).ok()?;
+        self.lock().get(&quote.path)?.clone()
+    }
+
+    pub(crate) fn hold(&self, quote: &Quote) -> bool {
+        self.get(quote).is_some_and(|file| file.holds(&quote.text))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, Option<Arc<SourceFile>>>> {
+        self.read.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -112,16 +172,22 @@ mod tests {
     #[test]
     fn a_quote_is_whole_lines_in_any_layout() {
         let holds = |file: &[u8], quote| SourceFile::new(file).holds(quote);
-        for file in
-            [&b"x = 5"[..], b"\xef\xbb\xbfx = 5\r\n", b"# caf\xe9\n\tx =\n\n  5  \ny", b"# x = 5\nx = 50\nx = 5\n"]
+        for file in [&b"x = 5"[..], b"\xef\xbb\xbfx = 5\r\n", b"# caf\xe9\n\tx  =\t5  \ny", b"# x = 5\nx = 50\nx = 5\n"]
         {
             assert!(holds(file, "  x = 5\n"), "{}", file.escape_ascii());
         }
-        for file in ["x = 50", "# x = 5", "x = 5 # old", "x=5", "xx = 5", ""] {
+        for file in ["x = 50", "# x = 5", "x = 5 # old", "x=5", "xx = 5", "x =\n5", ""] {
             assert!(!holds(file.as_bytes(), "x = 5"), "{file}");
         }
         assert!(holds(b"b a\na\na\n", "a\na"));
         assert!(!holds(b"a\n", " "));
+    }
+
+    #[test]
+    fn a_line_must_stay_in_its_block() {
+        let holds = |file: &str| SourceFile::new(file.as_bytes()).holds("if a:\n  b()\n  c()");
+        assert!(holds("\tif a:\n\n\t\tb()\n\t\tc()"));
+        assert!(!holds("if a:\n  b()\nc()") && !holds("if a:\n  b()\n    c()") && !holds("if a: b()\n  c()"));
     }
 
     #[test]
@@ -140,11 +206,19 @@ mod tests {
         #![proptest_config(seeded(500))]
 
         #[test]
-        fn the_search_agrees_with_trying_every_range_of_lines(file in "[aé \t\n\n]{0,16}", quote in "[aé][aé \n]{0,4}") {
-            let lines: Vec<_> = file.lines().collect();
-            let mut ranges = (0..lines.len()).flat_map(|from| (from..lines.len()).map(move |to| from..=to));
-            let expected = ranges.any(|range| lines[range].join(" ").split_whitespace().eq(quote.split_whitespace()));
-            prop_assert_eq!(SourceFile::new(file.as_bytes()).holds(&quote), expected);
+        fn the_search_agrees_with_comparing_each_run_of_lines(file in "[aé  \n\n]{0,24}", quote in "[aé][aé \n]{0,4}") {
+            let lines = |text: &str| -> Vec<(usize, usize, Vec<String>)> {
+                let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
+                let words = |line: &str| line.split_whitespace().map(Into::into).collect();
+                lines.map(|(number, line)| (number, line.len() - line.trim_start().len(), words(line))).collect()
+            };
+            let (all, wanted) = (lines(&file), lines(&quote));
+            let is_match = |run: &&[(usize, usize, Vec<String>)]| {
+                (0..run.len()).all(|at| run[at].2 == wanted[at].2)
+                    && (1..run.len()).all(|at| run[at].1.cmp(&run[at - 1].1) == wanted[at].1.cmp(&wanted[at - 1].1))
+            };
+            let expected: Vec<_> = all.windows(wanted.len()).filter(is_match).map(|run| run[0].0).collect();
+            prop_assert_eq!(SourceFile::new(file.as_bytes()).lines_with(&quote).collect::<Vec<_>>(), expected);
         }
     }
 }

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use caseless::Caseless;
-use unicode_general_category::get_general_category;
 use unicode_normalization::UnicodeNormalization;
 
 use super::index::Index;
@@ -13,52 +12,86 @@ use crate::canonical::{ClaimId, TextKey};
 use crate::problem::{Code, Problem, Result};
 use crate::record::Claim;
 
-/// A statement without its case, spacing and punctuation. Signs such as `<` stay, as they change what it says.
-fn bare(statement: &str) -> impl Iterator<Item = char> {
-    let says_nothing = |character: char| {
-        character.is_whitespace() || character == '`' || get_general_category(character).abbreviation().starts_with('P')
-    };
-    statement.nfd().default_case_fold().filter(move |character| !says_nothing(*character))
+const QUOTATION_MARKS: &str = "\"'`‘’‚“”„«»‹›「」『』";
+const ENDINGS: [char; 7] = ['.', ',', ';', ':', '!', '?', '…'];
+/// These end a clause with no space after them.
+const WIDE_ENDINGS: &str = "。、，；：！？";
+
+/// A statement without its case, spacing and quotation marks, and without the punctuation that ends a sentence or clause.
+/// Any other sign may be part of a number, a path or an operator.
+fn bare(statement: &str) -> String {
+    let says_something = |character: &char| !QUOTATION_MARKS.contains(*character) && !WIDE_ENDINGS.contains(*character);
+    let folded: String = statement.nfd().default_case_fold().filter(says_something).collect();
+    let words = folded.split_whitespace().map(|word| match word.trim_end_matches(ENDINGS) {
+        stem if stem.is_empty() || stem.ends_with('/') && word.ends_with("..") => word,
+        stem => stem,
+    });
+    words.collect::<Vec<_>>().join(" ")
 }
 
 pub(super) fn statement_key(claim: &Claim) -> TextKey {
-    TextKey::of(&bare(&claim.statement).collect::<String>())
+    TextKey::of(&bare(&claim.statement))
 }
 
 fn is_waiting(state: ClaimState) -> bool {
     [ClaimState::NeedsReview, ClaimState::Unresolved].contains(&state)
 }
 
-/// The claims that can be repeated: the admitted ones, and then those that wait, in the order given.
+/// Which of several claims with one statement is named as the one that is repeated. The least comes first.
+fn precedence(state: ClaimState) -> Option<u8> {
+    match state {
+        ClaimState::Admitted => Some(0),
+        ClaimState::Withdrawn => Some(1),
+        _ => is_waiting(state).then_some(2),
+    }
+}
+
+/// The claims that can be repeated, by their precedence and then in the order given.
 fn originals<'a>(claims: &[&'a Standing]) -> impl Iterator<Item = &'a Claim> {
-    let waiting = claims.iter().filter(|one| is_waiting(one.state)).filter_map(|one| one.claim.as_ref());
-    claims.iter().filter_map(|one| one.admitted()).chain(waiting)
+    let mut originals: Vec<_> = claims.iter().filter_map(|one| precedence(one.state).zip(one.claim.as_ref())).collect();
+    originals.sort_by_key(|(precedence, _)| *precedence);
+    originals.into_iter().map(|(_, claim)| claim)
 }
 
 /// For each waiting claim, the admitted claim or the earlier waiting one that it repeats. The oldest are given first.
 pub(crate) fn repeats_among(claims: &[&Standing]) -> HashMap<ClaimId, ClaimId> {
     let mut firsts = HashMap::<String, ClaimId>::new();
-    let first_of: HashMap<_, _> = originals(claims)
-        .map(|claim| (claim.id, *firsts.entry(bare(&claim.statement).collect()).or_insert(claim.id)))
-        .collect();
+    let first_of: HashMap<_, _> =
+        originals(claims).map(|claim| (claim.id, *firsts.entry(bare(&claim.statement)).or_insert(claim.id))).collect();
     let waiting = claims.iter().filter(|one| is_waiting(one.state));
     waiting.filter_map(|one| Some((one.id, *first_of.get(&one.id).filter(|first| **first != one.id)?))).collect()
 }
 
-/// A warning, if another claim that is admitted or waits has this one's statement. It holds none of that claim's text.
-pub(super) fn repeated_by(claim: &Claim, index: &Index<'_>) -> Result<Option<Problem>> {
-    let mut first = None;
-    for id in index.stating(statement_key(claim))?.into_iter().filter(|id| *id != claim.id) {
-        let other = index.judge(id)?;
-        let is_same = other.claim.as_ref().is_some_and(|other| bare(&other.statement).eq(bare(&claim.statement)));
-        if is_same && other.admitted().is_some() {
-            first = Some(id);
-            break;
-        }
-        first = first.or((is_same && is_waiting(other.state)).then_some(id));
+/// The other claim, admitted, withdrawn or waiting, that has this one's statement.
+pub(super) fn repeated_by(claim: &Claim, index: &Index<'_>) -> Result<Option<Repeated>> {
+    let others = index.stating(statement_key(claim))?.into_iter().filter(|id| *id != claim.id);
+    let others = index.judge_each(&others.collect::<Vec<_>>())?.into_iter();
+    let same = others
+        .filter(|other| other.claim.as_ref().is_some_and(|other| bare(&other.statement) == bare(&claim.statement)));
+    let ranked =
+        same.filter_map(|other| Some((precedence(other.state)?, Repeated { id: other.id, state: other.state })));
+    Ok(ranked.min_by_key(|(precedence, _)| *precedence).map(|(_, repeated)| repeated))
+}
+
+/// A claim whose statement another one has too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Repeated {
+    /// Its id.
+    pub id: ClaimId,
+    /// Its state.
+    pub state: ClaimState,
+}
+
+impl Repeated {
+    /// It holds none of that claim's text.
+    pub(super) fn warning(self) -> Problem {
+        let Self { id, state } = self;
+        Problem::new(
+            Code::DuplicateClaim,
+            format!("its statement repeats (duplicate_claim) that of {id}, whose state is {state}"),
+        )
     }
-    let warn = |id| format!("its statement repeats that of {id}, which is admitted or awaits review already");
-    Ok(first.map(|id| Problem::new(Code::DuplicateClaim, warn(id))))
 }
 
 #[cfg(test)]
@@ -67,7 +100,16 @@ mod tests {
 
     #[test]
     fn case_spacing_and_punctuation_do_not_make_a_new_statement() {
-        assert!(bare("Don't run `make`, Zoë.").eq(bare("don’t  run make\nZOE\u{308}")));
-        assert!(bare("x < 5").ne(bare("x > 5")));
+        assert_eq!(bare("Don't run `make`, Zoë."), bare("don’t  run make\nZOE\u{308}"));
+        assert_eq!(bare("不要推送，谢谢。"), bare("不要推送谢谢"));
+    }
+
+    #[test]
+    fn a_sign_in_a_number_a_path_or_an_operator_does() {
+        let statements = [
+            "1.5", "15", "-1.5", "1,5", "1 5", "a == b", "a !== b", "a < b", "rm ./b", "rm /b", "rm / b", "cd", "cd .",
+            "cd ..", "cd a/..", "cd a/",
+        ];
+        assert_eq!(std::collections::HashSet::from(statements.map(bare)).len(), statements.len());
     }
 }

@@ -1,10 +1,13 @@
 //! Taking an admitted claim out of use: superseding it, or withdrawing it.
 
 use super::case::Case;
+use super::index::Index;
 use super::prompt::describe;
 use super::read::Judged;
+use super::repeats::{Repeated, repeated_by};
 use super::review::{append, open_to, standing_take_back, unerased};
 use super::reviewer::{Acting, Reviewer, Step, forbidden, written};
+use super::rules::Rules;
 use super::rulings::successor_in;
 use super::state::ClaimState;
 use crate::canonical::ClaimId;
@@ -54,7 +57,13 @@ impl Reviewer {
             }
             Ok(vec![Step::record(Act::Withdraw { claim, note: written(Some(note)) }, describe("Withdraw", &judged))?])
         };
-        Ok(self.perform(ledger, plan, record)?.0.remove(0))
+        let (mut entries, store) = self.perform(ledger, plan, record)?;
+        let twin = store.snapshot(|store| {
+            let (rules, case) = (Rules::of(&ledger.quiet(), store)?, Case::load(store, claim)?);
+            Index::with(ledger, store, &rules, |index| repeated_by(&case.forms[0], index))
+        });
+        ledger.warn(twin.ok().flatten().filter(|twin| twin.state == ClaimState::Admitted).map(Repeated::warning));
+        Ok(entries.remove(0))
     }
 }
 

@@ -75,9 +75,7 @@ impl Reviewer {
         Self { no_send, ..self }
     }
 
-    /// Whether each of this reviewer's acts is to be followed by [`TeamSync::send_signed`](crate::TeamSync::send_signed).
-    #[must_use]
-    pub fn sends_at_once(&self) -> bool {
+    pub(crate) fn sends_at_once(&self) -> bool {
         !self.no_send && env::var_os("PROOFPRESS_NO_SEND").is_none_or(|value| value != "1")
     }
 

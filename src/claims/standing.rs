@@ -9,7 +9,7 @@ use super::state::{ClaimState, Successor, after_ending, assess, ending};
 use crate::canonical::ClaimId;
 use crate::ledger::Store;
 use crate::problem::Result;
-use crate::record::{Claim, ClaimEntry, EntryKind, Instant, Moment};
+use crate::record::{Claim, ClaimEntry, EntryKind, Instant};
 
 /// A claim's state, with what a list or a context says of it.
 pub(crate) struct Standing {
@@ -152,10 +152,6 @@ impl Withdrawal {
     }
 }
 
-/// By the reviewer's clock, since the entry of a statement that was received has the time of its arrival.
 pub(super) fn withdrawn_at(entry: &ClaimEntry) -> Option<Instant> {
-    match Some(entry.action()).filter(|action| action.kind() == EntryKind::Withdrawn)?.signed() {
-        Some(signed) => Some(Moment::parse(&signed.understood()?.created_at)?.instant),
-        None => entry.created_at().instant(),
-    }
+    (entry.action().kind() == EntryKind::Withdrawn).then(|| entry.acted_at().instant())?
 }

@@ -18,8 +18,16 @@ const FOR_PEOPLE: &[&str] = &[
     "withdraw",
 ];
 /// What hosts set for the commands that their agents run.
-const MARKS: &[&str] =
-    &["AI_AGENT", "CLAUDE_CODE_CHILD_SESSION", "CODEX_SANDBOX", "CODEX_THREAD_ID", "CURSOR_AGENT", "GEMINI_CLI"];
+const MARKS: &[&str] = &[
+    "AI_AGENT",
+    "CLAUDE_CODE_CHILD_SESSION",
+    "CODEX_SANDBOX",
+    "CODEX_THREAD_ID",
+    "COPILOT_CLI",
+    "CURSOR_AGENT",
+    "GEMINI_CLI",
+    "OPENCODE",
+];
 /// Claude Code's editor extensions set this in a person's own terminal too.
 const SHARED_MARK: &str = "CLAUDECODE";
 

@@ -1,12 +1,13 @@
 //! Claims as text.
 
 use proofpress::{
-    Briefing, ChangedQuote, Citation, Claim, ClaimRow, ClaimState, Context, EarlierClaim, Omitted, Passage, Reviewed,
-    SimilarClaim,
+    Briefing, ChangedQuote, Citation, Claim, ClaimRow, ClaimState, Context, EarlierClaim, Omitted, Passage,
+    ReviewDecision, Reviewed, SimilarClaim,
 };
 
 use super::evidence::disposition_words;
 use super::layout::{Page, clip, count};
+use super::reviewer::WithState;
 
 pub fn describe_claims(page: &mut Page, claims: &[ClaimRow]) {
     let is_wide = page.width >= 100;
@@ -23,9 +24,14 @@ pub fn describe_claims(page: &mut Page, claims: &[ClaimRow]) {
     });
 }
 
-pub fn describe_claim(page: &mut Page, Briefing { status, earlier, similar, .. }: &Briefing, changed: &[ChangedQuote]) {
+pub fn describe_claim(
+    page: &mut Page,
+    Briefing { status, earlier, similar, repeats, .. }: &Briefing,
+    changed: &[ChangedQuote],
+) {
     page.heading(format_args!("{}  {}", status.claim.id, status.state));
-    page.labelled(claim_rows(&status.claim));
+    let repeats = repeats.map(|other| ["repeats".into(), format!("{}, which is {}", other.id, other.state)]);
+    page.labelled(claim_rows(&status.claim).into_iter().chain(repeats));
     for ChangedQuote { number, quote, closest, .. } in changed {
         page.heading(format_args!("Quote {number} has changed"));
         let now = match closest {
@@ -59,7 +65,7 @@ pub fn describe_claim(page: &mut Page, Briefing { status, earlier, similar, .. }
     }));
     describe_similar(page, similar);
     page.heading("History");
-    page.labelled(status.history.iter().map(|entry| [format!("{:.19}Z", entry.created_at()), entry.to_string()]));
+    page.labelled(status.history.iter().map(|entry| [format!("{:.19}Z", entry.acted_at()), entry.to_string()]));
     // A failing check has already said what to do.
     if let Some(action) = &status.required_action
         && (status.state == ClaimState::Superseded || status.checks.iter().all(|check| check.failure.is_none()))
@@ -83,11 +89,15 @@ pub fn describe_similar(page: &mut Page, similar: &[SimilarClaim]) {
     }
 }
 
-pub fn describe_reviews(page: &mut Page, reviews: &[Reviewed]) {
-    for Reviewed { result, superseded, .. } in reviews {
+pub fn describe_reviews(page: &mut Page, reviews: &[WithState<&Reviewed>], decision: ReviewDecision) {
+    for reviewed in reviews {
+        let Reviewed { result, superseded, .. } = reviewed.answer;
         page.line(format_args!("{} is {result}.", result.claim_id()));
         for old in superseded {
             page.line(format_args!("It supersedes {old}."));
+        }
+        if decision == ReviewDecision::Admit {
+            reviewed.describe_admission(page, result.claim_id());
         }
     }
 }

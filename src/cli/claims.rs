@@ -11,7 +11,7 @@ use serde_json::json;
 use super::audit;
 use super::claim_views::{describe_claim, describe_claims, describe_context, describe_reviews, describe_similar};
 use super::output::{Console, Format, Outcome, Succeeded, tell};
-use super::reviewer::{ReviewerArgs, act};
+use super::reviewer::{ReviewerArgs, WithState, act};
 use super::upkeep::{self, lines};
 
 #[derive(clap::Subcommand)]
@@ -208,32 +208,39 @@ impl Command {
                     DecisionArgs { reject: true, .. } => ReviewDecision::Reject,
                     DecisionArgs { .. } => ReviewDecision::RequestChanges,
                 };
-                let mut review =
-                    Review::new(claims.iter().map(|id| ids.claim(id)).collect::<Result<Vec<_>, _>>()?, decision);
-                (review.note, review.despite) =
-                    (note, despite.iter().map(|id| ids.evidence(id)).collect::<Result<_, _>>()?);
-                review.supersedes = supersedes.iter().map(|id| ids.claim(id)).collect::<Result<_, _>>()?;
-                let reviews = act(ledger, by_whom, |reviewer| reviewer.review(ledger, &review))?;
-                let superseded: Vec<_> = reviews.iter().flat_map(|reviewed| &reviewed.superseded).collect();
+                let reviews = act(ledger, by_whom, |reviewer| {
+                    let claim_ids =
+                        |given: &[String]| given.iter().map(|id| ids.claim(id)).collect::<Result<Vec<_>, _>>();
+                    let mut review = Review::new(claim_ids(&claims)?, decision);
+                    (review.note, review.supersedes) = (note, claim_ids(&supersedes)?);
+                    review.despite = despite.iter().map(|id| ids.evidence(id)).collect::<Result<_, _>>()?;
+                    reviewer.review(ledger, &review)
+                })?;
+                let reviews: Vec<_> =
+                    reviews.iter().map(|done| WithState::of(ledger, done.result.claim_id(), done)).collect();
+                let superseded: Vec<_> = reviews.iter().flat_map(|reviewed| &reviewed.answer.superseded).collect();
                 let answer = if claims.len() == 1 {
                     json!(reviews[0])
                 } else {
                     json!({"reviews": reviews, "superseded": superseded})
                 };
-                console.show(&Succeeded::with(answer), |page| describe_reviews(page, &reviews))
+                console.show(&Succeeded::with(answer), |page| describe_reviews(page, &reviews, decision))
             }
             Self::Amend(command) => command.run(ledger, console),
             Self::Supersede { claim, by, note, by_whom } => {
                 let (claim, by) = (ids.claim(&claim)?, ids.claim(&by)?);
                 let entry = act(ledger, by_whom, |reviewer| reviewer.supersede(ledger, claim, by, note.as_deref()))?;
-                console.show(&entry, |page| page.line(format_args!("{claim} is superseded by {by}.")))
+                console.show(&WithState::of(ledger, claim, entry), |page| {
+                    page.line(format_args!("{claim} is superseded by {by}."));
+                })
             }
             Self::Withdraw { claim, note, by_whom } => {
                 let claim = ids.claim(&claim)?;
                 let entry =
                     act(ledger, by_whom, |reviewer| reviewer.withdraw(ledger, claim, &note.unwrap_or_default()))?;
-                console
-                    .show(&entry, |page| page.line(format_args!("{claim} is withdrawn, and agents will be told why.")))
+                console.show(&WithState::of(ledger, claim, entry), |page| {
+                    page.line(format_args!("{claim} is withdrawn, and agents will be told why."));
+                })
             }
             Self::Claims(ReadCommand::List { state, scope, text }) => {
                 let mut claims = ClaimRow::search(ledger, scope.as_deref(), &text.unwrap_or_default())?;

@@ -4,9 +4,10 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use proofpress::{Ledger, Problem, Reviewer, TeamSync, printable_lines};
+use proofpress::{ClaimId, ClaimState, Code, Ledger, Problem, Reviewer, TeamSync, printable_lines};
+use serde::Serialize;
 
-use super::output::tell;
+use super::layout::Page;
 
 #[derive(Clone, clap::Args)]
 pub struct ReviewerArgs {
@@ -28,19 +29,43 @@ pub struct ReviewerArgs {
 /// How long the remote has to answer when nobody is there to watch.
 const REMOTE_TIME: Duration = Duration::from_secs(30);
 
-/// Does what a reviewer has decided, and sends it to the team.
+/// Receives from the team, does what a reviewer has decided, and sends that.
 pub fn act<T>(
     ledger: &Ledger,
     reviewer: impl Into<Reviewer>,
     work: impl FnOnce(&Reviewer) -> Result<T, Problem>,
 ) -> Result<T, Problem> {
     let reviewer = reviewer.into();
-    let done = work(&reviewer)?;
-    if reviewer.sends_at_once() {
-        let sync = if io::stdin().is_terminal() { TeamSync::new() } else { TeamSync::new().unattended(REMOTE_TIME) };
-        sync.send_signed(ledger).iter().for_each(|warning| tell("warning", &warning.message));
+    let sync = if io::stdin().is_terminal() { TeamSync::new() } else { TeamSync::new().unattended(REMOTE_TIME) };
+    Ok(sync.around(ledger, &reviewer, || work(&reviewer))?.0)
+}
+
+/// An act's answer, with the state that its claim has now. Sending the act may have fetched a colleague's.
+#[derive(Serialize)]
+pub struct WithState<T> {
+    #[serde(flatten)]
+    pub answer: T,
+    pub state: Option<ClaimState>,
+}
+
+impl<T> WithState<T> {
+    /// A failure to read on must not make the act look refused.
+    pub fn of(ledger: &Ledger, claim: ClaimId, answer: T) -> Self {
+        let state = ledger.clone().with_warnings(|_| {}).claim(claim).map(|now| now.state);
+        Self {
+            answer,
+            state: state.map_or_else(|problem| (problem.code == Code::Erased).then_some(ClaimState::Erased), Some),
+        }
     }
-    Ok(done)
+
+    /// Says so if an admission has not brought the claim into context.
+    pub fn describe_admission(&self, page: &mut Page, claim: ClaimId) {
+        if let Some(state) = self.state.filter(|state| *state != ClaimState::Admitted) {
+            page.line(format_args!(
+                "But it is now {state}, so agents do not get it. See `proofpress claims show {claim}`."
+            ));
+        }
+    }
 }
 
 impl From<ReviewerArgs> for Reviewer {

@@ -42,9 +42,12 @@ impl Args {
         let sync = self.repo.into_iter().fold(sync, TeamSync::repository);
         let remote = self.remote.map(|remote| remote.to_string_lossy().into_owned());
         let report = remote.into_iter().fold(sync, TeamSync::remote).run(ledger)?;
-        for (level, problems) in
-            [("warning", &report.ignored), ("error", &report.conflicts), ("error", &report.withheld)]
-        {
+        for (level, problems) in [
+            ("warning", &report.ignored),
+            ("warning", &report.warnings),
+            ("error", &report.conflicts),
+            ("error", &report.withheld),
+        ] {
             problems.iter().take(PROBLEMS_SHOWN).for_each(|problem| tell(level, &problem.message));
             if problems.len() > PROBLEMS_SHOWN {
                 tell(

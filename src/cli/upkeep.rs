@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::layout::count;
 use super::output::{Console, Outcome, Succeeded, fail};
-use super::reviewer::{ReviewerArgs, act};
+use super::reviewer::{ReviewerArgs, WithState, act};
 
 #[derive(clap::Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
@@ -74,8 +74,10 @@ impl Amend {
         amendment.despite = self.despite.iter().map(|id| ids.evidence(id)).collect::<Result<_, _>>()?;
         amendment.note = self.note;
         let amended = act(ledger, self.by_whom, |reviewer| reviewer.amend(ledger, &amendment))?;
+        let (id, amended) = (amended.claim.id, WithState::of(ledger, amended.claim.id, amended));
         console.show(&Succeeded::with(&amended), |page| {
-            page.line(format_args!("{} is admitted, and supersedes {}.", amended.claim.id, amendment.claim));
+            page.line(format_args!("{id} is admitted, and supersedes {}.", amendment.claim));
+            amended.describe_admission(page, id);
         })
     }
 }

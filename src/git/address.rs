@@ -18,7 +18,11 @@ pub(crate) struct Address {
 
 /// The remotes that a repository has names for.
 #[derive(Default)]
-pub(crate) struct Remotes(Vec<Address>);
+pub(crate) struct Remotes {
+    named: Vec<Address>,
+    /// Each start of a URL that `insteadOf` replaces, and what takes its place.
+    rewrites: Vec<(String, String)>,
+}
 
 impl Address {
     /// What to give `git`.
@@ -38,40 +42,49 @@ impl Address {
 
 impl Remotes {
     pub(crate) fn of(repository: &Repository) -> Self {
-        // This fails when no key matches.
-        let listed =
-            repository.run(&["config", "--null", "--get-regexp", r"^remote\..*\.url$"], "").unwrap_or_default();
-        let mut remotes = Self::default();
-        for (key, url) in listed.split('\0').filter_map(|setting| setting.split_once('\n')) {
+        let settings = repository.configuration().unwrap_or_default();
+        let rewrite = |(key, start): &(String, String)| {
+            Some((start.clone(), key.strip_prefix("url.")?.strip_suffix(".insteadof")?.into()))
+        };
+        let mut remotes = Self { named: Vec::new(), rewrites: settings.iter().filter_map(rewrite).collect() };
+        for (key, url) in &settings {
             // Git fetches from a remote's first URL.
             let name = key.strip_prefix("remote.").and_then(|key| key.strip_suffix(".url"));
             if let Some(name) = name.filter(|name| remotes.named(name).is_none()) {
                 let url = if Path::new(url).is_absolute() { located(url) } else { url.into() };
-                remotes.0.push(Address { name: Some(name.into()), url: without_password(&url), typed: None });
+                remotes.named.push(Address { name: Some(name.into()), url: remotes.destination(&url), typed: None });
             }
         }
         remotes
     }
 
     pub(crate) fn named(&self, name: &str) -> Option<Address> {
-        self.0.iter().find(|remote| remote.name.as_deref() == Some(name)).cloned()
+        self.named.iter().find(|remote| remote.name.as_deref() == Some(name)).cloned()
     }
 
     pub(crate) fn with_url(&self, url: &str) -> Option<Address> {
-        self.0.iter().find(|remote| remote.url == url).cloned()
+        self.named.iter().find(|remote| remote.url == url).cloned()
     }
 
     /// The remote that a name, URL or path means.
     pub(crate) fn resolve(&self, given: &str) -> Address {
         self.named(given).unwrap_or_else(|| {
             let typed = located(given);
-            Address { name: None, url: without_password(&typed), typed: Some(typed) }
+            Address { name: None, url: self.destination(&typed), typed: Some(typed) }
         })
+    }
+
+    /// Where a URL leads.
+    fn destination(&self, url: &str) -> String {
+        let rewritten = self.rewrites.iter().filter_map(|(start, base)| Some((url.strip_prefix(start)?, base)));
+        without_password(
+            &rewritten.min_by_key(|(rest, _)| rest.len()).map_or(url.into(), |(rest, base)| format!("{base}{rest}")),
+        )
     }
 
     /// The only remote, else the current branch's, else `origin`.
     pub(crate) fn default_in(&self, repository: &Repository) -> Option<Address> {
-        if let [only] = self.0.as_slice() {
+        if let [only] = self.named.as_slice() {
             return Some(only.clone());
         }
         let branch = repository.run(&["branch", "--show-current"], "").ok();

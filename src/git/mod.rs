@@ -1,9 +1,11 @@
 //! Runs the user's `git`. It knows nothing of what Proofpress keeps in a repository.
 
 mod address;
+mod annex;
 mod objects;
 mod refs;
 mod stderr;
+mod tracked;
 mod trees;
 
 use std::ffi::OsString;
@@ -12,12 +14,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::{env, thread};
 
 pub(crate) use address::{Address, Remotes};
 pub(crate) use objects::{Commit, Identity};
 pub(crate) use refs::{Tip, TreeEdit};
+pub(crate) use tracked::Tracking;
 pub(crate) use trees::{Files, ROOT, TreeDiff, blob_id};
 
 use tempfile::TempDir;
@@ -56,6 +59,8 @@ pub(crate) struct Repository {
     folder: PathBuf,
     /// What goes before each command, for `git` to find the repository.
     options: Vec<OsString>,
+    /// Configuration that is given through the environment, where other users cannot read it.
+    settings: Vec<(String, String)>,
     /// With a deadline nobody is there to answer a prompt, and whatever still runs then is killed.
     pub(crate) deadline: Option<Instant>,
     /// Keeps a temporary repository for as long as it is used.
@@ -63,12 +68,22 @@ pub(crate) struct Repository {
 }
 
 impl Repository {
+    /// The repository that holds a folder. Only a command shows whether there is one.
+    pub(crate) fn at(folder: &Path) -> Self {
+        Self { folder: folder.into(), options: Vec::new(), settings: Vec::new(), deadline: None, scratch: None }
+    }
+
+    /// Gives Git this long from now, if there is a limit.
+    pub(crate) fn within(self, limit: Option<Duration>) -> Self {
+        Self { deadline: limit.and_then(|limit| Instant::now().checked_add(limit)), ..self }
+    }
+
     /// Opens the repository that holds `named`. Without a name it is the one that holds the current folder, or else
     /// the one in `GIT_DIR`.
     pub(crate) fn open(named: Option<&Path>) -> Result<Self> {
         let folder = named.unwrap_or(Path::new("."));
         let open_with = |options: Vec<OsString>| {
-            let repository = Self { folder: folder.into(), options, deadline: None, scratch: None };
+            let repository = Self { options, ..Self::at(folder) };
             let advice = "no Git repository here that git will use; run this inside one, or name one with --repo";
             repository.run(&["rev-parse", "--git-dir"], advice).map(|_| repository)
         };
@@ -87,7 +102,8 @@ impl Repository {
     pub(crate) fn scratch(object_format: &str) -> Result<Self> {
         let scratch = TempDir::new().map_err(|error| Problem::io("create a folder in", &env::temp_dir(), &error))?;
         let options = vec!["--git-dir".into(), ".".into()];
-        let repository = Self { folder: scratch.path().into(), options, deadline: None, scratch: Some(scratch.into()) };
+        let empty = Self::at(scratch.path());
+        let repository = Self { options, scratch: Some(scratch.into()), ..empty };
         let init = ["init", "--quiet", "--bare", "--object-format", object_format];
         repository.run(&init, "cannot make a temporary repository").map(|_| repository)
     }
@@ -139,6 +155,10 @@ impl Repository {
         for variable in HOOK_VARIABLES {
             command.env_remove(variable);
         }
+        command.envs((!self.settings.is_empty()).then(|| ("GIT_CONFIG_COUNT", self.settings.len().to_string())));
+        for (number, (key, value)) in self.settings.iter().enumerate() {
+            command.env(format!("GIT_CONFIG_KEY_{number}"), key).env(format!("GIT_CONFIG_VALUE_{number}"), value);
+        }
         if self.deadline.is_some() || !io::stdin().is_terminal() {
             command.env("GIT_TERMINAL_PROMPT", "0");
         }
@@ -175,6 +195,13 @@ impl Repository {
             (Err(error), _) | (_, Err(error)) => Err(self.problem(&format!("{on_failure} ({error})"))),
             (Ok(Ok(value)), Ok(_)) => Ok(value),
         }
+    }
+
+    /// Every key and value in force, in the order that Git reads them.
+    fn configuration(&self) -> Result<Vec<(String, String)>> {
+        let listed = self.run(&["config", "--list", "--null"], "cannot read its configuration")?;
+        let pairs = listed.split_terminator('\0').map(|setting| setting.split_once('\n').unwrap_or((setting, "true")));
+        Ok(pairs.map(|(key, value)| (key.into(), value.into())).collect())
     }
 
     pub(crate) fn problem(&self, message: &str) -> Problem {

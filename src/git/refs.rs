@@ -29,11 +29,11 @@ impl Repository {
     /// Makes the ref `copy` what the remote's ref `name` is now, or deletes it if the remote has none.
     pub(crate) fn fetch_ref(&self, remote: &str, name: &str, copy: &str) -> Result<Option<Tip>> {
         let settings = ["fetch.pruneTags=false", "fetch.writeCommitGraph=false", "core.filesRefLockTimeout=1000"];
-        let only_this = ["--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc", "--refmap="];
-        // As a pattern it may match nothing. A partial clone's filter would leave out what is wanted.
+        let only_this = ["--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap="];
+        // As a pattern it may match nothing.
         let refspec = format!("+{name}*:{copy}*");
         let fetch = settings.into_iter().flat_map(|setting| ["-c", setting]);
-        let fetch = fetch.chain(["fetch", "--quiet", "--prune", "--no-filter"]).chain(only_this);
+        let fetch = fetch.chain(["fetch", "--quiet", "--prune"]).chain(only_this);
         let fetch: Vec<_> = fetch.chain(["--", remote, &refspec]).collect();
         let (mut before, mut tries) = (self.tip_of(copy)?, 1);
         loop {
@@ -59,6 +59,11 @@ impl Repository {
             Some((words.next()?, Tip { object: words.next()?, tree: words.next() }))
         };
         Ok(listed.lines().filter_map(tip).collect())
+    }
+
+    /// Whether a commit is another, or lies in its history.
+    pub(crate) fn leads_to(&self, earlier: &Tip, later: &Tip) -> bool {
+        self.run(&["merge-base", "--is-ancestor", &earlier.object, &later.object], "").is_ok()
     }
 
     /// Moves a local ref, or deletes it, unless another process is in the way.

@@ -59,7 +59,7 @@ impl Deed {
             }
             _ => return None,
         };
-        let (time, is_signed) = (utc(entry.created_at().instant()), entry.action().signed().is_some());
+        let (time, is_signed) = (utc(entry.acted_at().instant()), entry.action().signed().is_some());
         Some(Self { time, what, who, is_signed, despite, note })
     }
 }

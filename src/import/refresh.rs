@@ -13,15 +13,13 @@ use super::Import;
 use super::input::Input;
 use super::report::{FileReport, FileStatus, ImportReport};
 use crate::canonical::Digest;
-use crate::file::{decode, read_optional, replace};
-use crate::ledger::{Access, Ledger, Milestone};
-use crate::problem::{Problem, Result};
+use crate::file::decode;
+use crate::ledger::{Access, Ledger, Milestone, Sidecar};
+use crate::problem::Result;
 use crate::profile::Session;
-use crate::project::prepare_folder_of;
 use crate::record::ProjectFilter;
 use crate::schema::pins;
 
-const MAX_CACHE_BYTES: u64 = 256 << 20;
 /// File times move in ticks, so a file that changed within the last one could change again and look the same.
 const TICK: Duration = Duration::from_millis(20);
 /// The tick of a file system whose times have no fraction.
@@ -68,10 +66,7 @@ impl Import {
             settings.secrets,
             settings.not_secrets,
         ));
-        let path = ledger.project.cache_file();
-        let text =
-            ledger.project.check_input(&path).and_then(|()| read_optional(&path, MAX_CACHE_BYTES)).ok().flatten();
-        let earlier = match text.and_then(|text| serde_json::from_str::<Cache>(&text).ok()) {
+        let earlier = match Sidecar::Sessions.read::<Cache>(ledger) {
             Some(cache)
                 if cache.options == options && cache.ledger.is_passed_by(&ledger.open(Access::Optional)?)? =>
             {
@@ -108,12 +103,7 @@ impl Import {
         }
         if !self.dry_run && files != earlier {
             let cache = Cache { options, ledger: Milestone::of(&ledger.open(Access::Optional)?)?, files };
-            let write = |file: &mut dyn std::io::Write| {
-                serde_json::to_writer(file, &cache).map_err(|error| Problem::io("write", &path, &error.into()))
-            };
-            // Without it the next run is only slower. A link in its place could lead to any file.
-            let _ =
-                prepare_folder_of(&path).and_then(|()| if path.is_symlink() { Ok(()) } else { replace(&path, write) });
+            Sidecar::Sessions.write(ledger, &cache);
         }
         Ok(refreshed)
     }

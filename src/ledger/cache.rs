@@ -10,7 +10,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Row};
 use super::Ledger;
 use crate::canonical::TextKey;
 use crate::problem::{Code, Problem, Result};
-use crate::project::{Settings, prepare_folder_of};
+use crate::project::prepare_folder_of;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum CacheFile {
@@ -54,9 +54,7 @@ impl Cache {
         work: impl Fn(&Self) -> Result<T>,
     ) -> Result<T> {
         let path = ledger.path();
-        // Before there is a ledger, a hook must still remember that it could not reach the team.
-        let is_set_up = || ledger.project.settings().is_ok_and(|settings| settings != Settings::default());
-        let is_kept = !ledger.is_untouched && (path.is_file() || file == CacheFile::Given && is_set_up());
+        let is_kept = ledger.keeps_notes() && (path.is_file() || file == CacheFile::Given);
         let mut is_damaged = false;
         if is_kept && make_private(&file.beside(&path)).is_ok() {
             match Self::open(&file.beside(&path), file, schema, ledger.wait) {

@@ -25,6 +25,8 @@ pub(crate) enum Memo {
     Received,
     /// How far that ref has been given what this ledger could share.
     Sent,
+    /// A commit with erased text, which the remote would not let a forced push remove.
+    Unscrubbed,
 }
 
 impl Memo {
@@ -40,6 +42,7 @@ impl Memo {
             Self::GitExport => "git_export",
             Self::Received => "received",
             Self::Sent => "sync",
+            Self::Unscrubbed => "unscrubbed",
         }
     }
 }
@@ -50,7 +53,7 @@ impl Store {
     }
 
     /// Forgets a memo, unless it has been given another value since.
-    pub(super) fn forget(&self, memo: Memo, value: &str) -> Result<()> {
+    pub(crate) fn forget(&self, memo: Memo, value: &str) -> Result<()> {
         self.sql(|db| db.execute("DELETE FROM memos WHERE name = ?1 AND value = ?2", (memo.name(), value))).map(drop)
     }
 

@@ -30,6 +30,7 @@ mod rows;
 mod scan;
 #[cfg(feature = "ui")]
 mod search;
+mod sidecar;
 mod store;
 mod structure;
 #[cfg(test)]
@@ -63,6 +64,7 @@ pub use proof::Proof;
 pub(crate) use scan::list_evidence;
 #[cfg(feature = "ui")]
 pub(crate) use search::{Search, Words, claims_citing};
+pub(crate) use sidecar::Sidecar;
 pub(crate) use store::{FORMAT, Head, Store};
 pub use verify::Verified;
 
@@ -173,7 +175,7 @@ impl Ledger {
     /// A warning, if this is a default ledger that does not exist and will therefore read as empty.
     #[must_use]
     pub fn warning_if_missing(&self) -> Option<Problem> {
-        (self.is_default && self.project.ledgers().is_empty())
+        (self.is_default && self.project.ledgers().is_empty() && self.project.moved_ledger().is_none())
             .then(|| Problem { code: Code::NoLedger, ..self.missing() })
     }
 

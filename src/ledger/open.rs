@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use super::copy::temporary_copy;
 use super::migrate::{migrated, overlaid};
-use super::{CacheFile, Ledger, Store, Writer};
+use super::{CacheFile, Ledger, Sidecar, Store, Writer};
 use crate::file::{SMALL_FILE_BYTES, private, read_optional, sync_folder};
 use crate::problem::{Code, Problem, Result};
-use crate::project::{CACHE_FILE, KEY_FILE, prepare_folder_of};
+use crate::project::{KEY_FILE, prepare_folder_of};
 
 /// Long enough for another process's commit. A note is not worth waiting for an import.
 const JOT_WAIT: Duration = Duration::from_millis(200);
@@ -30,6 +30,7 @@ pub(crate) enum Access {
 
 impl Ledger {
     pub(crate) fn open(&self, access: Access) -> Result<Store> {
+        self.project.check_own()?;
         loop {
             let found = self.project.ledgers();
             let opened = self.open_among(&found, access);
@@ -73,12 +74,9 @@ impl Ledger {
 
     fn open_among(&self, found: &[PathBuf], access: Access) -> Result<Store> {
         let Some((file, others)) = found.split_first() else {
+            self.project.moved_ledger().map_or(Ok(()), Err)?;
             return match access {
-                Access::Create if !self.is_untouched => {
-                    let file = self.project.ledger_places().swap_remove(0);
-                    prepare_folder_of(&file)?;
-                    private::create(&file, Store::initialize).and_then(|()| self.connect(&file))
-                }
+                Access::Create if !self.is_untouched => self.create(),
                 Access::Create | Access::Optional => Store::in_memory(),
                 Access::Read if self.is_default => Store::in_memory(),
                 Access::Read | Access::AsItIs => Err(self.missing()),
@@ -91,6 +89,13 @@ impl Ledger {
             _ if self.is_untouched => overlaid(store, &self.project),
             _ => migrated(store, &self.project),
         }
+    }
+
+    /// Makes an empty ledger.
+    pub(crate) fn create(&self) -> Result<Store> {
+        let file = self.project.ledger_places().swap_remove(0);
+        prepare_folder_of(&file)?;
+        private::create(&file, Store::initialize).and_then(|()| self.connect(&file))
     }
 
     fn connect(&self, file: &Path) -> Result<Store> {
@@ -136,7 +141,8 @@ impl Ledger {
         self.check_same(store, file, &others)?;
         let leftovers = earlier.iter().flat_map(|old| {
             let [index, given] = [CacheFile::Index, CacheFile::Given].map(|cache| cache.beside(old));
-            [old.with_file_name(KEY_FILE), old.with_file_name(CACHE_FILE), index, given, old.clone()]
+            let [sessions, receive] = [Sidecar::Sessions, Sidecar::Receive].map(|sidecar| sidecar.beside(old));
+            [old.with_file_name(KEY_FILE), sessions, receive, index, given, old.clone()]
         });
         for leftover in leftovers.filter(|leftover| leftover.exists()) {
             let synced = place.parent().map_or(Ok(()), sync_folder);

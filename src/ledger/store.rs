@@ -74,6 +74,10 @@ impl Store {
         self.is_saved.then_some(&self.path)
     }
 
+    pub(crate) fn is_migrated(&self) -> bool {
+        self.format == FORMAT
+    }
+
     pub(crate) fn is_writing(&self) -> bool {
         self.connection.transaction_state(None::<&str>) == Ok(TransactionState::Write)
     }

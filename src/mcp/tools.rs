@@ -50,7 +50,7 @@ impl Tools {
     /// Proposing the same claim again is harmless. To answer a request for changes, or to replace a claim, give `revises`.
     #[tool(annotations(destructive_hint = false, idempotent_hint = true))]
     fn proofpress_propose_claim(&self, Parameters(request): Parameters<ProposalRequest>) -> CallToolResult {
-        let warning = self.chores.receive();
+        let warning = self.chores.catch_up();
         answer(|| {
             let mut proposed = json!(self.ledger.propose(request.into_proposal(&self.proposer)?)?);
             proposed["ok"] = true.into();
@@ -63,7 +63,7 @@ impl Tools {
     /// with its `dispute_with` in `corrects_event_ids`.
     #[tool(annotations(read_only_hint = true))]
     fn proofpress_get_claim(&self, Parameters(request): Parameters<IdRequest>) -> CallToolResult {
-        let warning = self.chores.receive();
+        let warning = self.chores.catch_up();
         answer(|| Ok(warned(json!(Agent::new(&self.ledger, &self.proposer).claim(request.id.parse()?)?), warning)))
     }
 
@@ -71,14 +71,14 @@ impl Tools {
     /// back as `cursor` for the next page.
     #[tool(annotations(read_only_hint = true))]
     fn proofpress_list_claims(&self, Parameters(request): Parameters<PageRequest>) -> CallToolResult {
-        let warning = self.chores.receive();
+        let warning = self.chores.catch_up();
         answer(|| {
             let ((after, limit), claims) = (request.page()?, Agent::new(&self.ledger, &self.proposer).own_claims()?);
             let start = after.map_or(Some(0), |after| Some(claims.iter().position(|own| own.row.id == after)? + 1));
             let start = start.ok_or_else(|| {
                 Failure::new(Code::UnknownId, "the cursor is not one of this list; start again without it")
             })?;
-            Ok(list_page("claims", claims[start..].iter().map(|own| Ok(json!(own))), limit, warning.as_slice())?)
+            Ok(list_page("claims", claims[start..].iter().map(|own| Ok(json!(own))), limit, &warning)?)
         })
     }
 
@@ -87,7 +87,7 @@ impl Tools {
     /// Stop relying on any that is under `withdrawn`. For more, pass `next_cursor` back as `cursor`.
     #[tool(annotations(read_only_hint = true))]
     fn proofpress_get_context(&self, Parameters(request): Parameters<ContextRequest>) -> CallToolResult {
-        let warning = self.chores.receive();
+        let warning = self.chores.catch_up();
         answer(|| {
             let (after, limit) = request.page()?;
             // A page ends once either list is full, so this many claims fill it and show whether there are more.
@@ -121,6 +121,7 @@ impl Tools {
 fn warned(mut answer: Value, warnings: impl IntoIterator<Item = Problem>) -> Value {
     for warning in warnings {
         match answer["warnings"].as_array_mut() {
+            Some(earlier) if earlier.iter().any(|known| known["code"] == json!(warning.code)) => {}
             Some(earlier) => earlier.push(json!(warning)),
             None => answer["warnings"] = json!([warning]),
         }

@@ -81,11 +81,8 @@ impl Team {
     ///
     /// Once the ledger has its remote, the change goes there first, so that members never fork the chain.
     pub fn change(ledger: &Ledger, member: &Reviewer, change: &TeamChange) -> Result<Self> {
-        let sync = TeamSync::has_synced(ledger)?.then(|| TeamSync::new().repository(ledger.project.working_folder()));
-        if let Some(sync) = &sync {
-            ledger.warn(sync.clone().receive_only(true).run(ledger)?.conflicts);
-        }
-        let store = ledger.open(Access::Read)?;
+        let sync = sync_of(ledger)?;
+        let store = sync.as_ref().map_or_else(|| ledger.open(Access::Read), |sync| sync.receive_first(ledger))?;
         let (chain, next) = store.snapshot(|store| plan(ledger, store, change))?;
         let claims_affected = store.snapshot(|store| claims_affected(ledger, store, change, &next))?;
         let key = member.key(ledger)?;
@@ -125,11 +122,12 @@ impl Team {
         pin(ledger, &chain).map(|team| Self { claims_affected, ..team })
     }
 
-    /// The team as a change would leave it, by what the ledger holds now. Nothing is signed, fetched or written, so its
-    /// head is today's.
+    /// The team as a change would leave it, by what the ledger and its remote hold now. Nothing is signed or written,
+    /// so its head is today's.
     pub fn preview(ledger: &Ledger, change: &TeamChange) -> Result<Self> {
         let ledger = &ledger.untouched_if(true);
-        ledger.open(Access::Read)?.snapshot(|store| {
+        let receive = |sync: TeamSync| sync.dry_run(true).receive_first(ledger);
+        sync_of(ledger)?.map_or_else(|| ledger.open(Access::Read), receive)?.snapshot(|store| {
             let (chain, next) = plan(ledger, store, change)?;
             Ok(Self {
                 claims_affected: claims_affected(ledger, store, change, &next)?,
@@ -147,6 +145,11 @@ impl Team {
         let Roster { members, policy, .. } = chain.roster().clone();
         Self { id: chain.id(), head: chain.head(), members, policy, claims_affected: None }
     }
+}
+
+/// `None` until the ledger has its remote.
+fn sync_of(ledger: &Ledger) -> Result<Option<TeamSync>> {
+    Ok(TeamSync::has_synced(ledger)?.then(|| TeamSync::new().repository(ledger.project.working_folder())))
 }
 
 /// The chain, and the team that a change would make of it.

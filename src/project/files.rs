@@ -7,7 +7,7 @@ use std::fs::{File, Metadata};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use super::{CACHE_FILE, IGNORE_FILE, KEY_FILE, LEDGER_FILE, POLICY_FILE, Project, SETTINGS_FILE};
+use super::{IGNORE_FILE, KEY_FILE, LEDGER_FILE, POLICY_FILE, Project, SETTINGS_FILE};
 use crate::file::{SMALL_FILE_BYTES, read_optional, replace, resolved};
 use crate::problem::{Code, Problem, Result};
 
@@ -29,10 +29,6 @@ impl Project {
 
     pub(crate) fn key_places(&self) -> impl Iterator<Item = PathBuf> {
         self.ledger_places().into_iter().map(|ledger| ledger.with_file_name(KEY_FILE))
-    }
-
-    pub(crate) fn cache_file(&self) -> PathBuf {
-        self.ledger_places()[0].with_file_name(CACHE_FILE)
     }
 
     /// The text of a small file, if it is there.

@@ -22,6 +22,8 @@ use walkdir::WalkDir;
 pub(crate) use work_tree::WorkTree;
 
 use crate::file::resolved;
+use crate::git::Repository;
+use crate::problem::{Code, Problem, Result};
 
 pub(crate) const FOLDER: &str = ".proofpress";
 const FOLDER_IN_GIT: &str = "proofpress";
@@ -50,16 +52,17 @@ enum Location {
 }
 
 impl Project {
-    /// The nearest project at or above `start`, else a new one there. `start` is a canonical path.
+    /// The nearest project at or above `start`, else a new one at the top of its work tree. `start` is a canonical path.
     pub(crate) fn around(start: &Path) -> Self {
-        Self::in_folder(start.ancestors().find(|folder| is_project(folder)).unwrap_or(start))
+        let nearest = start.ancestors().find(|folder| is_project(folder)).map(Path::to_owned);
+        let top = || WorkTree::holding(start).map(|tree| tree.top).filter(|top| !is_users_home(top));
+        Self::in_folder(&nearest.or_else(top).unwrap_or_else(|| start.into()))
     }
 
     /// The project that is to be set up from `start`. One above its repository is another project.
     pub(crate) fn to_set_up(start: &Path) -> Self {
         let Some(WorkTree { top, .. }) = WorkTree::holding(start) else { return Self::around(start) };
         let within = || start.ancestors().take_while(|folder| folder.starts_with(&top));
-        // Some people keep their whole home folder in Git, and that is no project.
         let mut candidates = within().take_while(|folder| !is_users_home(folder));
         let new = || candidates.find(|folder| *folder == top || folder.join(".claude").is_dir());
         Self::in_folder(within().find(|folder| is_project(folder)).or_else(new).unwrap_or(start))
@@ -76,18 +79,6 @@ impl Project {
     }
 
     fn in_folder(folder: &Path) -> Self {
-        let own = Self::unlinked(folder);
-        let is_link = |path: &PathBuf| {
-            let target = link_target(path);
-            target != *path && (path.symlink_metadata().is_ok() || owner_of(&target).is_some())
-        };
-        match in_work_trees(folder).map(|folder| folder.join(LEDGER_FILE)).find(is_link) {
-            Some(link) => own.through(&link),
-            None => own,
-        }
-    }
-
-    fn unlinked(folder: &Path) -> Self {
         let settings_folder = in_work_trees(folder).find(|own| own.is_dir()).unwrap_or_else(|| folder.join(FOLDER));
         Self { folder: folder.into(), settings_folder, ledger: Location::OfProject(folder.into()), link_folder: None }
     }
@@ -107,7 +98,7 @@ impl Project {
     fn through(self, link: &Path) -> Self {
         let target = link_target(link);
         let target = match owner_of(&target) {
-            Some(folder) => Self::unlinked(&folder),
+            Some(folder) => Self::in_folder(&folder),
             // A link that leads nowhere must fail, and not be taken for a ledger that is yet to be made.
             None => Self::named(if target.exists() { &target } else { link }),
         };
@@ -116,6 +107,10 @@ impl Project {
 
     pub(crate) fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    pub(crate) fn work_tree(&self) -> Option<WorkTree> {
+        WorkTree::holding(&resolved(&self.folder))
     }
 
     /// The project's folder, or the nearest one above it that exists, for running a program in.
@@ -145,23 +140,72 @@ impl Project {
         self.ledgers().into_iter().chain(self.ledger_places()).next().unwrap_or_default()
     }
 
+    /// Fails if a checkout has put a ledger, its key or a link to one where the project's own might be.
+    pub(crate) fn check_own(&self) -> Result<()> {
+        let Location::OfProject(folder) = &self.ledger else { return Ok(()) };
+        for place in in_work_trees(folder) {
+            let files = [LEDGER_FILE, KEY_FILE].map(|name| place.join(name));
+            let Some(file) = files.iter().find(|file| file.symlink_metadata().is_ok()) else { continue };
+            let is_tracked = || {
+                let listing = ["ls-files", "--", &format!(":(icase){LEDGER_FILE}*"), &format!(":(icase){KEY_FILE}")];
+                let tracked = Repository::at(&place).run(&listing, "cannot tell whether it tracks the ledger");
+                tracked.map(|tracked| !tracked.is_empty())
+            };
+            let is_in_git = || WorkTree::holding(folder).is_some();
+            if files[0].is_symlink() || is_in_git() && (place.is_symlink() || is_tracked()?) {
+                let message = format!(
+                    "{} is a link or is tracked by Git, so it came with a checkout and was not read; remove it, or if it \
+                     is yours, keep it elsewhere and name it with --ledger",
+                    file.display()
+                );
+                return Err(Problem::new(Code::ForeignLedger, message));
+            }
+        }
+        Ok(())
+    }
+
     /// The ledgers in this repository's Git folder whose project's folder is gone, as after a rename.
     pub(crate) fn orphans(&self) -> Vec<PathBuf> {
+        self.ledgers_in_git(|_, folder| folder.is_dir())
+    }
+
+    /// For a project with no ledger, the one that it may have had before it was moved or given a repository of its own.
+    pub(crate) fn moved_ledger(&self) -> Option<Problem> {
+        let Location::OfProject(folder) = &self.ledger else { return None };
+        // Ignored files can keep a folder in place, so a project that was set up is also gone once its settings are.
+        let is_there = |ledger: &Path, folder: &Path| {
+            if ledger.with_file_name(CACHE_FILE).exists() { folder.join(FOLDER).is_dir() } else { folder.is_dir() }
+        };
+        let in_outer = places_in_git(folder).skip(1).map(|place| place.join(LEDGER_FILE)).filter(|file| file.exists());
+        let commands: Vec<_> = (in_outer.chain(self.ledgers_in_git(is_there)))
+            .filter_map(|ledger| {
+                let quoted = |file: &Path| Some(shlex::try_quote(file.parent()?.to_str()?).ok()?.into_owned());
+                let (old, new) = (quoted(&ledger)?, quoted(&self.ledger_file())?);
+                Some(format!("`mkdir -p {new} && mv {old}/ledger.* {new}`"))
+            })
+            .collect();
+        let message = format!(
+            "this project has no ledger, but may have had one before it was moved; take that over with {}, or start a \
+             new one with `proofpress init`",
+            commands.join(" or ")
+        );
+        (!commands.is_empty()).then(|| Problem::new(Code::LedgerMoved, message))
+    }
+
+    /// Those of whose project no work tree has a folder that `is_there`.
+    fn ledgers_in_git(&self, is_there: impl Fn(&Path, &Path) -> bool) -> Vec<PathBuf> {
         let Some(tree) = WorkTree::holding(&self.folder) else { return Vec::new() };
         let kept = tree.common.join(FOLDER_IN_GIT);
-        let is_orphan = |ledger: &PathBuf| {
+        let is_gone = |ledger: &PathBuf| {
             let folder = ledger.parent().and_then(|folder| Some(tree.top.join(folder.strip_prefix(&kept).ok()?)));
-            folder.is_some_and(|folder| !folder.is_dir() && !tree.in_main(&folder).is_some_and(|main| main.is_dir()))
+            folder.is_some_and(|own| tree.in_main(&own).iter().chain([&own]).all(|folder| !is_there(ledger, folder)))
         };
         let files = WalkDir::new(&kept).sort_by_file_name().into_iter().flatten();
-        files
-            .filter(|file| file.file_name() == LEDGER_FILE)
-            .map(walkdir::DirEntry::into_path)
-            .filter(is_orphan)
-            .collect()
+        files.filter(|file| file.file_name() == LEDGER_FILE).map(walkdir::DirEntry::into_path).filter(is_gone).collect()
     }
 }
 
+/// Some people keep their whole home folder in Git, and that is no project.
 pub(crate) fn is_users_home(folder: &Path) -> bool {
     env::home_dir().and_then(|home| home.canonicalize().ok()).is_some_and(|home| home == folder)
 }
@@ -176,11 +220,14 @@ fn in_work_trees(folder: &Path) -> impl Iterator<Item = PathBuf> {
     iter::once(folder.to_owned()).chain(main).map(|folder| folder.join(FOLDER))
 }
 
-/// An outer repository has the ledger of a project that has since been given a repository of its own.
 fn ledger_places(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    let in_git = WorkTree::all_holding(folder)
-        .filter_map(|tree| Some(tree.common.join(FOLDER_IN_GIT).join(folder.strip_prefix(&tree.top).ok()?)));
-    in_git.chain(in_work_trees(folder)).map(|place| place.join(LEDGER_FILE))
+    places_in_git(folder).take(1).chain(in_work_trees(folder)).map(|place| place.join(LEDGER_FILE))
+}
+
+/// Where each repository that holds the folder would keep its ledger, the innermost first.
+fn places_in_git(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    WorkTree::all_holding(folder)
+        .filter_map(|tree| Some(tree.common.join(FOLDER_IN_GIT).join(folder.strip_prefix(&tree.top).ok()?)))
 }
 
 /// The folder of the project that would keep its ledger at this absolute path.

@@ -10,6 +10,8 @@ pub(crate) struct WorkTree {
     pub(crate) top: PathBuf,
     /// The Git folder that all worktrees of the repository share.
     pub(crate) common: PathBuf,
+    /// The Git folder of this worktree alone.
+    own: PathBuf,
 }
 
 impl WorkTree {
@@ -30,7 +32,11 @@ impl WorkTree {
         own.join("HEAD").symlink_metadata().ok()?;
         // A submodule has a `.git` file too, but no `commondir`.
         let common = own.join(line(&own.join("commondir")).unwrap_or_default());
-        Some(Self { top: top.into(), common: common.canonicalize().ok()? })
+        Some(Self { top: top.into(), common: common.canonicalize().ok()?, own })
+    }
+
+    pub(crate) fn may_be_sparse(&self) -> bool {
+        self.own.join("info/sparse-checkout").exists()
     }
 
     /// The folder in the main worktree that corresponds to `folder` in this one, if this is a linked worktree. A bare

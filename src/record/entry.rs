@@ -9,6 +9,7 @@ use super::ENTRY_VERSION;
 use super::history::{EntryKind, IdentityBasis};
 use super::link::Relation;
 use super::statement::{Act, SignedStatement};
+use super::time::Time;
 use crate::canonical::{ClaimId, Digest, EntryId, EvidenceId, Leaf, SourceId, compact};
 
 /// An entry about the ledger itself.
@@ -91,7 +92,7 @@ pub struct Erased {
     pub reason: String,
     /// Their handle.
     pub reviewer: String,
-    /// When it was erased in this ledger.
+    /// When, by their clock.
     pub created_at: String,
 }
 
@@ -161,7 +162,9 @@ impl LedgerEntry {
 
     pub(crate) fn erased(&self) -> Option<Erased> {
         let Erasure { reason, reviewer, .. } = self.erasure()?;
-        Some(Erased { reason: reason.clone(), reviewer: reviewer.clone(), created_at: self.created_at.clone() })
+        let stated = self.signed().and_then(|signed| Time::in_utc(signed.created_at()));
+        let created_at = stated.map_or_else(|| self.created_at.clone(), |time| time.to_string());
+        Some(Erased { reason: reason.clone(), reviewer: reviewer.clone(), created_at })
     }
 }
 

@@ -260,6 +260,16 @@ impl ClaimEntry {
         &self.action
     }
 
+    /// When it was done, in UTC, by the clock of whoever did it. That is the same in every clone.
+    #[must_use]
+    pub fn acted_at(&self) -> Time {
+        let stated = match &self.action {
+            ClaimAction::Proposed { claim } => Some(claim.created_at.as_str()),
+            action => action.signed().map(SignedStatement::created_at),
+        };
+        stated.and_then(Time::in_utc).unwrap_or_else(|| self.created_at.clone())
+    }
+
     /// When it was appended.
     #[must_use]
     pub fn created_at(&self) -> &Time {

@@ -31,6 +31,11 @@ impl Time {
         Moment::parse(text).filter(|moment| moment.has_zone).map(|_| Self(text.into()))
     }
 
+    /// The same instant in UTC, if the text is one.
+    pub(crate) fn in_utc(text: &str) -> Option<Self> {
+        Moment::parse(text)?.instant.to_utc().map(Self)
+    }
+
     /// `None` if what was stored or received is no time.
     pub(crate) fn instant(&self) -> Option<Instant> {
         Moment::parse(&self.0).map(|moment| moment.instant)

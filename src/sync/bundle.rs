@@ -91,7 +91,6 @@ impl Audit {
 impl Bundle {
     /// These claims as they would travel through Git.
     pub fn export(ledger: &Ledger, claims: &[ClaimId]) -> Result<Self> {
-        let not_secrets = ledger.project.settings()?.not_secrets;
         let mut items = ledger.open(Access::Read)?.snapshot(|store| {
             let rules = Rules::of(ledger, store)?;
             claims.iter().try_for_each(|id| crate::claims::check_stands_alone(store, *id, &rules))?;
@@ -101,7 +100,7 @@ impl Bundle {
                     "a bundle holds signed reviews, and this ledger has no team; see `proofpress team create`",
                 )
             })?;
-            let mut packer = Packer::new(store, &chain, &|_| false, Choice::Named, &not_secrets);
+            let mut packer = Packer::new(&ledger.project, store, &chain, &|_| false, Choice::Named)?;
             let (mut items, mut erased) = (packer.team_statements()?, HashSet::new());
             for &id in claims {
                 let case = Case::load(store, id)?;

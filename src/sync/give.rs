@@ -8,11 +8,12 @@ use super::item::{Packed, path_of, subject_of};
 use super::parcel::{Choice, Packer};
 use super::remote::TeamRef;
 use super::take::{Level, Progress};
-use crate::canonical::ClaimId;
+use crate::canonical::{ClaimId, compact};
 use crate::claims::proposed;
 use crate::git::{Files, ROOT, Tip, TreeEdit, blob_id};
 use crate::ledger::{Bookmark, Changes, Ledger, Memo, Milestone, Origin, Store};
 use crate::problem::{Code, Problem, Result};
+use crate::project::Project;
 use crate::record::{Claim, EntryKind, SignedStatement, Subject};
 use crate::team::Chain;
 
@@ -28,9 +29,11 @@ struct Sent {
 pub(super) struct Shipment {
     pub(super) added: BTreeMap<String, Packed>,
     pub(super) withheld: Vec<Problem>,
+    /// The claims that wait for their quotes to be committed.
+    pub(super) uncommitted: Vec<Problem>,
     removed: Vec<String>,
-    /// Erased text may be in the ref's history even when it is no longer in its tree.
-    has_new_erasure: bool,
+    /// Whether erased text is in the ref's history, as it may be even when it is no longer in its tree.
+    needs_scrub: bool,
     /// The state of the ledger that was read, and the claims that the next sync must look at again.
     mark: Option<(Bookmark, Milestone, Vec<ClaimId>)>,
 }
@@ -43,26 +46,27 @@ fn holds(files: &Files, item: &Packed) -> bool {
 impl Shipment {
     /// All that the ledger has for the ref at `tip`.
     pub(super) fn of_claims(
+        project: &Project,
         store: &Store,
         chain: &Chain,
         remote: &dyn TeamRef,
         tip: Option<&Tip>,
         choice: Choice,
-        not_secrets: &[String],
     ) -> Result<Self> {
         let files = remote.changes(None, tip)?.added;
         let is_there = |item: &Packed| holds(&files, item);
-        let bookmark = Bookmark::new(Memo::Sent, &(not_secrets, chain.head(), chain.is_undecided()));
+        let bookmark =
+            Bookmark::new(Memo::Sent, &(project.settings()?.not_secrets, chain.head(), chain.is_undecided()));
         store.snapshot(|store| {
             let (mut shipment, mut waiting) = (Self::default(), Vec::new());
-            let mut packer = Packer::new(store, chain, &is_there, choice, not_secrets);
+            let mut packer = Packer::new(project, store, chain, &is_there, choice)?;
             let (mut claims, unseen) = if let Some(recent) = since(&bookmark, store, remote, tip)? {
                 recent
             } else {
                 let mut erasures = packer.erasures()?;
                 let unseen = if erasures.is_empty() { Files::new() } else { files.clone() };
                 erasures.retain(|erasure| !is_there(&erasure.item));
-                shipment.has_new_erasure = erasures.iter().any(|erasure| erasure.counts);
+                shipment.needs_scrub = erasures.iter().any(|erasure| erasure.counts);
                 shipment.add(erasures.into_iter().map(|erasure| erasure.item).chain(packer.team_statements()?));
                 (store.claim_ids(None)?.into_iter().chain(store.claims_taken_back()?).collect(), unseen)
             };
@@ -74,10 +78,17 @@ impl Shipment {
                     Subject::Event(_) => {}
                 }
             }
+            let unscrubbed = store.recall(Memo::Unscrubbed)?.and_then(|json| serde_json::from_str(&json).ok());
+            shipment.needs_scrub |= !shipment.removed.is_empty()
+                || tip.zip(unscrubbed).is_some_and(|(tip, commit)| remote.has_in_history(tip, &commit));
             for claim in claims {
                 let parcel = packer.parcel(claim)?;
                 waiting.extend((!parcel.is_settled).then_some(claim));
-                shipment.withheld.extend(parcel.kept_back.filter(|problem| problem.code == Code::ClaimWithheld));
+                match parcel.kept_back {
+                    Some(why) if why.code == Code::ClaimWithheld => shipment.withheld.push(why),
+                    Some(why) if why.code == Code::QuoteNotCommitted => shipment.uncommitted.push(why),
+                    _ => {}
+                }
                 shipment.add(parcel.items);
             }
             shipment.make_way(&files);
@@ -86,10 +97,15 @@ impl Shipment {
     }
 
     /// A change of the team, with any statement before it that the ref has lost.
-    pub(super) fn of_change(level: &Level, remote: &dyn TeamRef, change: &SignedStatement) -> Result<Self> {
+    pub(super) fn of_change(
+        project: &Project,
+        level: &Level,
+        remote: &dyn TeamRef,
+        change: &SignedStatement,
+    ) -> Result<Self> {
         let files = remote.changes(None, level.progress.tip.as_ref())?.added;
         let (is_there, mut shipment) = (|item: &Packed| holds(&files, item), Self::default());
-        let packer = Packer::new(&level.store, &level.chain, &is_there, Choice::Admitted, &[]);
+        let packer = Packer::new(project, &level.store, &level.chain, &is_there, Choice::Admitted)?;
         shipment.add(level.store.snapshot(|_| packer.team_statements())?);
         shipment.add([Packed { is_held: false, ..Packed::statement(change) }]);
         shipment.make_way(&files);
@@ -107,14 +123,32 @@ impl Shipment {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.added.is_empty() && self.removed.is_empty()
+        self.added.is_empty() && self.removed.is_empty() && !self.needs_scrub
     }
 
     /// Pushes it, and notes how far the ledger and the ref have then got.
-    pub(super) fn deliver(self, ledger: &Ledger, remote: &mut dyn TeamRef, level: &mut Level) -> Result<()> {
+    pub(super) fn deliver(
+        mut self,
+        ledger: &Ledger,
+        remote: &mut dyn TeamRef,
+        level: &mut Level,
+        may_force: bool,
+    ) -> Result<()> {
+        let Some(unscrubbed) = level.progress.tip.clone().filter(|_| self.needs_scrub && !may_force) else {
+            return self.push(ledger, remote, level);
+        };
+        ledger.write(|writer| writer.store().remember(Memo::Unscrubbed, &compact(&unscrubbed)))?;
+        self.needs_scrub = false;
+        self.push(ledger, remote, level)?;
+        let message = "all else was sent, but the remote refuses a forced push (scrub_refused), so erased text stays in \
+            the history of the team's ref; allow forced pushes to refs/proofpress/*, or delete that ref, and sync again";
+        Err(Problem::new(Code::ScrubRefused, message))
+    }
+
+    fn push(self, ledger: &Ledger, remote: &mut dyn TeamRef, level: &mut Level) -> Result<()> {
         let (progress, is_empty) = (&mut level.progress, self.is_empty());
         if !is_empty {
-            let keeps_history = self.removed.is_empty() && !self.has_new_erasure;
+            let keeps_history = !self.needs_scrub && progress.tip.as_ref().is_none_or(|tip| tip.tree.is_some());
             let edit = TreeEdit {
                 message: if keeps_history { "Add items" } else { "Start afresh without what had to go" },
                 added: self.added.values().map(|item| (item.path.as_str(), item.json.as_slice())).collect(),

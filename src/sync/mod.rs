@@ -6,6 +6,7 @@
 mod bundle;
 mod give;
 mod item;
+mod last_receive;
 mod parcel;
 mod receive;
 mod remote;
@@ -21,15 +22,16 @@ use std::time::{Duration, Instant};
 
 pub use bundle::{Audit, AuditedClaim, AuditedStatement, Bundle};
 use give::Shipment;
-use item::Packed;
+pub(crate) use last_receive::LastReceive;
 use parcel::Choice;
-use remote::GitRef;
+use remote::{GitRef, TeamRef};
 pub use result_files::{ResultFile, find_result_files};
 use rounds::{Sending, exchange};
 use route::Routes;
 use serde::Serialize;
 use take::Level;
 
+use crate::claims::Reviewer;
 use crate::git::Address;
 use crate::ledger::{Access, Ledger, Memo, Store};
 use crate::problem::{Class, Code, Problem, Result};
@@ -73,6 +75,23 @@ pub struct SyncReport {
     pub ignored: Vec<Problem>,
     /// The events that were found to be held in forms that really differ.
     pub conflicts: Vec<Problem>,
+    /// What is worth knowing besides, such as that a claim waits for its quote to be committed.
+    pub warnings: Vec<Problem>,
+    /// Whether all that the ref held has been taken.
+    #[serde(skip)]
+    has_received: bool,
+}
+
+/// Whether the team has a reviewer's act.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Delivery {
+    /// There is no team.
+    NoTeam,
+    /// It is on the remote.
+    Sent,
+    /// It waits for the next sync.
+    NotSent,
 }
 
 impl SyncReport {
@@ -128,27 +147,55 @@ impl TeamSync {
 
     /// Takes what is new on the remote in one transaction, and adds what the remote lacks in one commit.
     pub fn run(&self, ledger: &Ledger) -> Result<SyncReport> {
-        self.run_sending(ledger, if self.receive_only { Sending::Nothing } else { Sending::Claims(Choice::Open) })
+        let sending = if self.receive_only { Sending::Nothing } else { Sending::Claims(Choice::Open) };
+        self.run_sending(ledger, sending).map(|(report, _)| report)
     }
 
-    /// Sends what has just been signed, if the ledger has its remote. Claims that were
-    /// never admitted wait for [`Self::run`]. An act stands whether or not it is sent, so what is returned are warnings.
-    #[must_use]
-    pub fn send_signed(&self, ledger: &Ledger) -> Vec<Problem> {
-        let send = || {
-            if !Self::has_synced(ledger)? {
-                return Ok(SyncReport::default());
+    /// Receives, so that a reviewer's `act` is judged on all that the team knows, and afterwards sends it. Claims that were
+    /// never admitted wait for [`Self::run`]. The act stands whatever the remote does, so its failures are only warnings.
+    pub fn around<T>(
+        &self,
+        ledger: &Ledger,
+        reviewer: &Reviewer,
+        act: impl FnOnce() -> Result<T>,
+    ) -> Result<(T, Delivery)> {
+        if !reviewer.sends_at_once() || !Self::has_synced(ledger)? {
+            let (done, team) = (act()?, ledger.open(Access::Read).and_then(|store| store.snapshot(Store::team_id)));
+            return Ok((done, if team == Ok(None) { Delivery::NoTeam } else { Delivery::NotSent }));
+        }
+        let (received, done) = (self.receive_first(ledger), act()?);
+        let sent = received.and_then(|_| self.run_sending(ledger, Sending::Claims(Choice::Admitted)));
+        let failure = match sent {
+            Ok((mut report, _)) => {
+                report.warnings.retain(|warning| warning.code != Code::QuoteNotCommitted);
+                ledger.warn(report.conflicts.into_iter().chain(report.warnings));
+                report.withheld.into_iter().next()
             }
-            self.run_sending(ledger, Sending::Claims(Choice::Admitted))
+            Err(refusal) if refusal.code == Code::ScrubRefused => {
+                ledger.warn([refusal]);
+                None
+            }
+            Err(cause) => Some(cause),
         };
-        let not_sent = |cause: Problem| {
-            let message =
-                format!("it is recorded here, but not all was sent (not_sent): {cause}; run `proofpress sync`");
-            Problem::new(Code::NotSent, message)
-        };
-        match send() {
-            Ok(report) => report.withheld.into_iter().take(1).map(not_sent).chain(report.conflicts).collect(),
-            Err(cause) => vec![not_sent(cause)],
+        let Some(cause) = failure else { return Ok((done, Delivery::Sent)) };
+        let message = format!("it is recorded here, but not all was sent (not_sent): {cause}; run `proofpress sync`");
+        ledger.warn([Problem::new(Code::NotSent, message)]);
+        Ok((done, Delivery::NotSent))
+    }
+
+    /// Receives ahead of an act, which will put back a ref that is missing. Returns the ledger as it then is, which in a
+    /// dry run is a copy.
+    pub(crate) fn receive_first(&self, ledger: &Ledger) -> Result<Store> {
+        match self.run_sending(ledger, Sending::Nothing) {
+            Ok((report, store)) => {
+                ledger.warn(report.conflicts);
+                Ok(store)
+            }
+            Err(missing) if missing.code == Code::TeamRefMissing => {
+                ledger.warn([missing]);
+                ledger.untouched_if(self.dry_run).open(Access::Read)
+            }
+            Err(problem) => Err(problem),
         }
     }
 
@@ -159,13 +206,33 @@ impl TeamSync {
         change: &SignedStatement,
         is_current: impl Fn(&Store) -> Result<()>,
     ) -> Result<()> {
-        let mut report = self.run_sending(ledger, Sending::Change(change, &is_current))?;
+        let (mut report, _) = self.run_sending(ledger, Sending::Change(change, &is_current))?;
         ledger.warn(report.conflicts);
         report.withheld.pop().map_or(Ok(()), Err)
     }
 
-    fn run_sending(&self, ledger: &Ledger, sending: Sending<'_>) -> Result<SyncReport> {
-        let (ledger, pins) = (&ledger.untouched_if(self.dry_run), ledger.all_pins()?);
+    fn run_sending(&self, ledger: &Ledger, sending: Sending<'_>) -> Result<(SyncReport, Store)> {
+        let (ledger, mut report) = (&ledger.untouched_if(self.dry_run), SyncReport::default());
+        let mut is_own_remote = self.remote.is_none();
+        let outcome = self.exchange_with_remote(ledger, sending, &mut report, &mut is_own_remote);
+        if is_own_remote {
+            LastReceive::note(ledger, outcome.as_ref().err().filter(|_| !report.has_received));
+        }
+        let Level { store, chain, .. } = outcome?;
+        report.ignored.truncate(MAX_LISTED);
+        report.conflicts.truncate(MAX_LISTED);
+        report.warnings.extend(chain.lost_change());
+        chain.open_fork().map_or(Ok((report, store)), Err)
+    }
+
+    fn exchange_with_remote(
+        &self,
+        ledger: &Ledger,
+        sending: Sending<'_>,
+        report: &mut SyncReport,
+        is_own_remote: &mut bool,
+    ) -> Result<Level> {
+        let pins = ledger.all_pins()?;
         let store = ledger.open(Access::Optional)?;
         let team = store.snapshot(Store::team_id)?.or(pins.first()).ok_or_else(|| {
             let advice = "found one with `proofpress team create`, or name yours with --team or the setting `team`";
@@ -173,19 +240,33 @@ impl TeamSync {
         })?;
         let routes = Routes::of(ledger, &store, self.repository.as_deref())?;
         let deadline = self.time_limit.and_then(|limit| Instant::now().checked_add(limit));
-        let mut report = SyncReport::default();
         let mut visit = |address: &Address, sending| {
-            let is_other = match (&routes.own, &routes.earlier) {
-                (Some(own), _) => own.url != address.url && !self.set_remote,
-                (None, earlier) => earlier.is_some() && self.remote.is_none(),
+            let is_own = routes.own.as_ref().is_some_and(|own| own.url == address.url);
+            let is_other = match &routes.own {
+                Some(_) => !is_own && !self.set_remote,
+                None => routes.earlier.is_some() && self.remote.is_none(),
             };
-            let remote = GitRef::new(routes.repository.clone().ok(), address.clone(), team, is_other || self.dry_run)?;
-            let mut remote = remote.until(deadline);
-            exchange(ledger, &mut remote, sending, &mut report).map(|level| (remote, level))
+            *is_own_remote |= !is_other;
+            let mut remote =
+                GitRef::new(routes.repository.as_ref().ok(), address.clone(), team, is_other || self.dry_run)?
+                    .until(deadline);
+            // The migration of a ledger still has to read them.
+            if let (Ok(users), true) = (&routes.repository, store.is_migrated() && !self.dry_run) {
+                remote.take_over_from(users, team)?;
+            }
+            let tip = remote.fetch()?;
+            if is_own && !self.set_remote {
+                if routes.has_new_url && !remote.has_team(tip.as_ref(), &store)? {
+                    return Err(route::changed(address));
+                } else if tip.is_none() && matches!(sending, Sending::Nothing) {
+                    return Err(route::ref_missing(address));
+                }
+            }
+            exchange(ledger, &mut remote, tip, sending, report).map(|level| (remote, level))
         };
 
         let chosen = routes.choose(self.remote.as_deref());
-        let level = if let Some(earlier) = routes.earlier.as_ref().filter(|_| self.remote.is_none()) {
+        if let Some(earlier) = routes.earlier.as_ref().filter(|_| self.remote.is_none()) {
             // Either may be the team's, and no take-back should be missed while nobody has said which.
             let by_default = chosen.ok().map(|default| visit(&default, Sending::Nothing));
             let (_, level) = match (by_default, visit(earlier, Sending::Nothing)) {
@@ -193,18 +274,15 @@ impl TeamSync {
                 (by_default, visited) => by_default.transpose().and(visited)?,
             };
             report.withheld.extend(routes.doubt().filter(|_| !matches!(sending, Sending::Nothing)));
-            level
+            Ok(level)
         } else {
             let address = chosen?;
             let (remote, level) = visit(&address, sending)?;
             if !self.dry_run && self.settle_on(ledger, &routes, &address, &remote, &level)? {
                 remote.forget_visits()?;
             }
-            level
-        };
-        report.ignored.truncate(MAX_LISTED);
-        report.conflicts.truncate(MAX_LISTED);
-        level.chain.open_fork().map_or(Ok(report), Err)
+            Ok(level)
+        }
     }
 
     /// Whether the remote that has just been synced with is the ledger's own, or now becomes it.
@@ -216,15 +294,12 @@ impl TeamSync {
         remote: &GitRef,
         level: &Level,
     ) -> Result<bool> {
-        let has_team = || {
-            let first = level.store.snapshot(|store| store.team_statement(0))?.as_ref().map(Packed::statement);
-            let place = level.progress.tip.as_ref().zip(first);
-            place.map_or(Ok(false), |(tip, first)| remote.has(tip, &first.path, &first.json))
-        };
         match &routes.own {
             _ if self.set_remote => route::adopt(ledger, address, true).map(|()| true),
             Some(own) if own.url == address.url => route::refresh(ledger, &level.store, own).map(|()| true),
-            None if has_team()? => route::adopt(ledger, address, false).map(|()| true),
+            None if remote.has_team(level.progress.tip.as_ref(), &level.store)? => {
+                route::adopt(ledger, address, false).map(|()| true)
+            }
             _ => Ok(false),
         }
     }
@@ -237,9 +312,8 @@ pub(crate) fn has_unsent(ledger: &Ledger, store: &Store) -> Result<bool> {
     let Some(own) = routes.own else { return Ok(true) };
     // Outside a repository nothing is kept of what was seen.
     let Ok(repository) = routes.repository else { return Ok(false) };
-    let (remote, not_secrets) =
-        (GitRef::new(Some(repository), own, chain.id(), false)?, ledger.project.settings()?.not_secrets);
+    let remote = GitRef::as_last_seen(repository, own, chain.id())?;
     let shipment =
-        Shipment::of_claims(store, &chain, &remote, remote.last_seen()?.as_ref(), Choice::Open, &not_secrets)?;
+        Shipment::of_claims(&ledger.project, store, &chain, &remote, remote.last_seen()?.as_ref(), Choice::Open)?;
     Ok(!shipment.is_empty() || !shipment.withheld.is_empty())
 }

@@ -4,14 +4,16 @@ use std::collections::HashSet;
 
 use super::item::Packed;
 use crate::canonical::{ClaimId, EvidenceId};
-use crate::claims::{Case, Rulings, holding_back_copies, is_erased_for_all};
+use crate::claims::{Case, QuotedFiles, Rulings, holding_back_copies, is_erased_for_all, unseen_erasure};
 use crate::ledger::{LaterRecord, Origin, Store};
 use crate::problem::{Code, Problem, Result};
+use crate::project::Project;
 use crate::record::{
     Act, ClaimAction, ClaimEntry, Comparison, EntryKind, Evidence, LedgerEntry, MAX_COMPARED, Relation, Subject,
     findings_in, masked,
 };
 use crate::team::Chain;
+use crate::text::excerpt;
 
 /// Which claims go, of those that the other side lacks.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,7 +31,8 @@ pub(super) struct Packer<'a> {
     chain: &'a Chain,
     is_there: &'a dyn Fn(&Packed) -> bool,
     choice: Choice,
-    not_secrets: &'a [String],
+    not_secrets: Vec<String>,
+    committed: QuotedFiles,
     /// The records that are there, or on their way. Many claims may cite one event, and it may have many forms.
     settled: HashSet<EvidenceId>,
 }
@@ -54,13 +57,14 @@ pub(super) struct SignedErasure {
 
 impl<'a> Packer<'a> {
     pub(super) fn new(
+        project: &Project,
         store: &'a Store,
         chain: &'a Chain,
         is_there: &'a dyn Fn(&Packed) -> bool,
         choice: Choice,
-        not_secrets: &'a [String],
-    ) -> Self {
-        Self { store, chain, is_there, choice, not_secrets, settled: HashSet::new() }
+    ) -> Result<Self> {
+        let (not_secrets, committed) = (project.settings()?.not_secrets, QuotedFiles::at(project, "HEAD"));
+        Ok(Self { store, chain, is_there, choice, not_secrets, committed, settled: HashSet::new() })
     }
 
     /// Those that the other side lacks. A bundle gets none of another branch.
@@ -122,6 +126,11 @@ impl<'a> Packer<'a> {
             // Until a branch is chosen, what the ref lacks may have been erased.
             _ if self.chain.is_undecided() => Parcel::default(),
             _ if !is_out && !was_admitted && self.choice == Choice::Admitted => Parcel::default(),
+            _ if origin == Origin::Home
+                && let Some(why) = self.unreviewed_text(&case, &rulings)? =>
+            {
+                Parcel { kept_back: Some(why), ..Parcel::default() }
+            }
             _ => self.contents(&case, forms, is_out, may_add_own)?,
         };
         // A take-back always goes, as another clone may hold the claim even though the ref does not.
@@ -156,7 +165,7 @@ impl<'a> Packer<'a> {
         let forms = forms.into_iter().filter(|form| !(self.is_there)(form)).map(|form| (None, form));
         for (record, item) in forms.chain(cited.into_iter().map(|(record, item)| (Some(record.id()), item))) {
             let holder = item.subject.unwrap_or(Subject::Claim(id));
-            if let Some(finding) = findings_in(&item.json, self.not_secrets).first() {
+            if let Some(finding) = findings_in(&item.json, &self.not_secrets).first() {
                 let advice = format!("rotate it, then run `proofpress erase {holder}`");
                 parcel.kept_back = withheld(format!(": {holder} holds a secret (rule {}); {advice}", finding.rule));
             } else if !item.is_within_limits() {
@@ -173,7 +182,7 @@ impl<'a> Packer<'a> {
         let later =
             case.evidence().flat_map(|detail| &detail.later).filter(|later| later.relation != Relation::Retried);
         for (record, mut item) in self.lacking(later.flat_map(LaterRecord::forms), may_add_own)? {
-            if findings_in(&item.json, self.not_secrets).is_empty() {
+            if findings_in(&item.json, &self.not_secrets).is_empty() {
                 going.push(record.id());
             } else {
                 item = Packed { is_held: false, ..Packed::record(&masked(&record.sealed, &[]).into()) };
@@ -229,6 +238,27 @@ impl<'a> Packer<'a> {
             }
         }
         Ok(forms.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, form)| form))
+    }
+
+    /// Words in a claim that has never left, which nobody has decided to publish.
+    fn unreviewed_text(&self, case: &Case, rulings: &Rulings) -> Result<Option<Problem>> {
+        let (id, claim) = (case.id(), &case.forms[0]);
+        if let Some(original) = unseen_erasure(self.store, case, self.chain)? {
+            let message = format!(
+                "{id} was not sent: it was amended from {original}, which has been erased since; erase it too, or admit \
+                 it again if it repeats nothing that had to go"
+            );
+            return Ok(Some(Problem::new(Code::ClaimWithheld, message)));
+        }
+        let is_reviewed = rulings.has_admission() || case.was_ever_admitted() || self.choice == Choice::Named;
+        Ok(claim.quotes.iter().find(|quote| !is_reviewed && !self.committed.hold(quote)).map(|quote| {
+            let message = format!(
+                "{id} was not sent (quote_not_committed): it quotes lines of {} that HEAD lacks; commit them, or have it \
+                 reviewed in this clone",
+                excerpt(&quote.path)
+            );
+            Problem::new(Code::QuoteNotCommitted, message)
+        }))
     }
 
     /// Something that keeps the claim out of context here, and that no other ledger would believe.

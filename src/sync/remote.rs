@@ -2,10 +2,10 @@
 
 use std::time::Instant;
 
-use super::item::MAX_ITEM_BYTES;
+use super::item::{MAX_ITEM_BYTES, Packed};
 use crate::canonical::Digest;
 use crate::git::{Address, Repository, Tip, TreeDiff, TreeEdit};
-use crate::ledger::FETCHED_REFS;
+use crate::ledger::{FETCHED_REFS, Store};
 use crate::problem::Result;
 
 /// What a sync needs of the place where the items lie.
@@ -21,6 +21,9 @@ pub(super) trait TeamRef {
 
     /// Moves the ref by one commit, provided that it is still at `tip`.
     fn push(&mut self, tip: Option<&Tip>, edit: &TreeEdit<'_>) -> Result<Tip>;
+
+    /// Whether a commit is `tip`, or lies in its history.
+    fn has_in_history(&self, tip: &Tip, commit: &Tip) -> bool;
 }
 
 /// Where a clone keeps the ref of a remote that it only visits.
@@ -36,15 +39,39 @@ pub(super) struct GitRef {
 
 impl GitRef {
     /// Without a repository it works in a temporary one. A visit leaves alone what was last seen of the ledger's own remote.
-    pub(super) fn new(repository: Option<Repository>, address: Address, team: Digest, is_visit: bool) -> Result<Self> {
-        let repository = repository.map_or_else(|| Repository::scratch("sha1"), Ok)?;
+    pub(super) fn new(repository: Option<&Repository>, address: Address, team: Digest, is_visit: bool) -> Result<Self> {
+        let repository = repository.map_or_else(|| Repository::scratch("sha1"), Repository::annex_for_remotes)?;
+        Ok(Self::kept_in(repository, address, team, is_visit))
+    }
+
+    /// For reading what was last seen of the ledger's own remote.
+    pub(super) fn as_last_seen(users: Repository, address: Address, team: Digest) -> Result<Self> {
+        Ok(Self::kept_in(users.annex()?.unwrap_or(users), address, team, false))
+    }
+
+    /// Earlier releases kept their copies of the ref in the user's repository, where a mirror would publish them.
+    pub(super) fn take_over_from(&self, users: &Repository, team: Digest) -> Result<()> {
+        let own = Self::kept_in(self.repository.clone(), self.address.clone(), team, false);
+        for (name, _) in users.tips_below("refs/proofpress")? {
+            if name == own.copy && own.last_seen()?.is_none() {
+                // Without it, the next fetch only has more to bring.
+                let _ = self.repository.fetch_ref(".", &name, &name);
+            }
+            if name == own.copy || name.starts_with(VISITED_REFS) {
+                users.try_set_ref(&name, None);
+            }
+        }
+        Ok(())
+    }
+
+    fn kept_in(repository: Repository, address: Address, team: Digest, is_visit: bool) -> Self {
         let short = |digest: Digest| hex::encode(&digest.0[..8]);
         let copy = if is_visit {
             format!("{VISITED_REFS}/{}", short(Digest::of(&(team, &address.url))))
         } else {
             format!("{FETCHED_REFS}/{}", short(team))
         };
-        Ok(Self { repository, address, name: format!("refs/proofpress/teams/{}", short(team)), copy })
+        Self { repository, address, name: format!("refs/proofpress/teams/{}", short(team)), copy }
     }
 
     pub(super) fn until(mut self, deadline: Option<Instant>) -> Self {
@@ -63,10 +90,12 @@ impl GitRef {
         Ok(())
     }
 
-    /// Whether the ref has this file.
-    pub(super) fn has(&self, tip: &Tip, path: &str, content: &[u8]) -> Result<bool> {
+    /// Whether the ref at `tip` has the first statement of the ledger's team.
+    pub(super) fn has_team(&self, tip: Option<&Tip>, store: &Store) -> Result<bool> {
+        let first = store.snapshot(|store| store.team_statement(0))?.as_ref().map(Packed::statement);
+        let Some((tip, first)) = tip.zip(first) else { return Ok(false) };
         let mut is_there = false;
-        self.read(&[&format!("{}:{path}", tip.object)], &mut |_, found| is_there = found == Some(content))?;
+        self.read(&[&format!("{}:{}", tip.object, first.path)], &mut |_, found| is_there = found == Some(&first.json))?;
         Ok(is_there)
     }
 
@@ -103,6 +132,10 @@ impl TeamRef for GitRef {
             visit(object, content);
             Ok(())
         })
+    }
+
+    fn has_in_history(&self, tip: &Tip, commit: &Tip) -> bool {
+        self.repository.leads_to(commit, tip)
     }
 
     fn push(&mut self, tip: Option<&Tip>, edit: &TreeEdit<'_>) -> Result<Tip> {

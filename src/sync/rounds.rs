@@ -10,6 +10,7 @@ use super::give::Shipment;
 use super::parcel::Choice;
 use super::remote::TeamRef;
 use super::take::{Level, take};
+use crate::git::Tip;
 use crate::ledger::{Ledger, Store};
 use crate::problem::{Code, Problem, Result};
 use crate::record::SignedStatement;
@@ -29,35 +30,40 @@ pub(super) enum Sending<'a> {
     Change(&'a SignedStatement, &'a dyn Fn(&Store) -> Result<()>),
 }
 
-/// Through a ledger that is to stay untouched, nothing is pushed either.
+/// `tip` has just been fetched. Through a ledger that is to stay untouched, nothing is pushed either.
 pub(super) fn exchange(
     ledger: &Ledger,
     remote: &mut dyn TeamRef,
+    mut tip: Option<Tip>,
     sending: Sending<'_>,
     report: &mut SyncReport,
 ) -> Result<Level> {
-    let (pins, not_secrets) = (ledger.all_pins()?, ledger.project.settings()?.not_secrets);
-    let (mut tip, mut refusals, mut round) = (remote.fetch()?, 0, 0);
+    let (pins, mut refusals, mut round) = (ledger.all_pins()?, 0, 0);
     loop {
         let mut level = take(ledger, remote, tip.clone(), &pins, report)?;
         let Level { store, chain, .. } = &level;
+        report.has_received = tip.is_some();
         remember_branch(ledger, store, chain);
         if !ledger.is_untouched {
             store.finish_erasing()?;
         }
         let mut shipment = match sending {
             Sending::Nothing => return Ok(level),
-            Sending::Claims(choice) => Shipment::of_claims(store, chain, remote, tip.as_ref(), choice, &not_secrets)?,
+            Sending::Claims(choice) => {
+                Shipment::of_claims(&ledger.project, store, chain, remote, tip.as_ref(), choice)?
+            }
             Sending::Change(change, is_current) => {
                 store.snapshot(is_current)?;
-                Shipment::of_change(&level, remote, change)?
+                Shipment::of_change(&ledger.project, &level, remote, change)?
             }
         };
         (report.sent, report.withheld) = (shipment.added.len() as u64, std::mem::take(&mut shipment.withheld));
+        report.warnings = std::mem::take(&mut shipment.uncommitted);
         if ledger.is_untouched {
             return Ok(level);
         }
-        let refusal = match shipment.deliver(ledger, remote, &mut level) {
+        // The last try does without force, so that a host which forbids that still gets the statements.
+        let refusal = match shipment.deliver(ledger, remote, &mut level, refusals < MAX_REFUSALS) {
             Err(refusal) if refusal.code == Code::Git => refusal,
             outcome => return outcome.map(|()| level),
         };

@@ -14,6 +14,8 @@ pub(super) struct Routes {
     remotes: Remotes,
     /// The ledger's own remote as it is called now.
     pub(super) own: Option<Address>,
+    /// Whether its name now stands for another URL than the one that it was last synced at.
+    pub(super) has_new_url: bool,
     /// Where a ledger of format 2 last synced, if that is not the default. It may be the team's remote, or a mirror.
     pub(super) earlier: Option<Address>,
 }
@@ -27,11 +29,13 @@ impl Routes {
             Some(_) => Err(problem),
         });
         let remotes = repository.as_ref().map(Remotes::of).unwrap_or_default();
-        let mut routes = Self { repository, remotes, own: None, earlier: None };
+        let mut routes = Self { repository, remotes, own: None, has_new_url: false, earlier: None };
         if let Some(memo) = store.recall(Memo::Remote)? {
-            let own = serde_json::from_str(&memo).map_err(|_| store.damaged("the note of its remote is unreadable"))?;
-            routes.own =
-                Some(routes.as_called_now(own, home.is_some() && folder.is_none_or(|folder| Some(folder) == home)));
+            let was: Address =
+                serde_json::from_str(&memo).map_err(|_| store.damaged("the note of its remote is unreadable"))?;
+            let own =
+                routes.as_called_now(was.clone(), home.is_some() && folder.is_none_or(|folder| Some(folder) == home));
+            (routes.has_new_url, routes.own) = (own.url != was.url, Some(own));
         } else if let Some(earlier) = store.recall(Memo::EarlierRemote)? {
             let earlier = routes.remotes.resolve(&earlier);
             routes.own = routes.default().ok().filter(|default| default.url == earlier.url);
@@ -73,6 +77,24 @@ impl Routes {
         );
         Some(Problem::new(Code::ClaimWithheld, message))
     }
+}
+
+pub(super) fn changed(address: &Address) -> Problem {
+    let name = excerpt(address.label());
+    let message = format!(
+        "`{name}` has a new URL, where the team's ref is not (remote_changed), so nothing was sent; if the team's claims \
+         may be read there, run `proofpress sync {name} --set-remote`"
+    );
+    Problem::new(Code::RemoteChanged, message)
+}
+
+pub(super) fn ref_missing(address: &Address) -> Problem {
+    let message = format!(
+        "the team's ref has gone from `{}` (team_ref_missing), and take-backs may have gone with it; have each member run \
+         `proofpress sync`, which puts it back",
+        excerpt(address.label())
+    );
+    Problem::new(Code::TeamRefMissing, message)
 }
 
 /// Makes a remote the ledger's own. Unless `is_forced`, one that another command has adopted meanwhile stays.

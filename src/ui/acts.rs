@@ -12,6 +12,7 @@ use super::routes::Fields;
 use super::{Site, chores, lock};
 use crate::canonical::ClaimId;
 use crate::problem::{Code, Problem, Result};
+use crate::sync::{Delivery, TeamSync};
 use crate::team::Cancellation;
 
 /// How long a click waits for its act before the browser is sent to a page that waits instead.
@@ -38,16 +39,8 @@ pub(super) enum Stage {
     /// With what is being signed, once signing has begun.
     Waiting(Vec<String>),
     Refused(Problem),
-    Recorded(Done, Delivery),
-}
-
-/// Whether the team has a recorded act.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Delivery {
-    NoTeam,
-    Sending,
-    Sent,
-    NotSent,
+    /// With whether the team has it, once that is known.
+    Recorded(Done, Option<Delivery>),
 }
 
 #[derive(Default)]
@@ -91,26 +84,24 @@ fn run(site: &Arc<Site>, act: &Act) {
     let heard = Arc::clone(&warnings);
     let ledger = site.ledger.clone().with_warnings(move |warning| lock(&heard).push(warning.clone()));
 
-    let outcome = carry_out(&ledger, reviewer, act.claim, &act.form);
     let reach = |stage| {
         site.acts.change(number, |act| {
             (act.stage, act.warnings) = (stage, lock(&warnings).clone());
             act.warnings.dedup();
         });
     };
-    match outcome {
-        Err(refusal) => reach(Stage::Refused(refusal)),
-        Ok(done) => {
-            site.acts.settle_refusals(act.claim);
-            reach(Stage::Recorded(done.clone(), Delivery::Sending));
-            reach(Stage::Recorded(done, chores::send(&ledger, &site.reviewer)));
-        }
-    }
+    let outcome = TeamSync::new().unattended(chores::GIT_TIME).around(&ledger, &site.reviewer, || {
+        let done = carry_out(&ledger, reviewer, act.claim, &act.form)?;
+        site.acts.settle_refusals(act.claim);
+        reach(Stage::Recorded(done.clone(), None));
+        Ok(done)
+    });
+    reach(outcome.map_or_else(Stage::Refused, |(done, delivery)| Stage::Recorded(done, Some(delivery))));
 }
 
 impl Act {
     pub(super) fn has_ended(&self) -> bool {
-        !matches!(self.stage, Stage::Waiting(_) | Stage::Recorded(_, Delivery::Sending))
+        !matches!(self.stage, Stage::Waiting(_) | Stage::Recorded(_, None))
     }
 
     fn is_waiting(&self) -> bool {
@@ -119,8 +110,8 @@ impl Act {
 
     /// Whether it is under way, or ended in a way that the reviewer has yet to hear of.
     fn needs_notice(&self) -> bool {
-        let went_well =
-            matches!(self.stage, Stage::Recorded(_, Delivery::Sent | Delivery::NoTeam)) && self.warnings.is_empty();
+        let went_well = matches!(self.stage, Stage::Recorded(_, Some(Delivery::Sent | Delivery::NoTeam)))
+            && self.warnings.is_empty();
         !self.is_seen && !went_well
     }
 }

@@ -5,18 +5,14 @@ use std::time::Duration;
 
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::acts::Delivery;
 use super::routes::Fields;
 use super::{Site, lock};
-use crate::claims::Reviewer;
 use crate::import::SessionStore;
-use crate::ledger::Ledger;
-use crate::membership::Team;
-use crate::problem::{Code, Problem, Result};
+use crate::problem::{Problem, Result};
 use crate::sync::TeamSync;
 
 /// Git gets this long, and cannot ask for anything, since nobody may be at the terminal.
-const GIT_TIME: Duration = Duration::from_mins(1);
+pub(super) const GIT_TIME: Duration = Duration::from_mins(1);
 
 /// How the last sync or import went. The status page shows it once.
 pub(super) struct Chore {
@@ -25,25 +21,12 @@ pub(super) struct Chore {
     pub(super) problems: Vec<Problem>,
 }
 
-/// Sends what has just been signed. Why it could not goes to the ledger's warnings.
-pub(super) fn send(ledger: &Ledger, reviewer: &Reviewer) -> Delivery {
-    if matches!(Team::of(&ledger.quiet()), Ok(None)) {
-        return Delivery::NoTeam;
-    } else if !reviewer.sends_at_once() || matches!(TeamSync::has_synced(ledger), Ok(false)) {
-        return Delivery::NotSent;
-    }
-    let warnings = TeamSync::new().unattended(GIT_TIME).send_signed(ledger);
-    let has_failed = warnings.iter().any(|warning| warning.code == Code::NotSent);
-    ledger.warn(warnings);
-    if has_failed { Delivery::NotSent } else { Delivery::Sent }
-}
-
 pub(super) fn sync(site: &Arc<Site>, _: &Fields) -> Result<Response> {
     report(site, "The sync failed.", || {
         let report = TeamSync::new().unattended(GIT_TIME).run(&site.ledger)?;
         let summary =
             format!("Synced with the team: {} sent, {} received.", items(report.sent), items(report.received));
-        Ok((summary, [report.withheld, report.conflicts, report.ignored].concat()))
+        Ok((summary, [report.withheld, report.conflicts, report.ignored, report.warnings].concat()))
     })
 }
 

@@ -13,6 +13,7 @@ use crate::record::ReviewDecision;
 pub(super) struct Done {
     pub(super) what: &'static str,
     pub(super) claim: ClaimId,
+    pub(super) is_admission: bool,
     /// The claims whose place it has taken.
     pub(super) replaced: Vec<ClaimId>,
 }
@@ -20,7 +21,7 @@ pub(super) struct Done {
 pub(super) fn carry_out(ledger: &Ledger, reviewer: Reviewer, claim: ClaimId, form: &Fields) -> Result<Done> {
     let reviewer = reviewer.having_seen(form.text("digest").parse()?, form.text("state").parse()?);
     let (note, despite) = (form.text("note"), form.all("despite").map(str::parse).collect::<Result<_>>()?);
-    let done = |what| Done { what, claim, replaced: Vec::new() };
+    let done = |what| Done { what, claim, is_admission: false, replaced: Vec::new() };
     let review = |decision| Review { note: Some(note.into()), ..Review::new([claim], decision) };
     // A button has one name, so the one that admits and replaces names only what it replaces.
     match form.get("replaces").map_or(form.text("act"), |_| "admit") {
@@ -29,13 +30,19 @@ pub(super) fn carry_out(ledger: &Ledger, reviewer: Reviewer, claim: ClaimId, for
             let reviews = reviewer.review(ledger, &Review { despite, supersedes, ..review(ReviewDecision::Admit) })?;
             Ok(Done {
                 replaced: reviews.into_iter().flat_map(|review| review.superseded).collect(),
+                is_admission: true,
                 ..done("Admitted")
             })
         }
         "amend" => {
             let amendment = Amendment { despite, note: Some(note.into()), ..amendment(ledger, claim, form)? };
             let amended = reviewer.amend(ledger, &amendment)?;
-            Ok(Done { what: "Amended and admitted", claim: amended.claim.id, replaced: amended.superseded })
+            Ok(Done {
+                what: "Amended and admitted",
+                claim: amended.claim.id,
+                is_admission: true,
+                replaced: amended.superseded,
+            })
         }
         "reject" => reviewer.review(ledger, &review(ReviewDecision::Reject)).map(|_| done("Rejected")),
         "request_changes" => {

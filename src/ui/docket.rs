@@ -37,6 +37,10 @@ impl Docket {
         self.0.iter().filter(|standing| is_queued(standing.state)).count()
     }
 
+    pub(super) fn state(&self, id: ClaimId) -> Option<ClaimState> {
+        self.0.iter().find(|standing| standing.id == id).map(|standing| standing.state)
+    }
+
     /// A claim's id stands for a title that is not to be had.
     pub(super) fn title(&self, id: ClaimId) -> String {
         self.claim(id).map_or_else(|| id.to_string(), |claim| claim.title.clone())
@@ -57,7 +61,10 @@ impl Docket {
         let repeated = repeats_among(&Vec::from_iter(&self.0));
         let likeness = |claim: &Claim| {
             let repeated = repeated.get(&claim.id).filter(|other| claim.revises != Some(**other));
-            let repeat = repeated.and_then(|other| self.claim(*other)).map(|other| Likeness { verb: "Repeats", other });
+            let is_withdrawn = |id| self.0.iter().any(|other| other.id == id && other.state == ClaimState::Withdrawn);
+            let verb = |other: &Claim| if is_withdrawn(other.id) { "Repeats the withdrawn" } else { "Repeats" };
+            let repeat =
+                repeated.and_then(|other| self.claim(*other)).map(|other| Likeness { verb: verb(other), other });
             let clash = contradicted.remove(&claim.id).map(|other| Likeness { verb: "May contradict", other });
             Some((claim.id, repeat.or(clash)?))
         };

@@ -7,15 +7,17 @@ use std::sync::Arc;
 use askama::Template;
 use axum::response::Response;
 
-use super::acts::{Act, Delivery, Stage};
+use super::acts::{Act, Stage};
 use super::decision::Done;
 use super::docket::Docket;
 use super::messages::message;
 use super::routes::{Fields, Frame, html};
 use super::{Site, amend, claim};
 use crate::canonical::ClaimId;
-use crate::html::prose;
+use crate::claims::ClaimState;
+use crate::html::{prose, words};
 use crate::problem::{Problem, Result};
+use crate::sync::Delivery;
 
 /// What every page says of the acts that are under way, or that went wrong unseen.
 #[derive(Template)]
@@ -41,7 +43,7 @@ struct DonePage<'a> {
     /// The claim that the form was about.
     decided: ClaimId,
     done: &'a Done,
-    delivery: Delivery,
+    delivery: Option<Delivery>,
     warnings: &'a [Problem],
     docket: Docket,
 }
@@ -53,6 +55,17 @@ struct RefusedPage<'a> {
     frame: Frame<'a>,
     refusal: &'a Problem,
     note: &'a str,
+}
+
+impl DonePage<'_> {
+    fn heading(&self) -> &str {
+        self.overtaken().map_or(self.done.what, |_| "Not in context")
+    }
+
+    /// The claim's state, if an admission has not brought it into context. Sending may have fetched a colleague's act.
+    fn overtaken(&self) -> Option<ClaimState> {
+        self.docket.state(self.done.claim).filter(|state| self.done.is_admission && *state != ClaimState::Admitted)
+    }
 }
 
 impl Notices {

@@ -225,3 +225,17 @@ fn a_repeat_is_pointed_out_marked_in_the_list_and_found_by_its_text() {
     let again = scratch.run(&format!("{} --format text", propose("One", "Fire to cone 6."))).exits(0).stdout;
     assert!(again.contains("has already ended: its state is rejected") && !again.contains("Proposed"), "{again}");
 }
+
+#[test]
+fn withdrawn_words_do_not_stay_or_come_back_unseen() {
+    let scratch = Scratch::with_kiln();
+    let [one, twin] = ["One", "Twin"].map(|title| scratch.propose(title, &[3], ""));
+    scratch.admit(&format!("{one} {twin}")).exits(0);
+    let withdraw = |claim: &str| scratch.run(&format!("withdraw {claim} --note Wrong --reviewer human:lead")).exits(0);
+    withdraw(&one).says(&twin);
+    assert_eq!(withdraw(&twin).stderr, "");
+    let again =
+        scratch.run("propose --title New --statement 'it holds' --scope kiln --evidence trace:kiln-0412#evt_004");
+    let again = again.exits(0).says("whose state is withdrawn").json();
+    assert_eq!(scratch.ask(&format!("claims show {}", again["claim"]["id"]))["repeats"]["state"], "withdrawn");
+}

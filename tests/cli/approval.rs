@@ -26,7 +26,7 @@ fn an_agents_shell_can_propose_and_read_and_decides_nothing() {
         "team remove human:other".into(),
         "team adopt-policy".into(),
     ];
-    for mark in ["CLAUDECODE", "AI_AGENT", "CODEX_THREAD_ID", "GEMINI_CLI"] {
+    for mark in ["CLAUDECODE", "AI_AGENT", "CODEX_THREAD_ID", "GEMINI_CLI", "COPILOT_CLI", "OPENCODE"] {
         for command in &commands {
             let run = scratch.run_with(mark, "1", &format!("{command} --reviewer human:lead"));
             assert_eq!(run.exits(5).says("ask your user").json()["error"]["code"], "agent_shell");

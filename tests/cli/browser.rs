@@ -81,9 +81,13 @@ impl Browser {
         }
     }
 
-    pub fn screen(&mut self, width: u32, scheme: &str) {
-        let metrics = json!({"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false});
+    pub fn resize(&mut self, width: u32, height: u32) {
+        let metrics = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
         self.call("Emulation.setDeviceMetricsOverride", &metrics);
+    }
+
+    pub fn screen(&mut self, width: u32, scheme: &str) {
+        self.resize(width, 800);
         self.call(
             "Emulation.setEmulatedMedia",
             &json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]}),
@@ -136,15 +140,38 @@ impl Browser {
         self.until("!window.left && $('main')");
     }
 
+    /// Where an element's middle is on the screen, once it has been scrolled into view.
+    #[track_caller]
+    pub fn spot(&mut self, selector: &str) -> [f64; 2] {
+        let element = format!("$({})", json!(selector));
+        let area = self.value(&format!(
+            "{element}.scrollIntoView({{block: 'nearest'}}), {element}.getClientRects()[0].toJSON()"
+        ));
+        [("x", "width"), ("y", "height")]
+            .map(|(start, size)| area[start].as_f64().unwrap() + area[size].as_f64().unwrap() / 2.0)
+    }
+
+    pub fn click_at(&mut self, [x, y]: [f64; 2]) {
+        for kind in ["mousePressed", "mouseReleased"] {
+            self.call(
+                "Input.dispatchMouseEvent",
+                &json!({"type": kind, "x": x, "y": y, "button": "left", "clickCount": 1}),
+            );
+        }
+    }
+
+    /// Waits until the buttons that decide take the mouse's clicks.
+    pub fn until_armed(&mut self) {
+        self.until("$('main') && !document.getAnimations().length");
+    }
+
     /// Clicks with the mouse, and then again on the same spot of the page that this leads to.
     pub fn click_twice(&mut self, selector: &str) {
-        let spot = self.value(&format!("window.left = true, $({}).getBoundingClientRect().toJSON()", json!(selector)));
-        let [x, y] = ["x", "y"].map(|axis| spot[axis].as_f64().unwrap() + 10.0);
+        self.until_armed();
+        let spot = self.spot(selector);
+        self.value("window.left = true");
         for _ in 0..2 {
-            for kind in ["mousePressed", "mouseReleased"] {
-                let event = json!({"type": kind, "x": x, "y": y, "button": "left", "clickCount": 1});
-                self.call("Input.dispatchMouseEvent", &event);
-            }
+            self.click_at(spot);
             self.until("!window.left && $('main')");
         }
     }

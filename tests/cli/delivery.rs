@@ -259,7 +259,7 @@ fn input_that_is_no_event_is_refused_without_being_quoted() {
 }
 
 #[test]
-fn a_start_receives_and_a_prompt_does_so_again_only_after_a_while() {
+fn a_start_receives_and_any_other_event_does_so_again_only_after_a_while() {
     let shared = Shared::new();
     assert!(shared.lead.start().person.contains("proofpress sync"));
     shared.lead.run("sync").exits(0);
@@ -268,9 +268,31 @@ fn a_start_receives_and_a_prompt_does_so_again_only_after_a_while() {
     shared.lead.sign("lead", &format!("withdraw {} --note Dangerous", shared.claim)).exits(0);
     shared.lead.run("sync").exits(0);
     assert_eq!(clone.prompt("Go on"), "");
-    let given = rusqlite::Connection::open(clone.ledger().with_added_extension("given")).unwrap();
-    given.execute("UPDATE notes SET json = json - 300000000 WHERE name = 'last receive'", []).unwrap();
-    assert!(clone.prompt("Go on").contains("Dangerous"));
+    fs::write(clone.ledger().with_added_extension("receive"), r#"{"micros": 0}"#).unwrap();
+    assert!(clone.event("SubagentStart", json!({"agent_id": "helper"})).agent.contains("Dangerous"));
+}
+
+#[test]
+fn a_claim_whose_correction_lies_in_the_store_is_given_at_no_event() {
+    for (name, keys) in
+        [("SubagentStart", json!({"agent_id": "helper"})), ("PostToolUse", json!({"tool_input": {"path": "a.py"}}))]
+    {
+        let scratch = Scratch::with_project();
+        scratch.approve("Freight", FREIGHT, |proposal| proposal.paths = vec!["a.py".into()]);
+        scratch.write(".trace/sessions/later.json", correcting("later", "trace:kiln-0412#evt_004").to_string());
+        assert!(!scratch.event(name, keys).agent.contains(FREIGHT), "{name}");
+    }
+}
+
+#[test]
+fn a_call_of_many_small_values_takes_little_memory() {
+    let scratch = Scratch::with_project();
+    let rows = vec![r#"{"a":0}"#; 600_000].join(",");
+    scratch.write(
+        "event",
+        format!(r#"{{"hook_event_name": "PostToolUse", "prompt": [{rows}], "tool_input": {{"rows": [{rows}]}}}}"#),
+    );
+    assert_eq!(scratch.in_shell("ulimit -d 150000; exec <event", "hook event").exits(0).stdout, "");
 }
 
 #[test]

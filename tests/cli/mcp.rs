@@ -376,3 +376,13 @@ fn the_server_receives_before_it_answers_and_warns_if_it_cannot() {
         assert_eq!(column(&answer["warnings"], "code"), ["git"]);
     }
 }
+
+#[test]
+fn a_claim_whose_correction_lies_in_the_store_is_not_given() {
+    let scratch = Scratch::with_project();
+    scratch.approve("Freight", "It holds.", |_| {});
+    let mut client = Client::start(&scratch, "");
+    assert!(client.call("get_context", &json!({})).to_string().contains("It holds."));
+    scratch.write(".trace/sessions/later.json", correcting("later", "trace:kiln-0412#evt_004").to_string());
+    assert!(!client.call("get_context", &json!({})).to_string().contains("It holds."));
+}

@@ -100,16 +100,56 @@ fn a_link_to_the_ledger_follows_it_and_keeps_its_settings() {
 }
 
 #[test]
-fn a_ledger_follows_its_project_into_a_repository_of_its_own_and_a_lost_one_is_named() {
+fn a_project_that_has_moved_is_told_how_to_take_its_ledger_over_and_makes_none_until_init() {
     let scratch = Scratch::new().with_repository();
-    for project in ["app", "old"] {
-        scratch.write(&format!("{project}/in.json"), kiln().to_string());
-        scratch.run_in(project, "evidence import in.json").exits(0);
+    for project in ["app", "old name"] {
+        scratch.write(&format!("{project}/.proofpress/settings.json"), "{}");
+        scratch.write("in.json", kiln().to_string());
+        scratch.run_in(project, "evidence import ~/in.json").exits(0);
     }
     scratch.git("-C app init --quiet");
-    assert_eq!(scratch.entries_in("app"), 18);
-    fs::rename(scratch.path("old"), scratch.path("new")).unwrap();
-    let status = scratch.run_in("new", "status").exits(0).json();
-    assert_eq!(column(&status["attention"], "code"), ["orphaned_ledger"]);
-    assert!(column(&status["attention"], "message")[0].contains(".git/proofpress/old/ledger.db"));
+    fs::rename(scratch.path("old name"), scratch.path("new name")).unwrap();
+    let status = scratch.run_in("new name", "status").exits(0).json();
+    assert_eq!(column(&status["attention"], "code"), ["ledger_moved", "orphaned_ledger"]);
+
+    scratch.write("other/.proofpress/settings.json", "{}");
+    scratch.run_in("other", "evidence import ~/in.json").exits(1);
+    scratch.run_in("other", "init").exits(0);
+    assert_eq!(scratch.entries_in("other"), 0);
+
+    for project in ["app", "new name"] {
+        assert!(scratch.run_in(project, "hook session-start").stdout.contains("ledger_moved"));
+        let refusal = scratch.run_in(project, "evidence import ~/in.json").exits(1).stderr;
+        assert!(scratch.program("sh").args(["-c", refusal.split('`').nth(1).unwrap()]).status().unwrap().success());
+        assert_eq!(scratch.entries_in(project), 18);
+    }
+}
+
+#[test]
+fn a_first_import_from_a_folder_below_is_the_repositorys() {
+    let scratch = Scratch::new();
+    scratch.write("work/src/in.json", kiln().to_string());
+    scratch.git("-C work init --quiet");
+    scratch.run_in("work/src", "evidence import in.json").exits(0);
+    assert_eq!(scratch.entries_in("work"), 18);
+}
+
+#[test]
+fn a_ledger_that_came_with_a_checkout_is_neither_read_nor_moved() {
+    let theirs = Scratch::with_kiln();
+    let arrivals: [&dyn Fn(&Scratch); 3] = [
+        &|ours| ours.commit_file(".proofpress/ledger.db", fs::read(theirs.ledger()).unwrap()),
+        &|ours| symlink(theirs.path(".proofpress"), ours.path(".proofpress")).unwrap(),
+        &|ours| {
+            ours.write(".proofpress/settings.json", "{}");
+            symlink(theirs.ledger(), ours.path(".proofpress/ledger.db")).unwrap();
+        },
+    ];
+    for arrive in arrivals {
+        let ours = Scratch::new().with_repository();
+        arrive(&ours);
+        assert_eq!(ours.run("evidence list").exits(1).json()["error"]["code"], "foreign_ledger");
+        ours.import(&orchard(), "").exits(1);
+        assert!(!ours.path(IN_GIT).exists() && ours.path(".proofpress/ledger.db").exists());
+    }
 }

@@ -23,7 +23,7 @@ impl Scratch {
         scratch
     }
 
-    fn commit_file(&self, name: &str, content: impl AsRef<[u8]>) {
+    pub fn commit_file(&self, name: &str, content: impl AsRef<[u8]>) {
         self.write(name, content);
         self.run_git(&format!("add '{name}'"));
         self.run_git("commit -qm Change");
@@ -41,7 +41,7 @@ fn a_claim_is_out_of_context_exactly_while_its_lines_are_gone() {
     let scratch = Scratch::with_code();
     let claim = scratch.quoting("src/schedule.py:3-4");
     for (content, holds) in [
-        (&b"# caf\xe9\r\nclass Firing:\r\n\tPEAK =\r\n\t\t1220\r\n\r\n\tRATE = 60"[..], true),
+        (&b"# caf\xe9\r\nclass Firing:\r\n\tPEAK  =\t1220\r\n\r\n\tRATE = 60"[..], true),
         (b"PEAK = 1220\nRATE = 600\n", false),
         (b"# PEAK = 1220\nRATE = 60\n", false),
         (b"PEAK = 1220\nHOLD = 5\nRATE = 60\n", false),
@@ -240,4 +240,32 @@ fn the_manuals_job_fails_the_pull_request_that_makes_a_claim_false() {
     lead.sign("lead", &format!("amend {claim} --quote src/schedule.py:3")).exits(0).says("until that is merged");
     lead.run("sync").exits(0);
     pull_request("PEAK = 1240\n").exits(0);
+}
+
+#[test]
+fn what_git_keeps_from_the_repository_and_lines_that_stand_twice_are_not_quoted() {
+    let scratch = Scratch::with_code();
+    scratch.commit_file(".gitattributes", "sealed filter=crypt\n");
+    for name in ["sealed", "skipped", "assumed"] {
+        scratch.commit_file(name, "Private\n");
+    }
+    scratch.run_git("update-index --skip-worktree skipped");
+    scratch.run_git("update-index --assume-unchanged assumed");
+    for name in ["sealed", "skipped", "assumed"] {
+        scratch.run(&format!("{PROPOSE} --quote {name}:1")).exits(3).says("keeps its text from the repository");
+    }
+    scratch.commit_file("twice", "[a]\nx = 1\n[b]\n\n  x  = 1\n");
+    scratch.run(&format!("{PROPOSE} --quote twice:2")).exits(3).says("at line 5 too");
+    scratch.run(&format!("{PROPOSE} --quote twice:4-5")).exits(3).says("at line 2 too");
+    scratch.run(&format!("{PROPOSE} --quote twice:3-5")).exits(0);
+}
+
+#[test]
+fn a_file_that_a_sparse_checkout_leaves_out_holds_and_a_deleted_one_does_not() {
+    let scratch = Scratch::with_code();
+    scratch.commit_file("web/page.js", "a\n");
+    let (left_out, _) = (scratch.quoting("src/schedule.py:3"), scratch.quoting("web/page.js:1"));
+    scratch.run_git("sparse-checkout set web");
+    fs::remove_file(scratch.path("web/page.js")).unwrap();
+    assert_eq!((scratch.path(FILE).exists(), scratch.governed()), (false, vec![left_out]));
 }

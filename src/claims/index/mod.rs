@@ -118,7 +118,7 @@ impl Index<'_> {
     /// The claims with no take-back whose statement has this key, the oldest first.
     pub(crate) fn stating(&self, statement: TextKey) -> Result<Vec<ClaimId>> {
         let query = "SELECT id FROM statements CROSS JOIN claims ON id = claim \
-            WHERE statement = ?1 AND stage IN ('approved', 'waiting') ORDER BY time";
+            WHERE statement = ?1 AND stage IN ('approved', 'waiting', 'withdrawn') ORDER BY time";
         self.ids(query, [statement.key()])
     }
 

@@ -48,6 +48,10 @@ impl TeamRef for MemoryRef {
         Ok(())
     }
 
+    fn has_in_history(&self, _: &Tip, _: &Tip) -> bool {
+        unreachable!("this ref refuses no forced push")
+    }
+
     fn push(&mut self, tip: Option<&Tip>, edit: &TreeEdit<'_>) -> Result<Tip> {
         assert_eq!(tip, self.tip.as_ref());
         let mut files = self.files(tip)?;

@@ -86,7 +86,8 @@ impl World {
     /// Whether anything moved.
     fn sync(&mut self, clone: usize, remote: usize, choice: Choice) -> bool {
         let (mut report, before) = (SyncReport::default(), self.remotes[remote].tip.clone());
-        exchange(&self.clones[clone], &mut self.remotes[remote], Sending::Claims(choice), &mut report).unwrap();
+        exchange(&self.clones[clone], &mut self.remotes[remote], before.clone(), Sending::Claims(choice), &mut report)
+            .unwrap();
         report.received > 0 || self.remotes[remote].tip != before
     }
 

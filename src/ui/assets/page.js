@@ -66,6 +66,28 @@ for (const form of document.forms) {
   });
 }
 
+/** Where each button that decides stood when it was last looked at.
+ * @type {Map<HTMLElement, string>} */
+const places = new Map();
+
+/** Starts the stylesheet's pause again for each such button that has moved on the screen. */
+function disarmMoved() {
+  for (const button of all("button[name=act], button[name=replaces]")) {
+    const { x, y } = button.getBoundingClientRect();
+    const place = `${Math.round(x + scrollX)} ${Math.round(y + scrollY)}`;
+    if (places.get(button) !== place) {
+      button.style.animation = "none";
+      button.getAnimations();
+      button.style.animation = "";
+    }
+    places.set(button, place);
+  }
+}
+// Whatever moves a button changes the size of something, and observers run before the move is drawn.
+const resizes = new ResizeObserver(disarmMoved);
+all("main, main > *, main form, main section").forEach((box) => resizes.observe(box));
+addEventListener("pageshow", (event) => event.persisted && (places.clear(), disarmMoved()));
+
 // The browser may bring a page back from its memory, with a refusal that no longer holds.
 addEventListener("pagehide", () => all("[data-once]").forEach((notice) => notice.remove()));
 

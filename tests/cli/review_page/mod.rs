@@ -1,5 +1,6 @@
 //! The review page, in a real browser and over plain HTTP.
 
+mod aiming;
 mod deciding;
 mod failing;
 mod finding;

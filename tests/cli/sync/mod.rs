@@ -3,6 +3,7 @@
 mod audit;
 mod bookmark;
 mod distrust;
+mod privacy;
 mod remotes;
 mod removal;
 mod strangers;
@@ -32,6 +33,13 @@ impl Scratch {
         let run = Run::from(git.output().unwrap());
         assert_eq!(run.code, Some(0), "{run:#?}");
         run.stdout
+    }
+}
+
+impl Scratch {
+    /// Signs an act that goes to the remote at once, as it does by default.
+    pub fn sign_online(&self, key: &str, command: &str) -> Run {
+        self.command(&format!("{command} --ssh-key {key}")).env_remove("PROOFPRESS_NO_SEND").output().unwrap().into()
     }
 }
 
@@ -73,6 +81,11 @@ impl Shared {
         clone
     }
 
+    /// Has the remote run a line of shell for each ref that is pushed, with the old and new commits as `$2` and `$3`.
+    pub fn on_push(&self, line: &str) {
+        self.lead.script("remote.git/hooks/update", line);
+    }
+
     /// All that the ref's history holds.
     fn history(&self) -> String {
         self.lead.run_git(&format!("-C remote.git log -p --text {}", self.reference()))
@@ -97,7 +110,7 @@ fn a_clone_joins_with_one_command_and_gets_only_what_bears_on_the_claims() {
     holder.execute_batch("BEGIN IMMEDIATE").unwrap();
     assert_eq!(
         clone.ask("sync --wait 0"),
-        json!({"ok": true, "received": 0, "sent": 0, "withheld": [], "ignored": [], "conflicts": []})
+        json!({"ok": true, "received": 0, "sent": 0, "withheld": [], "ignored": [], "conflicts": [], "warnings": []})
     );
 
     let elsewhere = Scratch::new();

@@ -41,7 +41,7 @@ fn the_first_remote_stays_the_ledgers_own_under_any_name_until_another_is_set() 
     shared.lead.sign("lead", "team remove human:second").exits(0);
     assert_eq!((shared.refs_of("remote"), shared.refs_of("mirror")), (String::new(), mirrored));
 
-    assert_eq!(shared.lead.run_git("for-each-ref refs/proofpress/visited"), "");
+    assert_eq!(shared.lead.run_git("--git-dir .git/proofpress-sync.git for-each-ref refs/proofpress/visited"), "");
     let private = shared.refs_of("private");
     shared.lead.run("sync mirror --set-remote").exits(0);
     shared.lead.propose("Moved", &[1], "");
@@ -138,6 +138,11 @@ fn what_format_2_last_fetched_counts_as_received() {
     shared.lead.run("sync").exits(0);
     shared.bait();
     shared.lead.run("sync --receive-only").exits(4);
+    shared.lead.run_git(&format!(
+        "fetch -q origin {}:{}",
+        shared.reference(),
+        shared.reference().replace("teams", "fetched")
+    ));
     as_format_2(&shared.lead, "origin");
     let before = fs::read(shared.lead.ledger()).unwrap();
     assert_eq!(shared.lead.ask("sync --dry-run")["sent"], 0);
