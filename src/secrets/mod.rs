@@ -1,7 +1,6 @@
 //! Finds credentials in a text by the rows of `rules.json` and by their names, in time that is linear in the text.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
@@ -11,6 +10,7 @@ use regex_automata::meta::Regex;
 use serde::Deserialize;
 
 mod assignment;
+mod keywords;
 mod value;
 
 /// What people write in a credential's place.
@@ -32,8 +32,8 @@ const MOST_PASSES: usize = 4;
 #[serde(deny_unknown_fields)]
 struct Rule {
     name: &'static str,
-    /// Every match holds one of these, in some case. One must still be there once JSON has escaped the text.
-    /// They are ASCII, and one of under three characters would halve the speed of the quick look.
+    /// A text is searched only if it holds one of these, in some case. One must still be there once JSON has escaped it.
+    /// They are ASCII, and have at least three characters.
     keywords: Vec<String>,
     /// The secret is its first group, or without one the whole match.
     pattern: String,
@@ -42,6 +42,10 @@ struct Rule {
     /// With this, the pattern ends where a value starts. The value is read and judged like that of an assignment, and
     /// must have this many bytes.
     shortest_value: Option<usize>,
+    /// For a prefix that also occurs in words, digests or Base64. The token then touches no other letter or digit. It
+    /// starts with a keyword, and its first 18 bytes are letters, digits, `_`, `.` or `-`.
+    #[serde(default)]
+    whole_word: bool,
     #[serde(skip)]
     compiled: OnceLock<(Regex, Option<Regex>)>,
 }
@@ -49,14 +53,6 @@ struct Rule {
 /// Compiling every pattern would take longer than a small import, so a rule is compiled only once a keyword calls for it.
 static RULES: LazyLock<Vec<Rule>> =
     LazyLock::new(|| serde_json::from_str(include_str!("rules.json")).expect("a test reads the rules"));
-
-/// Each keyword in lower case, with the index of its rule.
-fn keywords() -> impl Iterator<Item = (String, usize)> {
-    RULES
-        .iter()
-        .zip(0..)
-        .flat_map(|(rule, index)| rule.keywords.iter().map(move |word| (word.to_ascii_lowercase(), index)))
-}
 
 /// One credential in a text.
 #[derive(Debug)]
@@ -101,6 +97,7 @@ impl Rule {
             let Some(whole) = found.get_group(0) else { return spans };
             let secret = found.get_group(1).unwrap_or(whole);
             let is_excused = is_exception(&text[whole])
+                || self.whole_word && !keywords::is_whole_word(text.as_bytes(), secret.range())
                 || is_placeholder(&text[secret])
                 || is_stock_login(&text[whole.start..secret.start], &text[secret]);
             if !is_excused {
@@ -113,36 +110,18 @@ impl Rule {
 
 /// A quick look that most text passes. It may be given JSON, to look at all of its strings at once.
 pub(crate) fn may_hold_secret(bytes: &[u8]) -> bool {
-    // The vector search is for leftmost matches in one case only. It is four times as fast, which pays for the copy.
     let lower = bytes.to_ascii_lowercase();
-    holds_keyword(&lower) || assignment::gaps(&lower).next().is_some()
+    keywords::rules_in(&lower).next().is_some() || assignment::gaps(&lower).next().is_some()
 }
 
 fn searcher(words: impl IntoIterator<Item: AsRef<[u8]>>) -> AhoCorasick {
     AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(words).expect("there are few keywords")
 }
 
-fn holds_keyword(lower: &[u8]) -> bool {
-    // The vector search takes at most 64 words, and tells them apart by as many bytes as the shortest has.
-    static SEARCHERS: LazyLock<Vec<AhoCorasick>> = LazyLock::new(|| {
-        let words: BTreeSet<_> = keywords().map(|(word, _)| word).collect();
-        let (short, long): (Vec<_>, Vec<_>) = words.into_iter().partition(|word| word.len() < 4);
-        short.chunks(64).chain(long.chunks(64)).map(searcher).collect()
-    });
-    SEARCHERS.iter().any(|searcher| searcher.is_match(lower))
-}
-
 /// The rules that have a keyword in the text, in the table's order.
 fn rules_called_for(lower: &[u8]) -> impl Iterator<Item = &'static Rule> {
-    static EACH_KEYWORD: LazyLock<(AhoCorasick, Vec<usize>)> = LazyLock::new(|| {
-        let (words, rules): (Vec<_>, _) = keywords().unzip();
-        (AhoCorasick::new(words).expect("there are few keywords"), rules)
-    });
     let mut is_called_for = vec![false; RULES.len()];
-    if holds_keyword(lower) {
-        let (words, rule_of_word) = &*EACH_KEYWORD;
-        words.find_overlapping_iter(lower).for_each(|word| is_called_for[rule_of_word[word.pattern()]] = true);
-    }
+    keywords::rules_in(lower).for_each(|rule| is_called_for[rule] = true);
     RULES.iter().zip(is_called_for).filter_map(|(rule, is_called_for)| is_called_for.then_some(rule))
 }
 
