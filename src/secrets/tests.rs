@@ -1,11 +1,25 @@
 use super::*;
 
+/// A rule, what stands before the secret, the secret, and what follows it.
+type Sample = (&'static str, &'static str, String, &'static str);
+
 /// Tokens are put together here, so that no scanner finds one in the source.
-fn samples() -> Vec<(&'static str, &'static str, String, &'static str)> {
+fn samples() -> Vec<Sample> {
+    [common_samples(), further_samples(), word_samples()].concat()
+}
+
+fn hex(length: usize) -> String {
+    "c4e07b19".chars().cycle().take(length).collect()
+}
+
+fn mixed(prefix: &str, length: usize) -> String {
+    prefix.chars().chain("k7QzR2vXw".chars().cycle().take(length)).collect()
+}
+
+fn common_samples() -> Vec<Sample> {
     let mut random = fastrand::Rng::with_seed(1);
     let mut token =
         |prefix: &str, length| prefix.to_owned() + &(0..length).map(|_| random.alphanumeric()).collect::<String>();
-    let hex = |length| "c4e07b19".repeat(8)[..length].to_owned();
     let fence = |word| format!("-----{word} OPENSSH {} KEY-----", "PRIVATE");
     vec![
         ("private-key", "", format!("{}\n{}\n{}", fence("BEGIN"), token("", 70), fence("END")), ""),
@@ -72,11 +86,165 @@ fn samples() -> Vec<(&'static str, &'static str, String, &'static str)> {
     ]
 }
 
+fn further_samples() -> Vec<Sample> {
+    let uuid = [8, 4, 4, 4, 12].map(hex).join("-");
+    let hook = format!("{uuid}@{uuid}/IncomingWebhook/{}/{uuid}", hex(32));
+    let teams = "https://kiln.webhook.office.com/webhookb2/";
+    vec![
+        ("gitlab", "", mixed("GR1348941", 20), ""),
+        ("gitlab", "_gitlab_session=", hex(32), ""),
+        ("slack", "", format!("xoxo-{}-{}", ["4071"; 3].join("-"), hex(10)), ""),
+        ("slack", "", mixed("xoxa-", 12), ""),
+        ("slack", "", mixed("xoxr-2-", 8), ""),
+        ("slack", "https://hooks.slack.com/workflows/", mixed("T0000000A/A0000000B/407140714071407140/", 24), ""),
+        ("slack", r"hooks.slack.com\/triggers\/", format!(r"E0000000A\/4071407140714\/{}", hex(32)), ""),
+        ("stripe", "", mixed("sk_prod_", 32), ""),
+        ("openai", "", mixed("sk-service-kiln-", 48), ""),
+        ("cloudflare", "", format!("v1.0-{}-{}", hex(24), hex(146)), ""),
+        ("vault", "vault login ", mixed("s.", 24), ""),
+        ("grafana", "", mixed("eyJrIjoi", 90) + "==", ""),
+        ("grafana", "", mixed("glc_", 32), ""),
+        ("grafana", "", mixed("glsa_", 32) + "_" + &hex(8).to_uppercase(), ""),
+        ("doppler", "", mixed("dp.audit.", 43), ""),
+        ("doppler", "", mixed("dp.scim.", 43), ""),
+        ("atlassian", "", mixed("ATCTT3", 186), ""),
+        ("postman", "", format!("PMAK-{}-{}", hex(24), hex(34)).to_uppercase(), ""),
+        ("planetscale", "", mixed("pscale_tkn_", 12) + &mixed(".", 12) + &mixed("=", 17), ""),
+        ("fly", "", mixed("fm1a_", 120), ""),
+        ("fly", "", mixed("fm1r_", 120), ""),
+        ("jwt", "", mixed("ZXlK", 44) + &mixed("LmV5", 90), ""),
+        ("adobe", "", mixed("p8e-", 32), ""),
+        ("authress", "", mixed("sc_", 12) + &mixed(".", 4) + &mixed(".acc_", 12) + &mixed(".", 64), ""),
+        ("azure", "", mixed("a.b7Q~", 31), ""),
+        ("azure", "", mixed("a_b8Q~", 20) + &mixed("~", 13), ""),
+        ("brevo", "", format!("xkeysib-{}", hex(64)) + &mixed("-", 16), ""),
+        ("clojars", "", format!("CLOJARS_{}", hex(60)), ""),
+        ("defined-networking", "", mixed("dnkey-", 26) + &mixed("-", 52), ""),
+        ("duffel", "", mixed("duffel_live_", 43), ""),
+        ("dynatrace", "", mixed("dt0c01.", 24) + &mixed(".", 64), ""),
+        ("flutterwave", "", format!("FLWSECK-{}-X", hex(32)), ""),
+        ("flutterwave", "", format!("FLWPUBK_TEST-{}-X", hex(32)), ""),
+        ("flutterwave", "", format!("FLWSECK_TEST-{}", hex(12)), ""),
+        ("frameio", "", mixed("fio-u-", 64), ""),
+        ("intra42", "", format!("s-s4t2ud-{}", hex(64)), ""),
+        ("maxmind", "", mixed("", 6) + &mixed("_", 29) + "_mmk", ""),
+        ("microsoft-teams", teams, hook.clone(), ""),
+        ("microsoft-teams", teams, hook + &mixed("/V2", 44), ""),
+        ("new-relic", "", mixed("NRAK-", 27).to_uppercase(), ""),
+        ("new-relic", "", mixed("NRII-", 32), ""),
+        ("openshift", "", mixed("sha256~", 43), ""),
+        ("prefect", "", mixed("pnu_", 36), ""),
+        ("pulumi", "", format!("pul-{}", hex(40)), ""),
+        ("readme", "", mixed("rdme_", 70).to_lowercase(), ""),
+        ("rubygems", "", format!("rubygems_{}", hex(48)), ""),
+        ("scalingo", "", mixed("tk-us-", 48), ""),
+        ("shippo", "", format!("shippo_live_{}", hex(40)), ""),
+        ("sonar", "", format!("squ_{}", hex(40)), ""),
+        ("sonar", "", mixed("sqco_", 59), ""),
+        ("sourcegraph", "", format!("sgp_{}", hex(40)), ""),
+        ("sourcegraph", "", format!("sgp_local_{}", hex(40)), ""),
+        ("sourcegraph", "", format!("sgp_{}_{}", hex(16), hex(40)), ""),
+        ("sourcegraph", "", format!("slk_{}", hex(64)), ""),
+        ("square", "", mixed("sq0atp-", 22), ""),
+        ("square", "", mixed("sq0csp-", 43), ""),
+        ("terraform", "", mixed("", 14) + &mixed(".atlasv1.", 67), ""),
+    ]
+}
+
+/// These are tokens only as whole words.
+fn word_samples() -> Vec<Sample> {
+    let groups =
+        |lengths: &[usize]| lengths.iter().map(|length| mixed("-", *length)).collect::<String>().to_uppercase();
+    let tokens = [
+        ("stripe", mixed("rk_live_", 10)),
+        ("xai", mixed("xai-", 40) + &mixed("-", 39)),
+        ("replicate", mixed("r8_", 18) + &mixed("-", 18)),
+        ("sendgrid", mixed("SG.", 66)),
+        ("fly", mixed("fo1_", 43)),
+        ("1password", format!("A3{}", groups(&[6, 11, 5, 5, 5]))),
+        ("1password", format!("A3{}", groups(&[6, 6, 5, 5, 5, 5]))),
+        ("aws", mixed("A3T", 17).to_uppercase()),
+        ("aws", mixed("ACCA", 16).to_uppercase()),
+        ("airtable", mixed("pat", 14) + "." + &hex(64)),
+        ("alibaba", mixed("LTAI", 20)),
+        ("artifactory", mixed("AKCp", 69)),
+        ("artifactory", mixed("cmVmd", 59)),
+        ("clickhouse", mixed("4b1d", 38)),
+        ("dropbox", mixed("sl.", 135)),
+        ("easypost", mixed("EZAK", 54)),
+        ("easypost", mixed("EZTK", 54)),
+        ("facebook", mixed("EAAM", 150)),
+        ("harness", mixed("pat.", 22) + "." + &hex(24) + &mixed(".", 20)),
+        ("harness", mixed("sat.", 22) + "." + &hex(24) + &mixed(".", 20)),
+        ("infracost", mixed("ico-", 32)),
+        ("octopus", mixed("API-", 26).to_uppercase()),
+        ("plaid", format!("access-sandbox-{}", [8, 4, 4, 4, 12].map(hex).join("-"))),
+        ("settlemint", mixed("sm_pat_", 16)),
+        ("square", mixed("EAAA", 60)),
+        ("twilio", format!("SK{}", hex(32))),
+        ("typeform", mixed("tfp_", 44) + &mixed("_", 14)),
+        ("yandex", mixed("AQVN", 36)),
+        ("yandex", mixed("t1.", 120) + &mixed(".", 86)),
+    ];
+    tokens.map(|(rule, token)| (rule, "", token, "")).into()
+}
+
+#[test]
+fn every_row_has_a_sample() {
+    let samples = samples();
+    // The syntax around a value has tests of its own below.
+    for rule in RULES.iter().filter(|rule| !["assignment", "bearer", "url-password"].contains(&rule.name)) {
+        let mut samples = samples.iter().filter(|(name, ..)| *name == rule.name);
+        let is_found =
+            |(_, before, secret, after): &Sample| !rule.spans(&format!("{before}{secret}{after}")).is_empty();
+        assert!(samples.any(is_found), "{}", rule.pattern);
+    }
+    assert!(RULES.iter().all(|rule| samples.iter().any(|(name, ..)| *name == rule.name)));
+}
+
+#[test]
+fn every_keyword_is_seen_at_any_place() {
+    for (index, rule) in RULES.iter().enumerate() {
+        for word in &rule.keywords {
+            assert!(word.is_ascii() && word.len() >= 3, "{word}");
+            let rest = if rule.whole_word { 18 - word.len() } else { 0 };
+            for (left, right) in (0..40).flat_map(|left| [(left, 0), (left, 20)]) {
+                let text = [" ".repeat(left), word.to_ascii_lowercase(), "0".repeat(rest), " ".repeat(right)].concat();
+                assert!(keywords::rules_in(text.as_bytes()).any(|found| found == index), "{text:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_weak_prefix_counts_only_at_the_start_of_a_word() {
+    for (rule, _, token, _) in word_samples() {
+        assert_masked(rule, &token, &["a\t<>", "a\u{1}<>", "a=<>"]);
+        let inside = format!("Zm9v{token}");
+        assert_eq!(mask_secrets(&inside), inside);
+    }
+}
+
+#[test]
+fn names_and_digests_that_start_like_a_token_are_no_secrets() {
+    let words = "_is_how_the_names_of_all_the_settings_of_this_kiln_controller_begin_in_version_2";
+    let prefixes = ["fo1", "tfp", "r8", "pscale_oauth", "duffel_test", "xai-it", "tk-us-it", "SG.it"];
+    for text in prefixes.map(|prefix| format!("{prefix}{words}")).into_iter().chain([
+        format!("4b1d{} ico-{}.png network_prod_{} sha256~{}", hex(38), hex(32), hex(32), hex(64)),
+        format!("EAAA{} EAAC{} ACCA{} TASK{3} API-{3}", hex(60), hex(124), "B7".repeat(8), hex(32)).to_uppercase(),
+        format!("{} {} {}", mixed("EAAAAAAA", 56), mixed("Zm9v/EAAA", 40), mixed("EAAA", 40) + "+Zm9v"),
+        format!("{} {} {}", mixed("SK", 32), mixed("AKCp", 72), mixed("Zm9v_EAAA", 60)),
+        "the vault calls s.handleLogicalRequestBody(r) and s.decryptAES256WithKeyring(k)".into(),
+        ["placeholder", "1234567890", "YourKeyHere1"].map(|rest| format!("sk_test_{rest} ")).concat(),
+        "disk_live_migration2x xoxa-yourtoken https://hooks.slack.com/services/YOUR/WEBHOOK/URL".into(),
+    ]) {
+        assert_eq!(mask_secrets(&text), text);
+    }
+}
+
 #[test]
 fn each_rule_masks_the_secret_alone_wherever_it_stands() {
-    let samples = samples();
-    assert!(RULES.iter().all(|rule| samples.iter().any(|(name, ..)| *name == rule.name)));
-    for (rule, before, secret, after) in samples {
+    for (rule, before, secret, after) in samples() {
         for (left, right) in
             [("", ""), ("Used ", "."), ("{\"a\":\"", "\"}"), ("/x?key%3D", "&y"), ("鍵は", "です"), ("\\n", "),")]
         {
@@ -129,12 +297,17 @@ fn assert_masked(rule: &str, secret: &str, forms: &[&str]) {
 #[test]
 fn two_tokens_in_a_row_both_go() {
     let tokens: Vec<_> = samples().into_iter().filter(|(_, before, ..)| before.is_empty()).collect();
+    let words = word_samples();
+    let is_word = |token: &String| words.iter().any(|(_, _, word, _)| word == token);
     for (first_rule, _, first, _) in &tokens {
         for (second_rule, _, second, _) in &tokens {
             assert_eq!(
                 mask_secrets(&format!("{first},{second}")),
                 format!("[secret:{first_rule}],[secret:{second_rule}]")
             );
+            if is_word(first) || is_word(second) {
+                continue;
+            }
             let joined = format!("{first}{second}");
             let covered: usize = secrets_in(&joined, &[]).iter().map(|secret| secret.span.len()).sum();
             assert_eq!(covered, joined.len(), "{first_rule} then {second_rule}");
@@ -335,6 +508,8 @@ fn a_name_that_masking_lays_bare_is_seen() {
 #[test]
 fn a_common_record_passes_the_quick_look() {
     let json = r#"{"project_key":"kiln","input_tokens":12,"content":"The token expired. Keep the password secret"}"#;
+    assert!(!may_hold_secret(json.as_bytes()));
+    let json = r#"{"path":"api-v2/patterns.md","asked":"sat.","id":"550e84a3-04b1d0acca0eaaa0446655440000c4e07b19"}"#;
     assert!(!may_hold_secret(json.as_bytes()));
 }
 
