@@ -144,9 +144,8 @@ impl Browser {
     #[track_caller]
     pub fn spot(&mut self, selector: &str) -> [f64; 2] {
         let element = format!("$({})", json!(selector));
-        let area = self.value(&format!(
-            "{element}.scrollIntoView({{block: 'nearest'}}), {element}.getClientRects()[0].toJSON()"
-        ));
+        let area = self
+            .value(&format!("{element}.scrollIntoView({{block: 'nearest'}}), {element}.getClientRects()[0].toJSON()"));
         [("x", "width"), ("y", "height")]
             .map(|(start, size)| area[start].as_f64().unwrap() + area[size].as_f64().unwrap() / 2.0)
     }

@@ -70,7 +70,9 @@ fn a_remote_with_several_urls_gets_the_ref_at_the_one_that_it_fetches_from() {
     {
         let shared = Shared::new();
         shared.lead.run_git("init -q --bare public.git");
-        changes.iter().for_each(|change| drop(shared.lead.run_git(&format!("remote set-url {change}"))));
+        for change in changes {
+            shared.lead.run_git(&format!("remote set-url {change}"));
+        }
         shared.lead.run("sync").exits(0);
         assert!(shared.history().contains("Cool slowly") && published(&shared).is_empty());
     }
