@@ -67,10 +67,11 @@ mod manual {}
 pub use agents::{Chores, Hook, HookOutput, Host, HostEvent, Init, InitReport, Status};
 pub use canonical::{ClaimId, Digest, EntryId, EvidenceId, Number, SourceId};
 pub use claims::{
-    AdmissionReceipt, Agent, Amended, Amendment, BlockedClaim, Briefing, BrokenClaim, ChangedQuote, Check, Citation,
-    ClaimForAgent, ClaimRow, ClaimState, ClaimStatus, ClaimText, Context, ContextQuery, EarlierClaim, Erase,
-    EraseReport, ErasedClaim, GovernedClaim, LaterText, Lines, Note, Omitted, OwnClaim, Passage, Proposal, Proposed,
-    Repeated, Review, Reviewed, Reviewer, SimilarClaim, TakeBack, WithdrawnClaim,
+    AdmissionReceipt, Agent, Amended, Amendment, BlockedClaim, Briefing, BrokenClaim, ChangedQuote, Check, Checks,
+    Citation, ClaimFilter, ClaimForAgent, ClaimRow, ClaimState, ClaimStatus, ClaimText, Context, ContextQuery,
+    EarlierClaim, Erase, EraseReport, ErasedClaim, Failure, GovernedClaim, LaterText, Lines, Note, Omitted, OwnClaim,
+    Passage, Proposal, Proposed, Reason, Repeated, Review, Reviewed, Reviewer, Seen, SimilarClaim, TakeBack, Version,
+    WithdrawnClaim,
 };
 pub use exchange::{ExchangeReport, GitExchange, ProvGraph};
 pub use file::expand_home;

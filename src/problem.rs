@@ -182,6 +182,8 @@ codes! {
         NewQuote,
         /// A claim that has never been admitted quotes lines that are not committed, and stays here until they are.
         QuoteNotCommitted,
+        /// Versions of one claim are admitted side by side, or have superseded each other.
+        UnsettledVersions,
     }
     Unavailable {
         /// A file could not be read or written.
@@ -297,6 +299,8 @@ codes! {
         RemoteChanged,
         /// The remote refuses the forced push that takes erased text out of the ref's history.
         ScrubRefused,
+        /// An earlier version of a claim would keep the words that are to be erased.
+        OtherVersions,
     }
 }
 

@@ -33,7 +33,7 @@ pub fn scan(ledger: &Ledger) -> Result<Vec<StoredSecret>> {
         let evidence = evidence?;
         search(&evidence.id(), &evidence.sealed.json);
     }
-    for claim in store.claim_ids(None)? {
+    for claim in store.claim_ids()? {
         for entry in store.snapshot(|store| store.claim_history(claim))? {
             search(&claim, compact(&entry).as_bytes());
         }

@@ -51,6 +51,10 @@ pub(crate) fn cut_short(text: &str, bytes: usize) -> String {
     if text.len() <= bytes { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]) }
 }
 
+pub(crate) fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
 /// The printable text as one line of Markdown that is read as nothing but text.
 pub(crate) fn markdown(text: &str) -> String {
     let text = printable(text);

@@ -3,7 +3,7 @@
 use super::page::{BRIEFING_BYTES, Page, deliverable, fenced_within};
 use super::session::Session;
 use crate::canonical::ClaimId;
-use crate::claims::{ClaimState, Index, Standing};
+use crate::claims::{Concern, Key, Projection, Verdict};
 use crate::problem::Result;
 use crate::record::Claim;
 use crate::text::fenced;
@@ -24,14 +24,19 @@ const MORE: &str = "There are more claims than are shown here.\n";
 const SENT_BACK_SHOWN: usize = 10;
 
 /// Writes all but the closing lines, and notes in the session which claims it has been given.
-pub(super) fn write(page: &mut Page, index: &Index<'_>, session: &mut Session, departed: &[ClaimId]) -> Result<()> {
+pub(super) fn write(
+    page: &mut Page,
+    index: &Projection<'_>,
+    session: &mut Session,
+    departed: &[ClaimId],
+) -> Result<()> {
     // The longer of the openings and the word that there are more are sure of their room.
     let mut body = Page::new(page.room().saturating_sub(OPENING.len() + MORE.len()));
     add_withdrawals(&mut body, index, departed)?;
     add_sent_back(&mut body, index)?;
 
     let mut left_out = Vec::new();
-    for claim in index.admitted(index.approved(true)?) {
+    for claim in index.admitted(index.newest(Key::Always(true))?) {
         let claim = claim?;
         let whole = claim.to_markdown();
         // One that a follow-up could hold comes whole with the next event.
@@ -42,7 +47,7 @@ pub(super) fn write(page: &mut Page, index: &Index<'_>, session: &mut Session, d
             left_out.push(claim);
         }
     }
-    let others = left_out.into_iter().map(Ok).chain(index.admitted(index.approved(false)?));
+    let others = left_out.into_iter().map(Ok).chain(index.admitted(index.newest(Key::Always(false))?));
     let has_more = add_others(&mut body, others, session)?;
     let has_any = has_more || !session.given.is_empty() || body.text.contains(TITLES);
     page.add(&[if has_any { OPENING } else { OPENING_OF_NONE }, &body.text, if has_more { MORE } else { "" }].concat());
@@ -50,10 +55,12 @@ pub(super) fn write(page: &mut Page, index: &Index<'_>, session: &mut Session, d
 }
 
 /// The agent has just been told of those that are `departed`.
-fn add_withdrawals(page: &mut Page, index: &Index<'_>, departed: &[ClaimId]) -> Result<()> {
+fn add_withdrawals(page: &mut Page, index: &Projection<'_>, departed: &[ClaimId]) -> Result<()> {
     let mut share = Page::new(page.room().min(BRIEFING_BYTES / 4));
-    for id in index.withdrawn()?.into_iter().filter(|id| !departed.contains(id)) {
-        let Standing { claim: Some(claim), withdrawal: Some(withdrawal), .. } = index.judge(id)? else { continue };
+    for id in index.newest(Key::ToldWithdrawn)?.into_iter().filter(|id| !departed.contains(id)) {
+        let Verdict { claim: Some(claim), withdrawal: Some(withdrawal), .. } = index.docket.verdict(id)? else {
+            continue;
+        };
         let heading = format!("\n## Withdrawn {id}\n\nStop relying on it.\n");
         let text = format!("Title: {}\nWhy: {}", claim.title, withdrawal.note);
         // One that would take most of the share is cut short, and leaves the rest to others.
@@ -67,11 +74,10 @@ fn add_withdrawals(page: &mut Page, index: &Index<'_>, departed: &[ClaimId]) -> 
 }
 
 /// The claims that were proposed in this clone. Only their ids, since nobody has approved their text.
-fn add_sent_back(page: &mut Page, index: &Index<'_>) -> Result<()> {
+fn add_sent_back(page: &mut Page, index: &Projection<'_>) -> Result<()> {
     let mut ids = Vec::<ClaimId>::new();
-    for id in index.sent_back()? {
-        if ids.len() < SENT_BACK_SHOWN && index.store.is_own(id)? && index.judge(id)?.state == ClaimState::NeedsRevision
-        {
+    for id in index.newest(Key::Concern(Concern::Unanswered))? {
+        if ids.len() < SENT_BACK_SHOWN && index.docket.store.is_own(id)? {
             ids.push(id);
         }
     }

@@ -2,7 +2,7 @@
 
 use super::page::{FOLLOW_UP_HEADING, Page, deliverable};
 use super::session::Session;
-use crate::claims::{Index, files_first};
+use crate::claims::{Key, Projection, files_first};
 use crate::problem::Result;
 use crate::record::Claim;
 
@@ -13,12 +13,12 @@ const SMALLEST_CLAIM_BYTES: usize = 64;
 const MAX_MISFITS: usize = 3;
 
 /// The claims that bear most on a prompt. Those that the session has count too, or asking twice would bring worse ones.
-pub(super) fn for_prompt(index: &Index<'_>, prompt: &str, files: &[String]) -> Result<Vec<Claim>> {
+pub(super) fn for_prompt(index: &Projection<'_>, prompt: &str, files: &[String]) -> Result<Vec<Claim>> {
     index.admitted(files_first(index.about(files)?, index.matching_well(prompt)?)).take(CLAIMS_PER_PROMPT).collect()
 }
 
 /// Adds the matching claims that are new to the session, and then those that it is due, as far as they fit.
-pub(super) fn write(page: &mut Page, index: &Index<'_>, session: &mut Session, matching: &[Claim]) -> Result<()> {
+pub(super) fn write(page: &mut Page, index: &Projection<'_>, session: &mut Session, matching: &[Claim]) -> Result<()> {
     let mut heading = FOLLOW_UP_HEADING;
     let mut give = |page: &mut Page, session: &mut Session, claim: &Claim| {
         let fits = page.add(&format!("{heading}{}", deliverable(claim)));
@@ -33,13 +33,13 @@ pub(super) fn write(page: &mut Page, index: &Index<'_>, session: &mut Session, m
             give(page, session, claim);
         }
     }
-    let always = if session.has_started { index.approved(true)? } else { Vec::new() };
+    let always = if session.has_started { index.newest(Key::Always(true))? } else { Vec::new() };
     let mut misfits = 0;
     for id in always.into_iter().chain(std::mem::take(&mut session.owed)) {
         if misfits == MAX_MISFITS || page.room() < SMALLEST_CLAIM_BYTES {
             session.owe([id]);
         } else if !session.given.contains(&id)
-            && let Some(claim) = index.find(id)?.as_ref().and_then(|standing| standing.admitted())
+            && let Some(claim) = index.docket.find(id)?.as_ref().and_then(|standing| standing.admitted())
             && !give(page, session, claim)
         {
             misfits += 1;

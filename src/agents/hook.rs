@@ -7,7 +7,7 @@ use super::page::{BRIEFING_BYTES, FOLLOW_UP_BYTES, Page};
 use super::session::Session;
 use super::{briefing, follow_up};
 use crate::canonical::EvidenceId;
-use crate::claims::{ClaimState, Index, Rules};
+use crate::claims::{ClaimState, Key, Projection};
 use crate::ledger::{Access, EvidenceDetail, Filter, Ledger};
 use crate::problem::{Problem, Result};
 use crate::record::Payload;
@@ -160,8 +160,9 @@ fn compose(
         Occasion::TraceEnd(Some(id)) => worth_citing(ledger, id)?,
         _ => Vec::new(),
     };
-    with_index(ledger, |index, _| {
-        let mut is_cited = uncited.iter().map(|evidence| index.is_cited(*evidence));
+    Projection::open(ledger, |index| {
+        let mut is_cited =
+            uncited.iter().map(|evidence| index.newest(Key::Citing(*evidence)).map(|claims| !claims.is_empty()));
         let invites = !uncited.is_empty() && is_cited.find(|cited| *cited != Ok(false)).transpose()?.is_none();
         let ending = [
             if is_start && ledger.warning_if_missing().is_some() { NO_LEDGER } else { "" },
@@ -189,13 +190,6 @@ fn compose(
     })
 }
 
-fn with_index<T>(ledger: &Ledger, work: impl Fn(&Index<'_>, &Rules) -> Result<T>) -> Result<T> {
-    ledger.open(Access::Read)?.snapshot(|store| {
-        let rules = Rules::of(ledger, store)?;
-        Index::with(ledger, store, &rules, |index| work(index, &rules))
-    })
-}
-
 /// All of a TRACE session's evidence, if it has a decision or a note.
 fn worth_citing(ledger: &Ledger, session: &str) -> Result<Vec<EvidenceId>> {
     let (mut ids, mut is_worth) = (Vec::new(), false);
@@ -209,9 +203,9 @@ fn worth_citing(ledger: &Ledger, session: &str) -> Result<Vec<EvidenceId>> {
 
 /// One line on what waits for the person. If claims cannot be judged, the briefing has said why.
 fn news(ledger: &Ledger, problems: &mut Vec<Problem>) -> String {
-    let counts = with_index(ledger, |index, rules| {
-        let unresolved = index.lapsed()?.iter().filter(|standing| standing.state == ClaimState::Unresolved).count();
-        Ok((index.count_waiting()?, unresolved, rules.team.as_ref().and_then(|_| rules.policy_difference(ledger))))
+    let counts = Projection::open(ledger, |index| {
+        let counts = index.counts()?;
+        Ok((counts[&ClaimState::NeedsReview], counts[&ClaimState::Unresolved], index.docket.policy_difference(ledger)))
     });
     let Ok((waiting, unresolved, policy_difference)) = counts else { return String::new() };
     problems.extend(policy_difference);

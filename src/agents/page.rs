@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::session::Session;
 use crate::canonical::ClaimId;
-use crate::claims::{Index, Standing};
+use crate::claims::{ClaimState, Projection, Verdict};
 use crate::problem::Result;
 use crate::record::Claim;
 use crate::text::{cut_short, fenced};
@@ -39,21 +39,21 @@ impl Page {
     }
 
     /// Says which of the session's claims have left context, and forgets them. Those that do not fit wait for the next event.
-    pub(super) fn add_departures(&mut self, index: &Index<'_>, session: &mut Session) -> Result<Vec<ClaimId>> {
+    pub(super) fn add_departures(&mut self, index: &Projection<'_>, session: &mut Session) -> Result<Vec<ClaimId>> {
         let mut heading = "# No longer in context\n\nYou were given these claims earlier. Stop relying on them.\n\n";
         let mut held = [session.given.as_slice(), &session.given_earlier].concat();
         let (mut seen, mut departed) = (HashSet::new(), Vec::new());
         held.retain(|id| seen.insert(*id));
         for id in held {
-            if index.is_as_admitted(id)? {
+            if index.state(id)? == Some(ClaimState::Admitted) {
                 continue;
             }
-            let notice = match index.find(id)? {
+            let notice = match index.docket.find(id)? {
                 Some(standing) if standing.admitted().is_some() => continue,
-                Some(Standing { state, withdrawal: Some(withdrawal), .. }) => {
+                Some(Verdict { state, withdrawal: Some(withdrawal), .. }) => {
                     format!("{id} is now `{state}`:\n{}", fenced_within(&withdrawal.note, NOTE_BYTES))
                 }
-                Some(Standing { state, .. }) => format!("{id} is now `{state}`.\n"),
+                Some(Verdict { state, .. }) => format!("{id} is now `{state}`.\n"),
                 None => format!("{id} is not in the ledger any more.\n"),
             };
             if !self.add(&format!("{heading}{notice}\n")) {
@@ -62,7 +62,7 @@ impl Page {
             heading = "";
             departed.push(id);
             session.forget(id);
-            session.owe(index.revisions_of(id)?);
+            session.owe(index.docket.judge().todays_version(id)?);
         }
         Ok(departed)
     }

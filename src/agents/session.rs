@@ -78,6 +78,7 @@ fn update_note<N: Default + Serialize + DeserializeOwned, T>(
     work: impl Fn(&mut N) -> T,
 ) -> Result<T> {
     Cache::with(ledger, CacheFile::Given, SCHEMA, |cache| {
+        cache.lock()?;
         let stored = cache.rows("SELECT json FROM notes WHERE name = ?1", [name])?.pop();
         let mut note = stored.and_then(|(json,): (String,)| serde_json::from_str(&json).ok()).unwrap_or_default();
         let before = compact(&note);

@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::canonical::Digest;
-use crate::claims::{ClaimState, Judged, Rules, is_erased_for_all};
+use crate::canonical::{ClaimId, Digest};
+use crate::claims::{ClaimState, Concern, Docket, Key, Projection, Records, is_erased_for_all};
 use crate::import::{FileStatus, SessionStore};
-use crate::ledger::{Access, Ledger, Store};
+use crate::ledger::{Access, Ledger};
 use crate::problem::{Code, MAX_PROBLEMS, Problem, Result};
-use crate::record::Relation;
 use crate::sync::{LastReceive, has_unsent};
-use crate::team::Chain;
+use crate::text::listed;
 
 /// The state of a project. Finding it writes nothing and uses no network.
 #[derive(Clone, Debug, Serialize)]
@@ -73,43 +72,69 @@ impl Status {
 
     fn look_at_claims(&mut self, ledger: &Ledger) -> Result<()> {
         let store = ledger.open(Access::Optional)?;
-        store.snapshot(|store| {
-            let rules = Rules::of(ledger, store)?;
-            let all = Judged::load_all(store, &rules)?;
-            self.claims = ClaimState::ALL
-                .iter()
-                .map(|state| (*state, all.iter().filter(|judged| judged.assessment.state == *state).count()))
-                .collect();
-            self.claims.insert(ClaimState::Erased, store.claim_ids(None)?.len() - all.len());
-            let [waiting, unresolved] =
-                [ClaimState::NeedsReview, ClaimState::Unresolved].map(|state| self.claims[&state]);
-            self.count(
-                Code::NeedsReview,
-                waiting,
-                ["claim awaits", "claims await"],
-                "review; run `proofpress claims list --state needs_review`",
-            );
-            self.count(
-                Code::Unresolved,
-                unresolved,
-                ["admitted claim has", "admitted claims have"],
-                "left context; run `proofpress claims list --state unresolved`",
-            );
-            all.iter().try_for_each(|judged| judged.case.check_evidence(store))?;
-            let Some(chain) = &rules.team else { return Ok(()) };
-            self.attention.extend(rules.policy_difference(ledger));
-            self.look_at_team(chain, &all, store)
+        let blank = Self { attention: Vec::new(), ..self.clone() };
+        let found = store.snapshot(|store| {
+            Projection::of(ledger, &Docket::of(ledger, store)?, |projection| {
+                let mut found = blank.clone();
+                found.look_at_states(projection)?;
+                found.attention.extend(projection.docket.policy_difference(ledger));
+                found.look_at_team(projection).map(|()| found)
+            })
         })?;
+        (self.claims, self.team) = (found.claims, found.team);
+        self.attention.extend(found.attention);
         let message = "this ledger holds claims or reviews that the team's remote lacks; run `proofpress sync`";
         self.attention.extend(has_unsent(ledger, &store)?.then(|| Problem::new(Code::NotSent, message)));
         Ok(())
     }
 
-    fn look_at_team(&mut self, chain: &Chain, all: &[Judged], store: &Store) -> Result<()> {
+    fn look_at_states(&mut self, projection: &Projection<'_>) -> Result<()> {
+        self.claims = projection.counts()?;
+        let [waiting, unresolved] = [ClaimState::NeedsReview, ClaimState::Unresolved].map(|state| self.claims[&state]);
+        self.count(
+            Code::NeedsReview,
+            waiting,
+            ["claim awaits", "claims await"],
+            "review; run `proofpress claims list --state needs_review`",
+        );
+        self.count(
+            Code::Unresolved,
+            unresolved,
+            ["admitted claim has", "admitted claims have"],
+            "left context; run `proofpress claims list --state unresolved`",
+        );
+        for (concern, finding) in [
+            (
+                Concern::HasRival,
+                "are admitted versions that keep each other out of context; run `proofpress review CLAIM --admit --note WHY` on the right one",
+            ),
+            (
+                Concern::HasTwin,
+                "are admitted side by side, though some are versions of one claim; run `proofpress review CLAIM --admit --supersedes OTHER`",
+            ),
+            (Concern::InCircle, "have superseded each other; run `proofpress amend CLAIM --note WHY` on the right one"),
+        ] {
+            let ids = with(concern, projection)?;
+            let named = listed(ids.iter().take(MAX_PROBLEMS));
+            self.attention
+                .extend((!ids.is_empty()).then(|| Problem::new(Code::UnsettledVersions, format!("{named} {finding}"))));
+        }
+        for id in with(Concern::LostEvidence, projection)? {
+            let docket = projection.docket;
+            for form in docket.case(id)?.forms.iter().take(1) {
+                self.attention.extend(docket.check_evidence(id, &docket.citations(form)?).err());
+            }
+        }
+        Ok(())
+    }
+
+    fn look_at_team(&mut self, projection: &Projection<'_>) -> Result<()> {
+        let Docket { store, rules, .. } = projection.docket;
+        let Some(chain) = &rules.team else { return Ok(()) };
         self.team = Some(chain.id());
         self.attention.extend(chain.lost_change());
-        let taken_back = all.iter().filter(|judged| judged.assessment.rulings.has_unsigned_take_back());
-        let mut unsigned: Vec<_> = taken_back.map(|judged| judged.case.id().to_string()).collect();
+        let mut unsigned: Vec<_> =
+            with(Concern::UnsignedTakeBack, projection)?.iter().map(ToString::to_string).collect();
         for subject in &store.erasures()?.subjects {
             unsigned.extend((!is_erased_for_all(store, chain, *subject)?).then(|| subject.to_string()));
         }
@@ -124,25 +149,10 @@ impl Status {
                 &advice,
             );
         }
-        let is_contradicted = |judged: &&Judged| {
-            [ClaimState::Unresolved, ClaimState::Blocked].contains(&judged.assessment.state)
-                && judged
-                    .case
-                    .evidence()
-                    .flat_map(|cited| &cited.later)
-                    .any(|later| later.relation == Relation::Contradicted)
-        };
-        if let Some(first) = all.iter().find(is_contradicted) {
-            let advice = format!(
-                "evidence that clones hold in differing forms; run `proofpress claims show {}`",
-                first.case.id()
-            );
-            self.count(
-                Code::DifferingForms,
-                all.iter().filter(is_contradicted).count(),
-                ["claim cites", "claims cite"],
-                &advice,
-            );
+        let contradicted = with(Concern::Contradicted, projection)?;
+        if let Some(first) = contradicted.first() {
+            let advice = format!("evidence that clones hold in differing forms; run `proofpress claims show {first}`");
+            self.count(Code::DifferingForms, contradicted.len(), ["claim cites", "claims cite"], &advice);
         }
         Ok(())
     }
@@ -151,4 +161,8 @@ impl Status {
         let subject = if count == 1 { one } else { many };
         self.attention.extend((count > 0).then(|| Problem::new(code, format!("{count} {subject} {rest}"))));
     }
+}
+
+fn with(concern: Concern, projection: &Projection<'_>) -> Result<Vec<ClaimId>> {
+    projection.newest(Key::Concern(concern))
 }

@@ -3,13 +3,10 @@
 use serde::Serialize;
 
 use super::briefing::{Note, notes_in};
-use super::case::Citation;
-use super::checks::CheckResults;
+use super::docket::ClaimStatus;
+use super::judge::{Checks, Citation, ClaimState, Reason};
 use super::list::ClaimRow;
-use super::read::ClaimStatus;
-use super::rules::Rules;
-use super::standing::Standing;
-use super::state::{ClaimState, after_ending};
+use super::projection::{Key, Projection};
 use crate::canonical::{ClaimId, EvidenceId};
 use crate::ledger::{Access, Ledger, Store};
 use crate::problem::{Code, Result};
@@ -34,9 +31,9 @@ pub struct ClaimForAgent {
     /// Its state under today's policy.
     pub state: ClaimState,
     /// What has to happen next, or `None` if it is admitted.
-    pub required_action: Option<String>,
+    pub required_action: Option<Reason>,
     #[serde(flatten)]
-    checks: CheckResults,
+    checks: Checks,
     /// What it cites. Evidence is open to every agent.
     pub evidence: Vec<Citation>,
     /// Its entries, oldest first. Empty where the text is withheld.
@@ -83,15 +80,12 @@ impl<'a> Agent<'a> {
 
     /// The claims that this agent proposed in this ledger, in that order.
     pub fn own_claims(&self) -> Result<Vec<OwnClaim>> {
-        self.ledger.open(Access::Read)?.snapshot(|store| {
-            let all = Standing::load_all(store, None, &Rules::of(self.ledger, store)?)?;
-            let mut own = Vec::new();
-            for standing in &all {
-                if standing.claim.as_ref().map_or(Ok(false), |claim| self.has_proposed(store, claim))? {
-                    own.push(OwnClaim {
-                        row: ClaimRow::of(standing),
-                        notes: notes_in(&store.claim_history(standing.id)?),
-                    });
+        Projection::open(self.ledger, |projection| {
+            let (store, mut own) = (projection.docket.store, Vec::new());
+            for listed in projection.listed(Some(Key::Proposer(self.handle)))? {
+                if store.is_own(listed.id)? {
+                    let row = ClaimRow::of(&projection.docket.verdict(listed.id)?);
+                    own.push(OwnClaim { row, notes: notes_in(&store.claim_history(listed.id)?) });
                 }
             }
             Ok(own)
@@ -116,15 +110,7 @@ impl<'a> Agent<'a> {
                 (ClaimText::Withheld { id, evidence_refs: claim.evidence_refs }, Vec::new())
             };
         let dispute_with = evidence.iter().find_map(|cited| Some(cited.detail.as_ref()?.evidence.summary().reference));
-        Ok(ClaimForAgent {
-            claim,
-            state,
-            required_action,
-            checks: CheckResults::of(&checks),
-            evidence,
-            history,
-            dispute_with,
-        })
+        Ok(ClaimForAgent { claim, state, required_action, checks, evidence, history, dispute_with })
     }
 }
 
@@ -133,8 +119,8 @@ impl ClaimForAgent {
         Self {
             claim: ClaimText::Withheld { id, evidence_refs: Vec::new() },
             state: ClaimState::Erased,
-            required_action: after_ending(ClaimState::Erased, None),
-            checks: CheckResults::of(&[]),
+            required_action: Some(Reason::Erased),
+            checks: Checks::default(),
             evidence: Vec::new(),
             history: Vec::new(),
             dispute_with: None,

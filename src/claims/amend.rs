@@ -2,21 +2,18 @@
 
 use serde::Serialize;
 
-use super::case::Case;
+use super::judge::{ClaimState, Records};
 use super::lines::Lines;
-use super::propose::{self, stored_as};
-use super::read::Judged;
-use super::retire;
-use super::review::{self, Review, open_to};
-use super::reviewer::{Acting, Reviewer, Step, forbidden, written};
-use super::state::ClaimState;
+use super::propose::stored_as;
+use super::review::{Review, Reviewed, superseded_meanwhile};
+use super::reviewer::{Acting, Performed, Plan, Reviewer, Step, forbidden, written};
 use super::wording::{expiry, finished, screen};
 use crate::canonical::{ClaimId, EvidenceId};
 use crate::import::SessionStore;
-use crate::ledger::{Ids, Ledger, Store, Writer};
+use crate::ledger::{Ids, Ledger};
 use crate::problem::{Code, Problem, Result};
 use crate::project::Guard;
-use crate::record::{Act, Claim, PathPattern, Quote, ReviewDecision, Time};
+use crate::record::{Claim, PathPattern, Quote, ReviewDecision, Time};
 
 const NEW_QUOTE: &str =
     "a new quote holds only where the new code is, so until that is merged the claim is out of context elsewhere";
@@ -58,7 +55,7 @@ pub struct Amendment {
 pub struct Amended {
     /// The copy, which is admitted.
     pub claim: Claim,
-    /// The original.
+    /// The original, and any other version that gave way.
     pub superseded: Vec<ClaimId>,
 }
 
@@ -89,21 +86,9 @@ impl Reviewer {
     pub fn amend(&self, ledger: &Ledger, amendment: &Amendment) -> Result<Amended> {
         ledger.warn(SessionStore::catch_up(ledger)?);
         let draft = Draft::of(amendment, ledger)?;
-        let record = |writer: &mut Writer, acting: &Acting<'_>, act, signed| {
-            if matches!(act, Act::Supersede { .. }) {
-                return retire::record(writer, acting, act, signed).map(|_| None);
-            }
-            let (original, copy) = draft.original_and_copy(writer.store(), acting)?;
-            ledger.warn(screen(&copy, &draft.guard)?);
-            // Whoever signs has been told this before.
-            let is_untold = acting.rules.team.is_none() && has_new_quote(&copy, original.claim());
-            ledger.warn(is_untold.then(|| Problem::new(Code::NewQuote, NEW_QUOTE)));
-            let (copy, _) = propose::record(writer, copy)?;
-            review::record(writer, acting, act, signed).map(|_| Some(copy))
-        };
-        let (copies, _) = self.perform(ledger, |store, acting| draft.plan(store, acting), record)?;
-        let Some(claim) = copies.into_iter().flatten().next() else { unreachable!("the first step gives the copy") };
-        Ok(Amended { claim, superseded: vec![amendment.claim] })
+        let Performed { entries, found: (claim, warnings), .. } = self.perform(ledger, |acting| draft.plan(acting))?;
+        ledger.warn(warnings);
+        Ok(Amended { claim, superseded: Reviewed::from_steps(entries).remove(0).superseded })
     }
 }
 
@@ -130,13 +115,8 @@ impl<'a> Draft<'a> {
         })
     }
 
-    fn original_and_copy(&self, store: &Store, acting: &Acting<'_>) -> Result<(Judged, Claim)> {
+    fn copy_of(&self, was: Claim, acting: &Acting<'_>) -> Result<Claim> {
         let Amendment { claim, title, statement, scope, paths, always, expires_at, .. } = self.amendment.clone();
-        let original = open_to(store, claim, acting)?;
-        if let Some(by) = original.assessment.rulings.superseded_by {
-            return Err(forbidden(format!("{claim} is superseded by {by}; amend that claim instead")));
-        }
-        let was = original.claim().clone();
         let copy = finished(Claim {
             title: title.unwrap_or(was.title),
             statement: statement.unwrap_or(was.statement),
@@ -151,34 +131,43 @@ impl<'a> Draft<'a> {
             created_at: self.created_at.clone(),
             ..was
         })?;
-        let copy = stored_as(store, &copy)?.map_or(copy, |(stored, _)| stored);
-        Ok((original, copy))
+        Ok(stored_as(acting.docket.store, &copy)?.map_or(copy, |(stored, _)| stored))
     }
 
-    fn plan(&self, store: &Store, acting: &Acting<'_>) -> Result<Vec<Step<Option<Claim>>>> {
-        let Amendment { claim, despite, note, .. } = self.amendment.clone();
-        let (original, copy) = self.original_and_copy(store, acting)?;
-        let changed = original.claim().differences(&copy);
-        if changed.is_empty() && original.assessment.state == ClaimState::Admitted {
+    /// It finds the copy, and the warnings about that.
+    fn plan(&self, acting: &Acting<'_>) -> Result<Plan<(Claim, Vec<Problem>)>> {
+        let (Amendment { claim, despite, note, .. }, docket) = (self.amendment.clone(), acting.docket);
+        let ((verdict, original), case) = (acting.open(claim)?, docket.case(claim)?);
+        if docket.judge().bars_amendment(&case)?.is_some() {
+            return Err(superseded_meanwhile(docket, &case, "amend")?);
+        } else if case.is_superseded() && written(note.as_deref()).is_none() {
+            return Err(forbidden(format!(
+                "{claim} was superseded; bringing it back needs a note, so say why with --note"
+            )));
+        }
+        let copy = self.copy_of(original.clone(), acting)?;
+        let changed = original.differences(&copy);
+        if changed.is_empty() && verdict.state == ClaimState::Admitted {
             let message = format!("{claim} is admitted, and this would change nothing; say what is to change");
             return Err(Problem::new(Code::InvalidProposal, message));
         }
-        screen(&copy, &self.guard)?;
+        let mut warnings = screen(&copy, &self.guard)?;
+        let has_new_quote = copy.quotes.iter().any(|quote| !original.quotes.contains(quote));
+        // Whoever signs is told this before.
+        warnings
+            .extend((has_new_quote && docket.rules.team.is_none()).then(|| Problem::new(Code::NewQuote, NEW_QUOTE)));
 
-        let mut lines = vec![
-            format!("and with it supersede {claim}: {}", original.claim().title),
-            format!("  changed: {}", if changed.is_empty() { "nothing".into() } else { changed.join(", ") }),
-        ];
-        lines.extend(has_new_quote(&copy, original.claim()).then(|| format!("  warning: {NEW_QUOTE}")));
-        let supersede = Act::Supersede { claim, superseded_by: copy.id, note: written(note.as_deref()) };
         let review = Review { note, despite, ..Review::new([copy.id], ReviewDecision::Admit) };
-        let judged = [Judged::of(store, Case::foreseen(store, copy.clone())?, acting.rules)?];
-        review.check_despite(&judged)?;
-        let admit = review.step(store, &judged[0], acting.rules)?.map(|_| Some(copy));
-        Ok(vec![admit, Step::record(supersede, lines)?])
+        review.check_despite(docket, [&copy].into_iter())?;
+        docket.foresee(&copy)?;
+        let mut steps = review.steps(acting, &docket.verdict(copy.id)?, &copy)?;
+        if let Step::Record(admission) = &mut steps[0] {
+            admission.proposal = Some(copy.clone());
+            admission
+                .lines
+                .push(format!("  changed: {}", if changed.is_empty() { "nothing".into() } else { changed.join(", ") }));
+            admission.lines.extend(has_new_quote.then(|| format!("  warning: {NEW_QUOTE}")));
+        }
+        Ok(Plan { steps, found: (copy, warnings) })
     }
-}
-
-fn has_new_quote(copy: &Claim, original: &Claim) -> bool {
-    copy.quotes.iter().any(|quote| !original.quotes.contains(quote))
 }

@@ -2,15 +2,12 @@
 
 use serde::Serialize;
 
-use super::case::Case;
-use super::index::Index;
-use super::read::{ClaimStatus, Judged};
-use super::repeats::{Repeated, repeated_by};
-use super::rules::Rules;
-use super::standing::Standing;
-use super::state::ClaimState;
-use crate::canonical::{ClaimId, EvidenceId};
-use crate::ledger::{Access, Ledger, Store};
+use super::docket::{ClaimStatus, Docket};
+use super::judge::{Citation, ClaimState, Links, Records};
+use super::projection::Projection;
+use super::repeats::Repeated;
+use crate::canonical::{ClaimId, Digest, EvidenceId};
+use crate::ledger::Ledger;
 use crate::problem::Result;
 use crate::record::{Claim, ClaimAction, ClaimEntry, Relation};
 
@@ -34,6 +31,30 @@ pub struct Briefing {
     /// An admitted, withdrawn or waiting claim that has the same statement.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeats: Option<Repeated>,
+    /// Every version of it, itself too, the oldest first. It is empty if there is no other.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub versions: Vec<Version>,
+    /// The versions that admitting it would supersede.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub would_supersede: Vec<ClaimId>,
+    /// False if another version has taken its place.
+    #[serde(skip)]
+    pub can_be_amended: bool,
+    /// For [`Seen`](super::Seen).
+    #[serde(skip)]
+    pub consequences: Digest,
+}
+
+/// One version of a claim.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Version {
+    /// Its id.
+    pub id: ClaimId,
+    /// Its title, or nothing if it has been erased.
+    pub title: String,
+    /// Its state.
+    pub state: ClaimState,
 }
 
 /// A record that resolves, revises, corrects or contradicts cited evidence.
@@ -92,22 +113,37 @@ pub struct SimilarClaim {
 impl Briefing {
     /// One claim, judged now. An erased one fails with [`Code::Erased`](crate::Code::Erased).
     pub fn of(ledger: &Ledger, id: ClaimId) -> Result<Self> {
-        ledger.open(Access::Read)?.snapshot(|store| {
-            let rules = Rules::of(ledger, store)?;
-            let judged = Judged::load(store, id, &rules)?;
-            let earlier = earlier(judged.claim(), store, &rules)?;
-            let (similar, repeats) = Index::with(ledger, store, &rules, |index| {
-                Ok((similar(judged.claim(), index)?, repeated_by(judged.claim(), index)?))
-            })?;
-            let (later, status) = (later_texts(&judged.case), ClaimStatus::of(store, judged)?);
-            Ok(Self { status, later, earlier, similar, repeats })
+        Projection::open(ledger, |projection| {
+            let (docket, judge) = (projection.docket, projection.docket.judge());
+            let status = docket.status(id)?;
+            let (claim, consequences) = (&status.claim, judge.consequences(&status.claim, &[])?);
+            let can_be_admitted = !status.state.has_ended() && status.state != ClaimState::Admitted;
+            let mut versions = projection.verdicts(judge.line(id, Links::All)?.versions().map(|case| case.id))?;
+            versions.sort_by_cached_key(|version| version.claim.as_ref().map(|claim| claim.created_at.instant()));
+            let has_others = versions.len() > 1;
+            let versions = versions.into_iter().filter(|_| has_others).map(|version| Version {
+                id: version.id,
+                title: version.claim.map(|claim| claim.title).unwrap_or_default(),
+                state: version.state,
+            });
+            Ok(Self {
+                later: later_texts(&status.evidence),
+                earlier: earlier(claim, docket)?,
+                similar: similar(claim, projection)?,
+                repeats: Repeated::by(claim, projection)?,
+                versions: versions.collect(),
+                can_be_amended: judge.bars_amendment(&*docket.case(id)?)?.is_none(),
+                consequences: Digest::of(&consequences),
+                would_supersede: if can_be_admitted { consequences.superseded } else { Vec::new() },
+                status,
+            })
         })
     }
 }
 
-fn later_texts(case: &Case) -> Vec<LaterText> {
+fn later_texts(citations: &[Citation]) -> Vec<LaterText> {
     let mut texts = Vec::new();
-    for cited in case.evidence() {
+    for cited in Citation::intact(citations) {
         texts.extend(cited.later.iter().filter(|later| later.relation != Relation::Retried).map(|later| LaterText {
             cited: cited.evidence.id(),
             relation: later.relation,
@@ -118,37 +154,36 @@ fn later_texts(case: &Case) -> Vec<LaterText> {
     texts
 }
 
-fn earlier(claim: &Claim, store: &Store, rules: &Rules) -> Result<Option<EarlierClaim>> {
+fn earlier(claim: &Claim, docket: &Docket<'_>) -> Result<Option<EarlierClaim>> {
     // It may have stayed in another clone.
-    let Some(earlier) = claim.revises.map(|id| Standing::find(store, id, rules)).transpose()?.flatten() else {
+    let Some(earlier) = claim.revises.map(|id| docket.find(id)).transpose()?.flatten() else {
         return Ok(None);
     };
     Ok(Some(EarlierClaim {
         id: earlier.id,
         claim: earlier.claim.clone(),
         state: earlier.state,
-        notes: notes_in(&store.claim_history(earlier.id)?),
+        notes: notes_in(&docket.case(earlier.id)?.history),
         changed: earlier.claim.as_ref().map(|was| was.differences(claim)).unwrap_or_default(),
     }))
 }
 
-pub(super) fn similar(claim: &Claim, index: &Index<'_>) -> Result<Vec<SimilarClaim>> {
-    let ranked = index.ranked(&format!("{} {}", claim.title, claim.statement), None)?;
-    let others = index.admitted(ranked.into_iter().filter(|id| *id != claim.id)).take(SIMILAR_SHOWN);
+pub(super) fn similar(claim: &Claim, projection: &Projection<'_>) -> Result<Vec<SimilarClaim>> {
+    let ranked = projection.ranked(&format!("{} {}", claim.title, claim.statement), None)?;
+    let others = projection.admitted(ranked.into_iter().filter(|id| *id != claim.id)).take(SIMILAR_SHOWN);
     others.map(|other| other.map(|Claim { id, title, statement, .. }| SimilarClaim { id, title, statement })).collect()
 }
 
 pub(super) fn notes_in(history: &[ClaimEntry]) -> Vec<Note> {
     let note = |entry: &ClaimEntry| {
-        let (reviewer, note) = match entry.action() {
-            ClaimAction::Reviewed { reviewer, note, .. } | ClaimAction::Superseded { reviewer, note, .. } => {
-                (reviewer, note.clone()?)
-            }
-            ClaimAction::Withdrawn { reviewer, note, .. } => (reviewer, note.clone()),
-            ClaimAction::Received { reviewer, signed, .. } => (reviewer, signed.understood()?.act.note()?.into()),
-            _ => return None,
+        let (ClaimAction::Reviewed { reviewer, .. }
+        | ClaimAction::Superseded { reviewer, .. }
+        | ClaimAction::Withdrawn { reviewer, .. }
+        | ClaimAction::Received { reviewer, .. }) = entry.action()
+        else {
+            return None;
         };
-        Some(Note { reviewer: reviewer.clone(), note })
+        Some(Note { reviewer: reviewer.clone(), note: entry.note()? })
     };
     history.iter().filter_map(note).collect()
 }

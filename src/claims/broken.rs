@@ -2,12 +2,12 @@
 
 use serde::Serialize;
 
+use super::judge::{ClaimState, Failure};
+use super::projection::Projection;
 use super::quotes::QuotedFiles;
-use super::rules::Rules;
-use super::standing::Standing;
 use crate::canonical::ClaimId;
 use crate::git::Repository;
-use crate::ledger::{Access, Ledger};
+use crate::ledger::Ledger;
 use crate::problem::{Code, Problem, Result};
 use crate::text::excerpt;
 
@@ -31,12 +31,19 @@ impl BrokenClaim {
             let message = format!("{}, and `proofpress sync` fetches a team's", missing.message);
             return Err(Problem::new(Code::LedgerMissing, message));
         }
-        let all = (ledger.open(Access::Read)?)
-            .snapshot(|store| Standing::load_all(store, None, &Rules::without_files(ledger, store)?))?;
-        let files = QuotedFiles::of(&ledger.project);
-        let mut broken: Vec<_> = (all.iter().filter_map(Standing::admitted))
-            .filter_map(|claim| Some((claim, claim.quotes.iter().find(|quote| !files.hold(quote))?)))
-            .collect();
+        let verdicts = Projection::open(ledger, |projection| {
+            let lapsed: Vec<_> =
+                projection.in_states(&[ClaimState::Unresolved])?.iter().map(|claim| claim.id).collect();
+            projection.docket.verdicts(&lapsed)
+        })?;
+        let first_gone = |verdict: &crate::claims::Verdict| match verdict.failures.as_slice() {
+            [Failure::QuotesGone(numbers)] if verdict.admission.is_some() => Some(numbers[0] - 1),
+            _ => None,
+        };
+        let mut broken: Vec<_> =
+            (verdicts.iter().filter_map(|verdict| verdict.claim.as_ref().zip(first_gone(verdict))))
+                .map(|(claim, place)| (claim, &claim.quotes[place]))
+                .collect();
         if let Some(revision) = base {
             let repository = Repository::open(Some(ledger.project.folder()))?;
             let commit = repository.commit_named(revision).ok_or_else(|| {

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::checks::QUOTES_CURRENT;
+use super::docket::ClaimStatus;
+use super::judge::Check;
 use super::lines::tracking;
 use super::quotes::QuotedFiles;
-use super::read::ClaimStatus;
 use crate::git::Tracking;
 use crate::ledger::Ledger;
 use crate::record::Quote;
@@ -47,7 +47,7 @@ impl ChangedQuote {
     /// Those of a claim's quotes that do not hold in the ledger's project.
     #[must_use]
     pub fn list(ledger: &Ledger, ClaimStatus { claim, checks, .. }: &ClaimStatus) -> Vec<Self> {
-        if checks.iter().all(|check| check.name != QUOTES_CURRENT || check.failure.is_none()) {
+        if checks.failure(Check::QuotesCurrent).is_none() {
             return Vec::new();
         }
         let files = QuotedFiles::of(&ledger.project);

@@ -6,15 +6,13 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::index::{Index, files_first};
+use super::judge::{ClaimState, Reason, Verdict};
 use super::named_files::NamedFiles;
-use super::rules::Rules;
-use super::standing::Standing;
-use super::state::ClaimState;
+use super::projection::{Key, Listed, Projection, files_first};
 use crate::canonical::{ClaimId, Digest, EntryId, EvidenceId};
-use crate::ledger::{Access, Ledger, Store};
+use crate::ledger::Ledger;
 use crate::problem::{Code, Problem, Result};
-use crate::record::{Claim, EntryKind, Instant};
+use crate::record::{Claim, Instant};
 use crate::text::excerpt;
 
 const MAX_TASK_BYTES: usize = 1 << 20;
@@ -90,7 +88,7 @@ pub struct BlockedClaim {
     /// Its state.
     pub reason: ClaimState,
     /// What has to happen next.
-    pub required_action: String,
+    pub required_action: Reason,
 }
 
 /// How many items of each list a budget left out.
@@ -165,53 +163,52 @@ impl ContextQuery {
         if self.task.as_ref().is_some_and(|task| task.len() > MAX_TASK_BYTES) {
             return Err(Problem::new(Code::TextTooLong, "the task is over the limit of 1 MiB"));
         }
-        ledger.open(Access::Read)?.snapshot(|store| {
-            let rules = Rules::of(ledger, store)?;
-            let judge = |ids: &[ClaimId]| Standing::load_each(store, ids, &rules);
-            let ids = store.claim_ids(self.scope.as_deref())?;
-            let claims = match &self.task {
-                Some(task) if self.only_matching => {
-                    let matching = Index::with(ledger, store, &rules, |index| {
-                        let lapsed: HashSet<_> = index.lapsed()?.iter().map(|standing| standing.id).collect();
-                        relevant(ledger, index, task, &ids.iter().copied().filter(|id| !lapsed.contains(id)).collect())
-                    })?;
-                    let mut claims = judge(&self.within_window(matching, |id| *id)?)?;
-                    claims.retain(|standing| standing.admitted().is_some());
-                    claims
-                }
-                Some(task) => {
-                    let mut claims = judge(&ids)?;
-                    let admitted = claims.iter().filter_map(Standing::admitted).map(|claim| claim.id).collect();
-                    let relevant =
-                        Index::with(ledger, store, &rules, |index| relevant(ledger, index, task, &admitted))?;
-                    let places: HashMap<_, _> = relevant.into_iter().zip(0..).collect();
-                    claims.sort_by_cached_key(|standing| {
-                        let place = places.get(&standing.id).copied().unwrap_or(usize::MAX);
-                        (place, standing.admitted().is_none(), standing.admitted().map(usual_order))
-                    });
-                    self.within_window(claims, |standing| standing.id)?
-                }
-                None => judge(&self.within_window(ids.clone(), |id| *id)?)?,
-            };
-            let withdrawn = if self.window.is_some() || self.only_matching {
-                withdrawals(&judge(&withdrawn_among(&ids, store)?)?)
-            } else {
-                withdrawals(&claims)
-            };
-            let mut context =
-                Context { withdrawn, is_ranked: self.task.is_some(), ..Context::of(claims, rules.policy_digest) };
+        Projection::open(ledger, |projection| {
+            let mut listed = projection.listed(self.scope.as_deref().map(Key::Scope))?;
+            if let Some(task) = &self.task {
+                let is_admitted = |claim: &&Listed| claim.state == ClaimState::Admitted;
+                let relevant = relevant(
+                    ledger,
+                    projection,
+                    task,
+                    &listed.iter().filter(is_admitted).map(|claim| claim.id).collect(),
+                )?;
+                let (places, always): (HashMap<_, _>, HashSet<_>) = (
+                    relevant.into_iter().zip(0..).collect(),
+                    projection.newest(Key::Always(true))?.into_iter().collect(),
+                );
+                listed.retain(|claim| !self.only_matching || places.contains_key(&claim.id));
+                listed.sort_by_key(|claim| {
+                    let usual =
+                        is_admitted(&claim).then(|| (!always.contains(&claim.id), Reverse(claim.micros), claim.id));
+                    (places.get(&claim.id).copied().unwrap_or(usize::MAX), usual.is_none(), usual)
+                });
+            }
+            let mut context = Context::of(projection, &self.within_window(listed)?)?;
+            (context.withdrawn, context.is_ranked) = (self.withdrawals(projection)?, self.task.is_some());
             context.warnings.extend(ledger.warning_if_missing());
             let is_first = self.window.is_none_or(|(after, _)| after.is_none());
             if let Some(scope) = self.scope.as_ref().filter(|_| context.governed_context.is_empty() && is_first) {
-                context.warnings.extend(unknown_scope(scope, store, &rules)?);
+                context.warnings.extend(unknown_scope(scope, projection)?);
             }
             Ok(context)
         })
     }
 
-    fn within_window<T>(&self, claims: Vec<T>, id: impl Fn(&T) -> ClaimId) -> Result<Vec<T>> {
+    /// What agents are told was taken back, the newest first.
+    fn withdrawals(&self, projection: &Projection<'_>) -> Result<Vec<WithdrawnClaim>> {
+        let mut suggested = projection.verdicts(projection.newest(Key::ToldWithdrawn)?)?;
+        suggested.retain(|one| {
+            one.claim.as_ref().is_some_and(|claim| self.scope.as_ref().is_none_or(|scope| *scope == claim.scope))
+        });
+        let judged = projection.docket.verdicts(&suggested.iter().map(|one| one.id).collect::<Vec<_>>())?;
+        let told = judged.into_iter().filter_map(|one| one.claim.zip(one.withdrawal));
+        Ok(told.map(|(claim, why)| WithdrawnClaim { id: claim.id, title: claim.title, note: why.note }).collect())
+    }
+
+    fn within_window(&self, claims: Vec<Listed>) -> Result<Vec<Listed>> {
         let (after, count) = self.window.unwrap_or((None, usize::MAX));
-        let start = after.map_or(Some(0), |after| Some(claims.iter().position(|claim| id(claim) == after)? + 1));
+        let start = after.map_or(Some(0), |after| Some(claims.iter().position(|claim| claim.id == after)? + 1));
         let stray = || {
             Problem::new(
                 Code::UnknownId,
@@ -223,11 +220,16 @@ impl ContextQuery {
 }
 
 /// Those of `admitted` that are about a file that the task names, and then those that share its words, each by relevance.
-fn relevant(ledger: &Ledger, index: &Index<'_>, task: &str, admitted: &HashSet<ClaimId>) -> Result<Vec<ClaimId>> {
+fn relevant(
+    ledger: &Ledger,
+    projection: &Projection<'_>,
+    task: &str,
+    admitted: &HashSet<ClaimId>,
+) -> Result<Vec<ClaimId>> {
     let mut named = NamedFiles::new(ledger.project.folder(), ledger.project.folder());
     named.search(task);
-    let about_files = index.about(&named.files)?.into_iter().filter(|id| admitted.contains(id)).collect();
-    Ok(files_first(about_files, index.ranked(task, Some(admitted))?))
+    let about_files = projection.about(&named.files)?.into_iter().filter(|id| admitted.contains(id)).collect();
+    Ok(files_first(about_files, projection.ranked(task, Some(admitted))?))
 }
 
 /// `always` claims, and then the newest. Every clone agrees on this order, and not on that of arrival.
@@ -235,27 +237,10 @@ fn usual_order(claim: &Claim) -> (bool, Reverse<Option<Instant>>, ClaimId) {
     (!claim.always, Reverse(claim.created_at.instant()), claim.id)
 }
 
-fn withdrawn_among(ids: &[ClaimId], store: &Store) -> Result<Vec<ClaimId>> {
-    let mut withdrawn = Vec::new();
-    for &id in ids {
-        withdrawn.extend(store.kinds_held(id, &[EntryKind::Withdrawn])?.first().and(Some(id)));
-    }
-    Ok(withdrawn)
-}
-
-/// What agents are told was taken back, the newest first.
-fn withdrawals(claims: &[Standing]) -> Vec<WithdrawnClaim> {
-    let mut told: Vec<_> = claims.iter().filter_map(|one| one.claim.as_ref().zip(one.withdrawal.as_ref())).collect();
-    told.sort_by_key(|(claim, withdrawal)| (Reverse(withdrawal.at), claim.id));
-    let told = told.into_iter();
-    told.map(|(claim, why)| WithdrawnClaim { id: claim.id, title: claim.title.clone(), note: why.note.clone() })
-        .collect()
-}
-
 /// Only the scopes of admitted claims are named, as any other is text that nobody has reviewed.
-fn unknown_scope(scope: &str, store: &Store, rules: &Rules) -> Result<Option<Problem>> {
-    let all = Standing::load_all(store, None, rules)?;
-    let known: BTreeSet<_> = all.iter().filter_map(Standing::admitted).map(|claim| claim.scope.as_str()).collect();
+fn unknown_scope(scope: &str, projection: &Projection<'_>) -> Result<Option<Problem>> {
+    let all = projection.verdicts(projection.in_states(&[ClaimState::Admitted])?.iter().map(|claim| claim.id))?;
+    let known: BTreeSet<_> = all.iter().filter_map(Verdict::admitted).map(|claim| claim.scope.as_str()).collect();
     if known.contains(scope) {
         return Ok(None);
     }
@@ -268,26 +253,31 @@ fn unknown_scope(scope: &str, store: &Store, rules: &Rules) -> Result<Option<Pro
 }
 
 impl Context {
-    fn of(claims: Vec<Standing>, policy_digest: Digest) -> Self {
-        let mut context = Self::empty(policy_digest);
-        for Standing { id, claim, state, required_action, admission, .. } in claims {
-            context.order.push(id);
-            if let Some((claim, admitted)) = claim.zip(admission) {
+    /// The claims that would be given are judged afresh.
+    fn of(projection: &Projection<'_>, listed: &[Listed]) -> Result<Self> {
+        let policy_digest = projection.docket.rules.policy_digest;
+        let ids = |is_admitted| {
+            listed
+                .iter()
+                .filter(move |claim| (claim.state == ClaimState::Admitted) == is_admitted)
+                .map(|claim| claim.id)
+        };
+        let verdicts = [projection.afresh(&ids(true).collect::<Vec<_>>())?, projection.verdicts(ids(false))?];
+        let mut verdicts: HashMap<_, _> = verdicts.into_iter().flatten().map(|verdict| (verdict.id, verdict)).collect();
+        let mut context = Self { order: listed.iter().map(|claim| claim.id).collect(), ..Self::empty(policy_digest) };
+        for verdict in listed.iter().filter_map(|claim| verdicts.remove(&claim.id)) {
+            if let Some(required_action) = verdict.reason() {
+                context.blocked.push(BlockedClaim { id: verdict.id, reason: verdict.state, required_action });
+            } else if let Some((claim, admitted)) = verdict.claim.zip(verdict.admission) {
                 let receipt = AdmissionReceipt {
                     admission_event: admitted.entry,
                     policy_digest,
                     evidence_digests: admitted.terms.evidence_digests,
                 };
                 context.governed_context.push(GovernedClaim { claim, receipt });
-                continue;
             }
-            context.blocked.push(BlockedClaim {
-                id,
-                reason: state,
-                required_action: required_action.unwrap_or_default(),
-            });
         }
-        context
+        Ok(context)
     }
 
     /// The admitted claims, the most relevant first, or without a task the newest.

@@ -1,10 +1,9 @@
 //! Claims that are worded alike and say something else. It goes by words alone, so it is a hint for a reviewer.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use super::index::words::FILLERS;
-use crate::canonical::ClaimId;
+use super::projection::words::FILLERS;
 use crate::record::Claim;
 
 const NEGATIONS: [&str; 6] = ["avoid", "cannot", "never", "no", "not", "without"];
@@ -36,7 +35,8 @@ impl Gist {
     }
 
     /// How alike the two are, in percent, if they differ in a negation, a number or a single word.
-    fn clash_with(&self, other: &Self, shared: usize) -> Option<usize> {
+    fn clash_with(&self, other: &Self) -> Option<usize> {
+        let shared = self.words.intersection(&other.words).count();
         let likeness = 200 * shared / (self.words.len() + other.words.len()).max(1);
         let has_other_number = || !self.numbers.is_subset(&other.numbers) && !other.numbers.is_subset(&self.numbers);
         let has_other_word = self.words.len() == shared + 1 && other.words.len() == shared + 1;
@@ -45,30 +45,12 @@ impl Gist {
     }
 }
 
-/// For each of `claims`, the admitted claim that it is likeliest to contradict. A revision is meant to differ.
-pub(crate) fn contradicted_by<'a>(
-    claims: &[&Claim],
-    admitted: impl Iterator<Item = &'a Claim>,
-) -> HashMap<ClaimId, &'a Claim> {
-    let gists: Vec<_> = claims.iter().map(|claim| Gist::of(&claim.statement)).collect();
-    let mut users = HashMap::<_, Vec<_>>::new();
-    for (index, gist) in gists.iter().enumerate() {
-        gist.words.iter().for_each(|word| users.entry(word).or_default().push(index));
-    }
-    let mut likeliest = HashMap::new();
-    for other in admitted.take_while(|_| !claims.is_empty()) {
-        let (others, mut shared) = (Gist::of(&other.statement), vec![0; claims.len()]);
-        others.words.iter().filter_map(|word| users.get(word)).flatten().for_each(|index| shared[*index] += 1);
-        for ((claim, gist), shared) in claims.iter().zip(&gists).zip(shared) {
-            if let Some(likeness) = gist.clash_with(&others, shared)
-                && claim.revises != Some(other.id)
-                && likeliest.get(&claim.id).is_none_or(|(best, _)| likeness > *best)
-            {
-                likeliest.insert(claim.id, (likeness, other));
-            }
-        }
-    }
-    likeliest.into_iter().map(|(id, (_, other))| (id, other)).collect()
+/// Of some admitted claims, the one that this claim is likeliest to contradict. A revision is meant to differ.
+pub(crate) fn contradicted_by(claim: &Claim, admitted: impl Iterator<Item = Claim>) -> Option<Claim> {
+    let gist = Gist::of(&claim.statement);
+    let others = admitted.filter(|other| other.id != claim.id && claim.revises != Some(other.id));
+    let clashing = others.filter_map(|other| Some((gist.clash_with(&Gist::of(&other.statement))?, other)));
+    clashing.min_by_key(|(likeness, _)| std::cmp::Reverse(*likeness)).map(|(_, other)| other)
 }
 
 #[cfg(test)]
@@ -87,8 +69,7 @@ mod tests {
             ("1", "2", false),
         ] {
             let [gist, others] = [one, other].map(Gist::of);
-            let shared = gist.words.intersection(&others.words).count();
-            assert_eq!(gist.clash_with(&others, shared).is_some(), clashes, "{other}");
+            assert_eq!(gist.clash_with(&others).is_some(), clashes, "{other}");
         }
     }
 }

@@ -1,17 +1,17 @@
 //! Erasing an event or a claim: who may, and what it touches.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 use serde::Serialize;
 
-use super::case::{check_known, erasure_of, proposed};
-use super::reviewer::{Acting, Reviewer, Step, check_note, forbidden};
-use super::rules::Rules;
-use super::state::ClaimState;
+use super::docket::{Docket, unknown_claim};
+use super::judge::ClaimState;
+use super::projection::{Key, Projection};
+use super::reviewer::{Acting, Deed, Plan, Reviewer, Step, forbidden};
 use crate::canonical::{ClaimId, EvidenceId};
 use crate::ledger::{Access, Ledger, Named, Store, Writer};
 use crate::problem::{Code, Problem, Result};
-use crate::record::{Act, EntryKind, Erased, Erasure, IdentityBasis, LedgerEntry, Overtaken, SignedStatement, Subject};
+use crate::record::{Act, Erased, Erasure, IdentityBasis, LedgerEntry, Overtaken, SignedStatement, Subject};
 use crate::team::Chain;
 
 /// Erases events and claims for good. Each keeps its place and its hashes, so that checkpoints and proofs still hold.
@@ -34,6 +34,7 @@ use crate::team::Chain;
 pub struct Erase {
     ids: Vec<String>,
     reason: String,
+    only: bool,
     dry_run: bool,
 }
 
@@ -43,7 +44,7 @@ pub struct Erase {
 pub struct EraseReport {
     /// The events and claims that were named, whether erased now or before.
     pub erased: Vec<Subject>,
-    /// The claims that cite one of the events or were amended from one of the claims, and so cannot be in context.
+    /// The claims that cite one of the events or are other versions of one of the claims, and may leave context.
     pub claims_affected: Vec<ClaimId>,
 }
 
@@ -61,7 +62,11 @@ pub struct ErasedClaim {
 impl ErasedClaim {
     /// `None` unless the claim has been erased.
     pub fn find(ledger: &Ledger, id: ClaimId) -> Result<Option<Self>> {
-        let erased = ledger.open(Access::Read)?.snapshot(|store| erasure_of(store, id))?;
+        let erased = ledger
+            .open(Access::Read)?
+            .snapshot(|store| store.erasures_of(Subject::Claim(id)))?
+            .first()
+            .and_then(LedgerEntry::erased);
         Ok(erased.map(|erased| Self { id, erased, state: ClaimState::Erased }))
     }
 }
@@ -69,7 +74,12 @@ impl ErasedClaim {
 impl Erase {
     /// Each id is a whole `evd_…`, `src_…` or `clm_…` id, or `trace:SESSION#EVENT`.
     pub fn new(ids: impl IntoIterator<Item = impl Into<String>>, reason: impl Into<String>) -> Self {
-        Self { ids: ids.into_iter().map(Into::into).collect(), reason: reason.into(), dry_run: false }
+        Self { ids: ids.into_iter().map(Into::into).collect(), reason: reason.into(), only: false, dry_run: false }
+    }
+
+    /// Goes ahead although an earlier version of a claim keeps the same title or statement.
+    pub fn only(self, only: bool) -> Self {
+        Self { only, ..self }
     }
 
     /// Checks and reports as a real run would, and erases nothing.
@@ -79,47 +89,53 @@ impl Erase {
 
     /// Erases all of them or none. When this returns, their text is in no file of the ledger.
     pub fn run(&self, ledger: &Ledger, reviewer: &Reviewer) -> Result<EraseReport> {
-        if !self.dry_run {
-            let (_, store) = reviewer.perform(ledger, |store, acting| self.plan(store, acting), record)?;
-            store.finish_erasing()?;
-            return store.snapshot(|store| self.report(store));
+        let ledger = &ledger.untouched_if(self.dry_run);
+        // Afterwards the links between the versions are gone.
+        let report = Projection::open(&ledger.quiet(), |projection| self.report(projection))?;
+        if self.dry_run {
+            reviewer.prepare(ledger, &ledger.open(Access::Read)?, |acting| self.plan(acting).map(Plan::from))?;
+        } else {
+            reviewer.perform(ledger, |acting| self.plan(acting).map(Plan::from))?.store.finish_erasing()?;
         }
-        let store = ledger.untouched_if(true).open(Access::Read)?;
-        let rules = store.snapshot(|store| Rules::of(ledger, store))?;
-        let key = rules.team.as_ref().map(|_| reviewer.key(ledger)).transpose()?;
-        let acting =
-            Acting { reviewer: &reviewer.identify(rules.team.as_ref(), key.as_ref())?, rules: &rules, seen: None };
-        store.snapshot(|store| {
-            for step in self.plan(store, &acting)? {
-                if let Step::Record(act, _) = step {
-                    check_note(ledger, &act, key.is_some())?;
-                }
-            }
-            self.report(store)
-        })
+        Ok(report)
     }
 
-    fn plan(&self, store: &Store, acting: &Acting<'_>) -> Result<Vec<Step<()>>> {
+    fn plan(&self, acting: &Acting<'_>) -> Result<Vec<Step>> {
+        let Docket { store, rules, .. } = acting.docket;
         // A person may erase their own claim, so there is no proposer to compare with.
-        if let Some(objection) = acting.rules.policy.objection_to(acting.reviewer, None) {
+        if let Some(objection) = rules.policy.objection_to(acting.reviewer, None) {
             return Err(forbidden(objection));
         }
+        let (subjects, judge) = (self.subjects(store)?, acting.docket.judge());
+        let claims: Vec<_> = subjects.iter().filter_map(|subject| subject.claim()).collect();
+        let left = if self.only { Vec::new() } else { judge.left_with_same_words(&claims)? };
+        if !left.is_empty() {
+            let all: Vec<_> =
+                subjects.iter().map(ToString::to_string).chain(left.iter().map(ToString::to_string)).collect();
+            let message = format!(
+                "an earlier version has the same title or statement, and would keep it; run `proofpress erase {} --reason TEXT`, or add --only",
+                all.join(" ")
+            );
+            return Err(Problem::new(Code::OtherVersions, message));
+        }
+        let bridge = |(claim, superseded_by)| {
+            let lines = vec![format!("and keep {claim} linked to its later version {superseded_by}")];
+            Ok(Deed::new(Act::Supersede { claim, superseded_by, note: None }, lines)?.into())
+        };
         let step = |subject| {
             // In a team, repeating an erasure that is unsigned or does not count signs it.
-            let is_done = match &acting.rules.team {
+            let is_done = match &rules.team {
                 Some(team) => is_erased_for_all(store, team, subject)?,
                 None => !store.erasures_of(subject)?.is_empty(),
             };
             if is_done {
-                return Ok(Step::Done(()));
+                return Ok(Step::Done(Vec::new()));
             }
             let (evidence, later) = reach(store, subject)?;
-            Step::record(
-                Act::Erase { subject, reason: self.reason.clone(), evidence, later },
-                vec![format!("Erase {subject} in every clone")],
-            )
+            let act = Act::Erase { subject, reason: self.reason.clone(), evidence, later };
+            Ok(Deed::new(act, vec![format!("Erase {subject} in every clone")])?.into())
         };
-        self.subjects(store)?.into_iter().map(step).collect()
+        subjects.into_iter().map(step).chain(judge.bridges(&claims)?.into_iter().map(bridge)).collect()
     }
 
     fn subjects(&self, store: &Store) -> Result<Vec<Subject>> {
@@ -129,28 +145,22 @@ impl Erase {
         Ok(subjects)
     }
 
-    fn report(&self, store: &Store) -> Result<EraseReport> {
-        let (erased, mut receipts) = (self.subjects(store)?, HashSet::new());
+    fn report(&self, projection: &Projection<'_>) -> Result<EraseReport> {
+        let (docket, mut affected) = (projection.docket, HashSet::new());
+        let erased = self.subjects(docket.store)?;
         for subject in &erased {
-            receipts.extend(reach(store, *subject)?.0);
-        }
-        let (mut claims_affected, mut affected) = (store.claim_ids(None)?, HashSet::new());
-        let mut copies = HashMap::<_, Vec<_>>::new();
-        for &id in &claims_affected {
-            let proposals = store.claim_entries(id, &[EntryKind::Proposed])?;
-            let Some(claim) = proposals.iter().find_map(proposed) else { continue };
-            affected.extend(claim.evidence_refs.iter().any(|cited| receipts.contains(cited)).then_some(id));
-            if let Some(original) = claim.original() {
-                copies.entry(Subject::Claim(original)).or_default().push(id);
+            affected.extend(
+                subject.claim().map(|id| docket.judge().affected_by_erasing(id)).transpose()?.unwrap_or_default(),
+            );
+            for receipt in reach(docket.store, *subject)?.0 {
+                affected.extend(projection.newest(Key::Citing(receipt))?);
             }
         }
-        let mut originals = erased.clone();
-        while let Some(original) = originals.pop() {
-            let copies = copies.remove(&original).unwrap_or_default();
-            originals.extend(copies.iter().copied().map(Subject::Claim));
-            affected.extend(copies);
-        }
-        claims_affected.retain(|id| affected.contains(id));
+        let mut placed =
+            affected.into_iter().map(|id| Ok((docket.store.place_of(id)?, id))).collect::<Result<Vec<_>>>()?;
+        placed.sort_unstable();
+        let claims_affected =
+            placed.into_iter().map(|(_, id)| id).filter(|id| !erased.contains(&Subject::Claim(*id))).collect();
         Ok(EraseReport { erased, claims_affected })
     }
 }
@@ -175,10 +185,6 @@ fn reach(store: &Store, subject: Subject) -> Result<(Vec<EvidenceId>, Vec<Overta
         later.extend(&erasure.later);
     }
     Ok((Vec::from_iter(evidence), Vec::from_iter(later)))
-}
-
-fn record(writer: &mut Writer, acting: &Acting<'_>, act: Act, signed: Option<SignedStatement>) -> Result<()> {
-    record_erasure(writer, acting.reviewer, act, signed)
 }
 
 pub(crate) fn record_erasure(
@@ -206,7 +212,7 @@ pub(crate) fn record_erasure(
 fn subject_of(store: &Store, id: &str) -> Result<Subject> {
     if id.starts_with("clm_") {
         let id = id.parse()?;
-        return check_known(store, id).map(|()| Subject::Claim(id));
+        return store.place_of(id)?.map(|_| Subject::Claim(id)).ok_or_else(|| unknown_claim(id));
     }
     match store.named(id)? {
         Named::Record(evidence) => Ok(Subject::Event(evidence.event_id())),

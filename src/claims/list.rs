@@ -3,14 +3,25 @@
 use caseless::default_case_fold_str;
 use serde::{Serialize, Serializer};
 
-use super::repeats::repeats_among;
-use super::rules::Rules;
-use super::standing::Standing;
-use super::state::ClaimState;
+use super::judge::{ClaimState, Reason, Verdict};
+use super::projection::{Key, Projection};
+use super::repeats::Repeated;
 use crate::canonical::ClaimId;
-use crate::ledger::{Access, Ledger};
+use crate::ledger::Ledger;
 use crate::problem::Result;
 use crate::record::{Claim, Instant, PathPattern, Time};
+
+/// A claim must meet every condition that is set. Start from [`ClaimFilter::default`], which lets all through.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ClaimFilter {
+    /// Its scope.
+    pub scope: Option<String>,
+    /// Its state.
+    pub state: Option<ClaimState>,
+    /// Text in its title, statement, scope, paths or quotes, in any case.
+    pub text: Option<String>,
+}
 
 /// One row of `claims list`.
 #[derive(Clone, Debug, Serialize)]
@@ -30,33 +41,35 @@ pub struct ClaimRow {
     #[serde(serialize_with = "empty_if_erased")]
     pub created_at: Option<Time>,
     /// What has to happen next, or `None` if it is admitted.
-    pub required_action: Option<String>,
-    /// If it awaits review, the admitted or earlier claim of the list whose statement it repeats.
+    pub required_action: Option<Reason>,
+    /// If it awaits review, the admitted, withdrawn or earlier claim whose statement it repeats.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub duplicate_of: Option<ClaimId>,
 }
 
 impl ClaimRow {
-    /// Every claim of a scope, or of all, oldest first. It reads only what decides each state.
-    pub fn list(ledger: &Ledger, scope: Option<&str>) -> Result<Vec<Self>> {
-        Self::search(ledger, scope, "")
-    }
-
-    /// Those of [`Self::list`] that have this text in their title, statement, scope, paths or quotes. Case is ignored.
-    pub fn search(ledger: &Ledger, scope: Option<&str>, text: &str) -> Result<Vec<Self>> {
-        let all = ledger
-            .open(Access::Read)?
-            .snapshot(|store| Standing::load_all(store, scope, &Rules::of(ledger, store)?))?;
-        Ok(Self::oldest_first(&all, &default_case_fold_str(text)))
-    }
-
-    pub(super) fn oldest_first(all: &[Standing], text: &str) -> Vec<Self> {
-        let mut all = Vec::from_iter(all);
-        // A claim that was received stands in the ledger by when it arrived.
-        all.sort_by_cached_key(|one| (one.claim.is_none(), one.claim.as_ref().map(|claim| claim.created_at.instant())));
-        let repeats = repeats_among(&all);
-        all.retain(|one| text.is_empty() || one.claim.as_ref().is_some_and(|claim| mentions(claim, text)));
-        all.into_iter().map(|one| Self { duplicate_of: repeats.get(&one.id).copied(), ..Self::of(one) }).collect()
+    /// The claims that meet a filter, oldest first.
+    pub fn list(ledger: &Ledger, filter: &ClaimFilter) -> Result<Vec<Self>> {
+        let text = default_case_fold_str(filter.text.as_deref().unwrap_or_default());
+        Projection::open(ledger, |projection| {
+            let mut listed = match (&filter.scope, filter.state) {
+                (None, Some(state)) => projection.in_states(&[state])?,
+                (scope, _) => projection.listed(scope.as_deref().map(str::trim).map(Key::Scope))?,
+            };
+            listed.retain(|claim| filter.state.is_none_or(|state| state == claim.state));
+            let mut all = projection.verdicts(listed.iter().map(|claim| claim.id))?;
+            all.retain(|one| text.is_empty() || one.claim.as_ref().is_some_and(|claim| mentions(claim, &text)));
+            // A claim that was received stands in the ledger by when it arrived.
+            all.sort_by_cached_key(|one| {
+                (one.claim.is_none(), one.claim.as_ref().map(|claim| claim.created_at.instant()))
+            });
+            let row = |one: &Verdict| {
+                let waiting = one.claim.as_ref().filter(|_| one.state.is_waiting());
+                let repeated = waiting.map(|claim| Repeated::by(claim, projection)).transpose()?.flatten();
+                Ok(Self { duplicate_of: repeated.map(|other| other.id), ..Self::of(one) })
+            };
+            all.iter().map(row).collect()
+        })
     }
 
     /// How long ago it was proposed, in its largest unit, like `3 h`.
@@ -70,11 +83,10 @@ impl ClaimRow {
         }
     }
 
-    pub(super) fn of(Standing { id, claim, state, required_action, .. }: &Standing) -> Self {
+    pub(super) fn of(verdict @ Verdict { id, claim, state, .. }: &Verdict) -> Self {
         let texts = claim.as_ref().map(|claim| [&claim.title, &claim.scope, &claim.proposer].map(String::clone));
         let [title, scope, proposer] = texts.unwrap_or_default();
-        let (created_at, required_action) =
-            (claim.as_ref().map(|claim| claim.created_at.clone()), required_action.clone());
+        let (created_at, required_action) = (claim.as_ref().map(|claim| claim.created_at.clone()), verdict.reason());
         Self { id: *id, title, scope, state: *state, proposer, created_at, required_action, duplicate_of: None }
     }
 }

@@ -1,11 +1,13 @@
 //! What a reviewer is shown before they sign.
 
-use super::read::Judged;
+use super::docket::Docket;
+use super::judge::{Citation, Records};
+use crate::problem::Result;
+use crate::record::Claim;
 use crate::text::excerpt;
 
 /// All that the claim says, under a heading that starts with `verb`.
-pub(super) fn describe(verb: &str, judged: &Judged) -> Vec<String> {
-    let claim = judged.claim();
+pub(super) fn describe(verb: &str, claim: &Claim, docket: &Docket<'_>) -> Result<Vec<String>> {
     let mut lines = vec![format!("{verb} {}: {}", claim.id, claim.title)];
     lines.extend(
         [("statement", &claim.statement), ("scope", &claim.scope), ("proposer", &claim.proposer)]
@@ -17,13 +19,11 @@ pub(super) fn describe(verb: &str, judged: &Judged) -> Vec<String> {
     lines.extend(claim.always.then(|| "  always: every agent gets it whole at its start".into()));
     lines.extend(claim.paths.iter().map(|pattern| format!("  path: {pattern}")));
     lines.extend(claim.quotes.iter().map(|quote| format!("  quote of {}:\n{}", quote.path, quote.text)));
-    lines.extend(claim.evidence_refs.iter().map(|id| {
-        let cited =
-            judged.case.evidence().find(|cited| cited.evidence.id() == *id).map(|cited| cited.evidence.summary());
-        format!(
-            "  evidence: {id}{}",
-            cited.map(|row| format!(" {}: {}", row.reference, excerpt(&row.summary))).unwrap_or_default()
-        )
-    }));
-    lines
+    for Citation { id, detail, .. } in docket.citations(claim)? {
+        let cited = detail
+            .map(|cited| cited.evidence.summary())
+            .map(|row| format!(" {}: {}", row.reference, excerpt(&row.summary)));
+        lines.push(format!("  evidence: {id}{}", cited.unwrap_or_default()));
+    }
+    Ok(lines)
 }

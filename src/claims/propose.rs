@@ -5,17 +5,15 @@ use std::fmt::Display;
 use serde::Serialize;
 
 use super::briefing::{SimilarClaim, similar};
-use super::case::{check_known, proposed};
-use super::index::Index;
+use super::docket::{Docket, unknown_claim};
+use super::judge::{ClaimState, Reason};
 use super::lines::Lines;
-use super::repeats::{Repeated, repeated_by};
-use super::rules::Rules;
-use super::standing::Standing;
-use super::state::ClaimState;
+use super::projection::Projection;
+use super::repeats::Repeated;
 use super::wording::{expiry, finished, screen};
 use crate::canonical::{ClaimId, Digest, EntryId};
 use crate::import::SessionStore;
-use crate::ledger::{Access, Ids, Ledger, Store, Writer};
+use crate::ledger::{Ids, Ledger, Store, Writer};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{Claim, ClaimAction, ClaimEntry, EntryKind, PathPattern, Subject, Time};
 
@@ -56,7 +54,7 @@ pub struct Proposed {
     /// Its state. A claim that had been proposed before may have been reviewed since.
     pub state: ClaimState,
     /// What has to happen next, or `None` if it is admitted.
-    pub required_action: Option<String>,
+    pub required_action: Option<Reason>,
     /// Up to five admitted claims with like words, which it might repeat or contradict.
     pub similar: Vec<SimilarClaim>,
     /// What is worth knowing besides, such as that it repeats another claim.
@@ -117,15 +115,14 @@ impl Ledger {
         let claim = proposal.into_claim(self)?;
         warnings.extend(screen(&claim, &self.project.settings()?.guard(None))?);
         // This reads other claims, so it is done with no lock held.
-        let (similar, repeated) = self.open(Access::Read)?.snapshot(|store| {
-            let rules = Rules::of(&self.quiet(), store)?;
-            Index::with(self, store, &rules, |index| Ok((similar(&claim, index)?, repeated_by(&claim, index)?)))
+        let (similar, repeated) = Projection::open(&self.quiet(), |projection| {
+            Ok((similar(&claim, projection)?, Repeated::by(&claim, projection)?))
         })?;
         // It is judged before the commit, so that a proposal whose answer is a failure is not kept.
         self.write(|writer| {
-            let rules = Rules::of(self, writer.store())?;
             let (claim, event_id) = record(writer, claim)?;
-            let Standing { state, required_action, .. } = Standing::load(writer.store(), claim.id, &rules)?;
+            let verdict = Docket::of(self, writer.store())?.verdict(claim.id)?;
+            let (state, required_action) = (verdict.state, verdict.reason());
             warnings.extend(repeated.filter(|_| state != ClaimState::Admitted).map(Repeated::warning));
             Ok(Proposed { claim, event_id, state, required_action, similar, warnings })
         })
@@ -149,8 +146,9 @@ pub(super) fn stored_as(store: &Store, claim: &Claim) -> Result<Option<(Claim, E
     if !store.erasures_of(Subject::Claim(claim.id))?.is_empty() {
         return Err(conflict("it has been erased; reword it"));
     }
-    let proposals = store.claim_entries(claim.id, &[EntryKind::Proposed])?;
-    let mut forms = proposals.iter().filter_map(|entry| Some((proposed(entry)?, entry.id())));
+    let mut proposals = store.claim_history_without(claim.id, &[EntryKind::Evaluated])?;
+    proposals.retain(|entry| entry.proposal().is_some());
+    let mut forms = proposals.iter().filter_map(|entry| Some((entry.proposal()?, entry.id())));
     if let Some((stored, entry)) = forms.find(|(stored, _)| is_same(stored, claim)) {
         return Ok(Some((stored.clone(), entry)));
     }
@@ -160,7 +158,9 @@ pub(super) fn stored_as(store: &Store, claim: &Claim) -> Result<Option<(Claim, E
              make a new claim",
         ));
     }
-    claim.revises.map(|earlier| check_known(store, earlier)).transpose()?;
+    if let Some(earlier) = claim.revises {
+        store.place_of(earlier)?.ok_or_else(|| unknown_claim(earlier))?;
+    }
     for id in &claim.evidence_refs {
         store.find(&id.to_string())?;
     }

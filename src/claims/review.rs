@@ -1,27 +1,18 @@
 //! Evaluating a claim, and reviewing it.
 
-use std::collections::HashSet;
-
 use serde::Serialize;
 
-use super::case::check_known;
-use super::checks::{self, Check};
-use super::copies::{TakeBack, inherited};
-use super::prompt::describe;
-use super::read::Judged;
-use super::retire;
-use super::reviewer::{Acting, Reviewer, Step, forbidden, written};
-use super::rules::Rules;
-use super::rulings::successor_in;
-use super::state::ClaimState;
-use crate::canonical::{ClaimId, EvidenceId};
-use crate::import::SessionStore;
-use crate::ledger::{LaterRecord, Ledger, Store, Writer};
-use crate::problem::{Code, Result};
-use crate::record::{
-    Act, Admission, ClaimAction, ClaimEntry, EntryKind, IdentityBasis, Relation, ReviewDecision, ReviewOutcome,
-    SignedStatement, Time, findings_in, masked,
+use super::docket::Docket;
+use super::judge::{
+    Case, Checks, Citation, ClaimState, Consequences, Ending, Failure, Links, Records, Unexplained, Verdict,
 };
+use super::prompt::describe;
+use super::reviewer::{Acting, Deed, Findings, Plan, Reviewer, Step, append, forbidden, unerased, written};
+use crate::canonical::{ClaimId, Digest, EvidenceId};
+use crate::import::SessionStore;
+use crate::ledger::{LaterRecord, Ledger};
+use crate::problem::Result;
+use crate::record::{Act, Admission, Claim, ClaimEntry, Relation, ReviewDecision, findings_in, masked};
 use crate::text::cut_short;
 
 const MAX_SUMMARY_BYTES: usize = 400;
@@ -54,19 +45,14 @@ pub struct Reviewed {
     pub superseded: Vec<ClaimId>,
 }
 
-/// What one step of a review came to.
-enum Recorded {
-    Review(Box<Reviewed>),
-    Supersession(Box<ClaimEntry>),
-}
-
 impl Ledger {
     /// Runs the checks and records what they found.
     pub fn evaluate(&self, claim: ClaimId) -> Result<ClaimEntry> {
         self.write(|writer| {
-            let rules = Rules::of(self, writer.store())?;
-            let judged = unerased(writer.store(), claim, &rules)?;
-            append(writer, claim, evaluation(&judged, &rules, &judged.assessment.checks))
+            let docket = Docket::of(self, writer.store())?;
+            let (verdict, form) = unerased(&docket, claim)?;
+            let evaluation = findings(&docket, &form, &docket.citations(&form)?, &verdict.despite)?.0.evaluation();
+            append(writer, claim, evaluation)
         })
     }
 
@@ -84,30 +70,30 @@ impl Ledger {
 }
 
 impl Reviewer {
-    /// Records a decision on each claim. Admitting a revision supersedes the claim that it revises, unless that has ended.
-    /// Repeating the decision that stands writes nothing, and so does a refusal.
+    /// Records a decision on each claim. Admitting one supersedes its other versions. Repeating the decision that stands
+    /// writes nothing, and so does a refusal.
     pub fn review(&self, ledger: &Ledger, review: &Review) -> Result<Vec<Reviewed>> {
         if review.decision == ReviewDecision::Admit {
             ledger.warn(SessionStore::catch_up(ledger)?);
         }
-        let record = |writer: &mut Writer, acting: &Acting<'_>, act, signed| match act {
-            Act::Supersede { .. } => {
-                retire::record(writer, acting, act, signed).map(|entry| Recorded::Supersession(entry.into()))
-            }
-            _ => record(writer, acting, act, signed).map(|reviewed| Recorded::Review(reviewed.into())),
-        };
-        let mut reviews = Vec::<Reviewed>::new();
-        for recorded in self.perform(ledger, |store, acting| review.plan(store, acting), record)?.0 {
-            match recorded {
-                Recorded::Review(reviewed) => reviews.push(*reviewed),
-                Recorded::Supersession(entry) => {
-                    if let Some(by) = reviews.iter_mut().find(|by| Some(by.result.claim_id()) == successor_in(&entry)) {
-                        by.superseded.push(entry.claim_id());
-                    }
+        Ok(Reviewed::from_steps(self.perform(ledger, |acting| review.plan(acting).map(Plan::from))?.entries))
+    }
+}
+
+impl Reviewed {
+    /// The supersessions that a review brings about follow it.
+    pub(super) fn from_steps(steps: Vec<Vec<ClaimEntry>>) -> Vec<Self> {
+        let mut reviews = Vec::<Self>::new();
+        for entries in steps {
+            match (entries.as_slice(), reviews.last_mut()) {
+                ([review, result], _) => {
+                    reviews.push(Self { review: review.clone(), result: result.clone(), superseded: Vec::new() });
                 }
+                (supersession, Some(last)) => last.superseded.extend(supersession.iter().map(ClaimEntry::claim_id)),
+                (_, None) => {}
             }
         }
-        Ok(reviews)
+        reviews
     }
 }
 
@@ -117,115 +103,201 @@ impl Review {
         Self { claims: Vec::from_iter(claims), decision, note: None, despite: Vec::new(), supersedes: Vec::new() }
     }
 
-    fn plan(&self, store: &Store, acting: &Acting<'_>) -> Result<Vec<Step<Recorded>>> {
-        let mut claims = Vec::<Judged>::new();
-        for &id in &self.claims {
-            if claims.iter().all(|judged| judged.case.id() != id) {
-                claims.push(open_to(store, id, acting)?);
-            }
-        }
-        self.check_despite(&claims)?;
+    fn plan(&self, acting: &Acting<'_>) -> Result<Vec<Step>> {
+        let (docket, mut claims, mut seen) = (acting.docket, Vec::new(), std::collections::HashSet::new());
+        docket.map_each(&self.claims, |id| {
+            claims.extend(seen.insert(id).then(|| acting.open(id)).transpose()?);
+            Ok(())
+        })?;
+        self.check_despite(docket, claims.iter().map(|(_, form)| form))?;
         let is_admission = self.decision == ReviewDecision::Admit;
         if !self.supersedes.is_empty() && (!is_admission || claims.len() != 1) {
             return Err(forbidden("--supersedes is for admitting one claim"));
         }
-        let (mut steps, mut replacements, mut replaced) = (Vec::new(), Vec::new(), HashSet::new());
-        for judged in &claims {
-            let (claim, step) = (judged.claim(), self.step(store, judged, acting.rules)?);
-            let is_new_admission = is_admission && matches!(step, Step::Record(..));
-            let revised = claim.revises.filter(|earlier| is_new_admission && *earlier != claim.id);
-            self.supersedes.iter().try_for_each(|old| check_known(store, *old))?;
-            for old in revised.iter().chain(&self.supersedes).filter(|old| replaced.insert(**old)) {
-                replacements.extend(retire::replacement(store, *old, claim.id, self.note.as_deref(), acting)?);
+        let mut steps = Vec::new();
+        for (verdict, form) in &claims {
+            if is_admission && claims.len() > 1 {
+                let line = docket.judge().line(form.id, Links::All)?;
+                if let Some(other) = line.versions().find(|other| other.id != form.id && seen.contains(&other.id)) {
+                    return Err(forbidden(format!(
+                        "{} and {} are versions of one claim; admit only one of them",
+                        form.id, other.id
+                    )));
+                }
             }
-            steps.push(step.map(|reviewed| Recorded::Review(reviewed.into())));
+            steps.extend(self.steps(acting, verdict, form)?);
         }
-        steps.extend(replacements);
         Ok(steps)
     }
 
-    pub(super) fn check_despite(&self, claims: &[Judged]) -> Result<()> {
-        let is_idle = |id: &&EvidenceId| {
-            self.decision != ReviewDecision::Admit
-                || claims.iter().all(|judged| passed_over(judged, &[**id]).is_empty())
-        };
-        if let Some(id) = self.despite.iter().find(is_idle) {
-            return Err(forbidden(format!(
-                "--despite is for admitting, and for a record that overtakes the claim's evidence, which {id} does not"
-            )));
+    pub(super) fn check_despite<'a>(&self, docket: &Docket<'_>, forms: impl Iterator<Item = &'a Claim>) -> Result<()> {
+        let mut idle = self.despite.clone();
+        for form in forms.filter(|_| self.decision == ReviewDecision::Admit && !self.despite.is_empty()) {
+            let citations = docket.citations(form)?;
+            idle.retain(|id| passed_over(&citations, &[*id]).is_empty());
         }
-        Ok(())
+        let refusal = |id| {
+            format!(
+                "--despite is for admitting, and for a record that overtakes the claim's evidence, which {id} does not"
+            )
+        };
+        idle.first().map_or(Ok(()), |id| Err(forbidden(refusal(id))))
     }
 
-    pub(super) fn step(&self, store: &Store, judged: &Judged, rules: &Rules) -> Result<Step<Reviewed>> {
-        let (Judged { case, assessment, .. }, form) = (judged, judged.claim());
-        let (claim, note, rulings) = (form.id, written(self.note.as_deref()), &assessment.rulings);
-        let (kind, verb) = match self.decision {
-            ReviewDecision::Admit => (EntryKind::Admitted, "Admit"),
-            ReviewDecision::Reject => (EntryKind::Rejected, "Reject"),
-            ReviewDecision::RequestChanges => (EntryKind::RevisionRequested, "Request changes to"),
-        };
-        let standing = match assessment.holding.first() {
-            Some(admitted) if kind == EntryKind::Admitted && assessment.state == ClaimState::Admitted => {
-                case.history.iter().find(|entry| entry.id() == admitted.entry)
-            }
-            _ => standing_take_back(judged, kind, rules),
-        };
-        if let Some(result) = standing {
-            let is_review =
-                |entry: &&ClaimEntry| outcome(result).is_some_and(|outcome| outcome.review_ref == entry.id());
-            return Ok(Step::Done(Reviewed {
-                review: case.history.iter().find(is_review).unwrap_or(result).clone(),
-                result: result.clone(),
-                superseded: Vec::new(),
-            }));
-        }
-        let is_final = |entry: &&ClaimEntry| {
-            [EntryKind::Rejected, EntryKind::RevisionRequested, EntryKind::Withdrawn].contains(&entry.action.kind())
-        };
-        if let Some(ending) = case.history.iter().find(is_final).filter(|_| !rulings.take_backs.contains(&kind)) {
-            let ended = if outcome(ending).is_some() { ending.to_string() } else { assessment.state.to_string() };
+    /// The review of one claim, and then the supersessions that it brings about.
+    pub(super) fn steps(&self, acting: &Acting<'_>, verdict: &Verdict, form: &Claim) -> Result<Vec<Step>> {
+        let (docket, claim, note) = (acting.docket, form.id, written(self.note.as_deref()));
+        let (case, ending) = (docket.case(claim)?, Ending::of_decision(self.decision));
+        if let Some(entries) = ending.and_then(|ending| standing_take_back(docket, &case, ending)) {
+            return Ok(vec![Step::Done(entries.into())]);
+        } else if let Some(other) =
+            case.objections().next().filter(|_| ending.is_none_or(|ending| case.ended_by(ending).is_none()))
+        {
+            let ended = case
+                .history
+                .iter()
+                .find(|entry| entry.id() == other.entry)
+                .map(|entry| entry.outcome_in(&case.history));
+            let ended = ended
+                .filter(|entry| entry.outcome().is_some())
+                .map_or_else(|| verdict.state.to_string(), ToString::to_string);
             return Err(forbidden(format!(
                 "{claim} was {ended}, which is final; propose a new claim, or bring it back with `proofpress amend`"
             )));
         }
-
-        let mut lines = describe(verb, judged);
-        let act = match self.decision {
-            ReviewDecision::Reject => Act::Reject { claim, note },
-            ReviewDecision::RequestChanges => Act::RequestChanges { claim, note },
-            ReviewDecision::Admit => {
-                let despite = passed_over(judged, &self.despite);
-                let failures = checks::failures(&checks::run(case, form, rulings.superseded_by, &despite, rules));
-                if let Some(why) = failures.or_else(|| judged.required_action.clone().filter(|_| rulings.is_in_doubt)) {
-                    return Err(forbidden(format!("{claim} cannot be admitted: {why}")));
-                }
-                lines.extend(despite.iter().map(|id| format!("  despite: {id}")));
-                let take_backs = inherited(store, form, rules)?;
-                let is_news = |act: &&TakeBack| !act.is_erasure && rulings.overrides().all(|seen| seen != act.digest);
-                if let Some(TakeBack { claim, summary, .. }) =
-                    take_backs.iter().find(is_news).filter(|_| note.is_none())
-                {
-                    return Err(forbidden(format!(
-                        "{claim} was {}; bringing it back needs a note, so say why with --note",
-                        cut_short(summary, MAX_SUMMARY_BYTES)
-                    )));
-                }
-                lines.extend(take_backs.iter().map(|act| format!("  overrides: {} was {}", act.claim, act.summary)));
-                let overrides = form.original().map(|_| take_backs.iter().map(|act| act.digest).collect());
-                let (claim_digest, evidence_digests, policy_digest) =
-                    (form.digest, case.evidence_digests(), rules.policy_digest);
-                Act::Admit(Admission { claim, claim_digest, evidence_digests, policy_digest, note, despite, overrides })
-            }
+        let (verb, act) = match self.decision {
+            ReviewDecision::Admit => return self.admission(acting, verdict, form),
+            ReviewDecision::Reject => ("Reject", Act::Reject { claim, note }),
+            ReviewDecision::RequestChanges => ("Request changes to", Act::RequestChanges { claim, note }),
         };
-        Step::record(act, lines)
+        let findings = Some(findings(docket, form, &docket.citations(form)?, &[])?.0);
+        Ok(vec![Deed { findings, ..Deed::new(act, describe(verb, form, docket)?)? }.into()])
+    }
+
+    fn admission(&self, acting: &Acting<'_>, verdict: &Verdict, form: &Claim) -> Result<Vec<Step>> {
+        let (docket, claim, note) = (acting.docket, form.id, written(self.note.as_deref()));
+        for &old in &self.supersedes {
+            let case = docket.known(old)?;
+            if old == claim {
+                return Err(forbidden("a claim cannot supersede itself"));
+            } else if case.is_superseded() && case.successors().all(|by| by != claim) {
+                return Err(superseded_meanwhile(docket, &case, "replace")?);
+            }
+        }
+        let Consequences { mut superseded, overrides, needs_note } =
+            docket.judge().consequences(form, &self.supersedes)?;
+        let review =
+            if let Some(admitted) = verdict.admission.as_ref().filter(|_| verdict.state == ClaimState::Admitted) {
+                superseded.retain(|_| !self.supersedes.is_empty());
+                let history = &docket.case(claim)?.history;
+                let result = history.iter().find(|entry| entry.id() == admitted.entry);
+                let review = history.iter().find(|entry| entry.outcome_in(history).id() == admitted.entry);
+                Step::Done(review.into_iter().chain(result).cloned().collect())
+            } else {
+                check_consequences_seen(acting, form)?;
+                let citations = docket.citations(form)?;
+                let despite = passed_over(&citations, &self.despite);
+                let (findings, checks) = findings(docket, form, &citations, &despite)?;
+                let in_doubt = verdict.reason().filter(|_| verdict.is_in_doubt).map(|reason| reason.to_string());
+                if let Some(why) =
+                    (!checks.failures.is_empty()).then(|| Failure::all_with_advice(&checks.failures)).or(in_doubt)
+                {
+                    return Err(forbidden(format!("{claim} cannot be admitted: {why}")));
+                } else if let Some(unexplained) = needs_note.filter(|_| note.is_none()) {
+                    return Err(forbidden(needs_a_note(claim, &unexplained)));
+                }
+                let mut lines = describe("Admit", form, docket)?;
+                lines.extend(despite.iter().map(|id| format!("  despite: {id}")));
+                lines.extend(overrides.iter().map(|act| format!("  overrides: {act}")));
+                let has_key = form.original().is_some() || !overrides.is_empty();
+                let overrides = has_key.then(|| overrides.iter().map(|act| act.digest).collect());
+                let (claim_digest, policy_digest, evidence_digests) =
+                    (form.digest, findings.policy_digest, findings.evidence_digests.clone());
+                let act = Act::Admit(Admission {
+                    claim,
+                    claim_digest,
+                    evidence_digests,
+                    policy_digest,
+                    note: note.clone(),
+                    despite,
+                    overrides,
+                });
+                Deed { findings: Some(findings), ..Deed::new(act, lines)? }.into()
+            };
+        let give_way = |old| {
+            let (_, old_form) = unerased(docket, old)?;
+            if let Some(objection) = acting.objection_to(&old_form) {
+                return Err(forbidden(format!("admitting {claim} would supersede {old}: {objection}")));
+            }
+            let act = Act::Supersede { claim: old, superseded_by: claim, note: note.clone() };
+            Ok(Deed::new(act, describe("and with it supersede", &old_form, docket)?)?.into())
+        };
+        [Ok(review)].into_iter().chain(superseded.into_iter().map(give_way)).collect()
     }
 }
 
+/// The digest by which a later act can tell whether admitting this form would still do the same.
+pub(super) fn digest_of_consequences(docket: &Docket<'_>, form: &Claim) -> Result<Digest> {
+    docket.judge().consequences(form, &[]).map(|consequences| Digest::of(&consequences))
+}
+
+/// For an amendment, what was seen is its original.
+fn check_consequences_seen(acting: &Acting<'_>, form: &Claim) -> Result<()> {
+    let Some((seen, expected)) = acting.seen.and_then(|seen| Some((seen, seen.consequences?))) else { return Ok(()) };
+    let (_, shown) =
+        unerased(acting.docket, form.original().filter(|_| form.digest != seen.digest).unwrap_or(form.id))?;
+    if digest_of_consequences(acting.docket, &shown)? == expected {
+        return Ok(());
+    }
+    Err(forbidden(format!("another version of {} has changed since it was shown; look at it again", shown.id)))
+}
+
+fn needs_a_note(claim: ClaimId, unexplained: &Unexplained) -> String {
+    match unexplained {
+        Unexplained::BringsBack(act) => format!(
+            "{} was {}; bringing it back needs a note, so say why with --note",
+            act.claim,
+            cut_short(&act.summary, MAX_SUMMARY_BYTES)
+        ),
+        Unexplained::SettlesRivalry(rival) => format!(
+            "{rival} is another admitted version of {claim}; settling that needs a note, so say why with --note"
+        ),
+        Unexplained::RevisesUnknown(earlier) => format!(
+            "{claim} revises {earlier}, which this ledger has never held; name what it replaces with --supersedes, or say why it replaces nothing with --note"
+        ),
+    }
+}
+
+/// The refusal to `verb` a claim whose place has been taken.
+pub(super) fn superseded_meanwhile(docket: &Docket<'_>, case: &Case, verb: &str) -> Result<crate::problem::Problem> {
+    let today = docket.judge().todays_version(case.id)?.or(case.successors().min()).unwrap_or(case.id);
+    Ok(forbidden(format!("{} is already superseded by {today}; {verb} that claim instead", case.id)))
+}
+
+fn findings(
+    docket: &Docket<'_>,
+    form: &Claim,
+    citations: &[Citation],
+    despite: &[EvidenceId],
+) -> Result<(Findings, Checks)> {
+    let checks = docket.checks(form, citations, despite)?;
+    let evidence_digests =
+        Citation::intact(citations).map(|cited| (cited.evidence.id(), cited.evidence.digest())).collect();
+    Ok((
+        Findings {
+            claim_digest: form.digest,
+            policy_digest: docket.rules.policy_digest,
+            evidence_digests,
+            checks: checks.by_name(),
+        },
+        checks,
+    ))
+}
+
 /// Those of `despite` that overtake the claim's evidence, each in all of its forms, sorted.
-fn passed_over(judged: &Judged, despite: &[EvidenceId]) -> Vec<EvidenceId> {
+fn passed_over(citations: &[Citation], despite: &[EvidenceId]) -> Vec<EvidenceId> {
     let mut ids = Vec::new();
-    for cited in judged.case.evidence() {
+    for cited in Citation::intact(citations) {
         let named = |later: &&LaterRecord| {
             later.relation != Relation::Retried && later.forms().any(|form| despite.contains(&form.id()))
         };
@@ -242,93 +314,10 @@ fn passed_over(judged: &Judged, despite: &[EvidenceId]) -> Vec<EvidenceId> {
     ids
 }
 
-/// The entry of a take-back that needs no repeating. In a team an unsigned one does, since repeating it signs it.
-pub(super) fn standing_take_back<'a>(judged: &'a Judged, kind: EntryKind, rules: &Rules) -> Option<&'a ClaimEntry> {
-    let rulings = &judged.assessment.rulings;
-    let standing = if rules.team.is_some() { &rulings.signed_take_backs } else { &rulings.take_backs };
-    judged.case.history.iter().rfind(|entry| standing.contains(&kind) && entry.action.kind() == kind)
-}
-
-fn outcome(entry: &ClaimEntry) -> Option<&ReviewOutcome> {
-    match &entry.action {
-        ClaimAction::Admitted(outcome) | ClaimAction::Rejected(outcome) | ClaimAction::RevisionRequested(outcome) => {
-            Some(outcome)
-        }
-        _ => None,
-    }
-}
-
-pub(super) fn record(
-    writer: &mut Writer,
-    acting: &Acting<'_>,
-    act: Act,
-    signed: Option<SignedStatement>,
-) -> Result<Reviewed> {
-    let (claim, decision, note, despite, overrides) = match act {
-        Act::Admit(Admission { claim, note, despite, overrides, .. }) => {
-            (claim, ReviewDecision::Admit, note, despite, overrides)
-        }
-        Act::Reject { claim, note } => (claim, ReviewDecision::Reject, note, Vec::new(), None),
-        Act::RequestChanges { claim, note } => (claim, ReviewDecision::RequestChanges, note, Vec::new(), None),
-        _ => unreachable!("a review plans no other act"),
-    };
-    let (rules, reviewer) = (acting.rules, acting.reviewer.to_owned());
-    let judged = unerased(writer.store(), claim, rules)?;
-    let checks = checks::run(&judged.case, judged.claim(), judged.assessment.rulings.superseded_by, &despite, rules);
-    append(writer, claim, evaluation(&judged, rules, &checks))?;
-
-    let (claim_digest, policy_digest, identity_basis) =
-        (judged.claim().digest, rules.policy_digest, IdentityBasis::of(signed.as_ref()));
-    let review = ClaimAction::Reviewed {
-        decision,
-        reviewer: reviewer.clone(),
-        identity_basis,
-        note,
-        claim_digest,
-        policy_digest,
-        despite,
-        overrides: overrides.unwrap_or_default(),
-        signed,
-    };
-    let review = append(writer, claim, review)?;
-    let evidence_digests = judged.case.evidence_digests();
-    let outcome = ReviewOutcome { review_ref: review.id(), reviewer, claim_digest, evidence_digests, policy_digest };
-    let result = match decision {
-        ReviewDecision::Admit => ClaimAction::Admitted(outcome),
-        ReviewDecision::Reject => ClaimAction::Rejected(outcome),
-        ReviewDecision::RequestChanges => ClaimAction::RevisionRequested(outcome),
-    };
-    Ok(Reviewed { review, result: append(writer, claim, result)?, superseded: Vec::new() })
-}
-
-pub(super) fn unerased(store: &Store, id: ClaimId, rules: &Rules) -> Result<Judged> {
-    Judged::load(store, id, rules)
-        .map_err(|problem| if problem.code == Code::Erased { forbidden(problem.message) } else { problem })
-}
-
-/// A claim that this reviewer may pass judgement on.
-pub(super) fn open_to(store: &Store, id: ClaimId, acting: &Acting<'_>) -> Result<Judged> {
-    let judged = unerased(store, id, acting.rules)?;
-    let state = judged.assessment.state;
-    if acting.seen.is_some_and(|seen| seen != (judged.claim().digest, state)) {
-        return Err(forbidden(format!("{id} has changed since it was shown, and is now {state}; look at it again")));
-    }
-    match acting.rules.policy.objection_to(acting.reviewer, Some(&judged.claim().proposer)) {
-        Some(objection) => Err(forbidden(objection)),
-        None => Ok(judged),
-    }
-}
-
-pub(super) fn append(writer: &mut Writer, claim: ClaimId, action: ClaimAction) -> Result<ClaimEntry> {
-    let entry = ClaimEntry::new(claim, Time::now()?, action);
-    writer.append_claim_entry(&entry).map(|()| entry)
-}
-
-fn evaluation(judged: &Judged, rules: &Rules, checks: &[Check]) -> ClaimAction {
-    ClaimAction::Evaluated {
-        claim_digest: judged.claim().digest,
-        policy_digest: rules.policy_digest,
-        checks: checks.iter().map(|check| (check.name.into(), check.failure.is_none())).collect(),
-        eligible: checks.iter().all(|check| check.failure.is_none()),
-    }
+/// The entry of a take-back that needs no repeating, and that of its outcome. In a team an unsigned one does, since
+/// repeating it signs it.
+pub(super) fn standing_take_back(docket: &Docket<'_>, case: &Case, ending: Ending) -> Option<[ClaimEntry; 2]> {
+    let act = case.ended_by(ending).filter(|act| act.is_signed || docket.rules.team.is_none())?;
+    let entry = case.history.iter().find(|entry| entry.id() == act.entry)?;
+    Some([entry.clone(), entry.outcome_in(&case.history).clone()])
 }

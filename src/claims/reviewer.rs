@@ -1,15 +1,21 @@
 //! Who acts, and the course that every act takes: check, sign with no lock held, check again, write.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::{env, fmt};
 
-use super::rules::Rules;
-use super::state::ClaimState;
-use crate::canonical::Digest;
+use super::docket::Docket;
+use super::erase::record_erasure;
+use super::judge::{ClaimState, Verdict};
+use super::propose;
+use crate::canonical::{ClaimId, Digest, EvidenceId};
 use crate::ledger::{Access, Ledger, Store, Writer};
 use crate::problem::{Code, Problem, Result};
-use crate::record::{Act, SignedStatement, Statement, now_text};
+use crate::record::{
+    Act, Claim, ClaimAction, ClaimEntry, IdentityBasis, ReviewDecision, ReviewOutcome, SignedStatement, Statement,
+    Time, now_text,
+};
 use crate::team::{Cancellation, Chain, Signer, pinned_chain};
 use crate::text::{excerpt, visible};
 
@@ -29,23 +35,95 @@ pub struct Reviewer {
     is_key_unprotected: bool,
     no_send: bool,
     announce: Vec<Arc<Announce>>,
-    pub(super) seen: Option<(Digest, ClaimState)>,
+    seen: Option<Seen>,
     cancellation: Option<Cancellation>,
 }
 
-/// What one part of a command comes to.
-pub(super) enum Step<T> {
-    /// The ledger says so already.
-    Done(T),
-    /// It is to be recorded. The lines tell the reviewer what they are signing.
-    Record(Act, Vec<String>),
+/// A claim as a reviewer was shown it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Seen {
+    /// The claim's digest.
+    pub digest: Digest,
+    /// Its state.
+    pub state: ClaimState,
+    /// The digest of what admitting it would replace and override, from [`Briefing`](super::Briefing).
+    pub consequences: Option<Digest>,
 }
 
-/// Who is acting, and under which rules.
+/// What a command comes to, and what its planner found out on the way.
+pub(super) struct Plan<T = ()> {
+    pub(super) steps: Vec<Step>,
+    pub(super) found: T,
+}
+
+pub(super) struct Performed<T> {
+    /// Those of each step.
+    pub(super) entries: Vec<Vec<ClaimEntry>>,
+    pub(super) found: T,
+    /// The ledger after the commit.
+    pub(super) store: Store,
+}
+
+impl From<Vec<Step>> for Plan {
+    fn from(steps: Vec<Step>) -> Self {
+        Self { steps, found: () }
+    }
+}
+
+/// What one part of a command comes to.
+pub(super) enum Step {
+    /// The ledger says so already, in these entries.
+    Done(Vec<ClaimEntry>),
+    Record(Box<Deed>),
+}
+
+/// An act that is to be recorded.
+pub(super) struct Deed {
+    pub(super) act: Act,
+    /// What the reviewer is told that they are signing.
+    pub(super) lines: Vec<String>,
+    /// A claim to propose first.
+    pub(super) proposal: Option<Claim>,
+    /// For a review, what it found.
+    pub(super) findings: Option<Findings>,
+}
+
+pub(super) struct Findings {
+    pub(super) claim_digest: Digest,
+    pub(super) policy_digest: Digest,
+    pub(super) evidence_digests: BTreeMap<EvidenceId, Digest>,
+    pub(super) checks: BTreeMap<String, bool>,
+}
+
+/// Who is acting, and on which claims.
 pub(super) struct Acting<'a> {
-    pub(super) rules: &'a Rules,
+    pub(super) docket: &'a Docket<'a>,
     pub(super) reviewer: &'a str,
-    pub(super) seen: Option<(Digest, ClaimState)>,
+    pub(super) seen: Option<Seen>,
+}
+
+impl Acting<'_> {
+    /// A claim that this reviewer may pass judgement on, with the form of it that is shown.
+    pub(super) fn open(&self, id: ClaimId) -> Result<(Verdict, Claim)> {
+        let (verdict, form) = unerased(self.docket, id)?;
+        if self.seen.is_some_and(|seen| (seen.digest, seen.state) != (form.digest, verdict.state)) {
+            return Err(forbidden(format!(
+                "{id} has changed since it was shown, and is now {}; look at it again",
+                verdict.state
+            )));
+        }
+        self.objection_to(&form).map_or(Ok((verdict, form)), |objection| Err(forbidden(objection)))
+    }
+
+    pub(super) fn objection_to(&self, claim: &Claim) -> Option<String> {
+        self.docket.rules.policy.objection_to(self.reviewer, Some(&claim.proposer))
+    }
+}
+
+pub(super) fn unerased(docket: &Docket<'_>, id: ClaimId) -> Result<(Verdict, Claim)> {
+    let verdict = docket.verdict(id)?;
+    let form = verdict.claim.clone().ok_or_else(|| forbidden(format!("{id} has been erased, which is final")))?;
+    Ok((verdict, form))
 }
 
 impl Reviewer {
@@ -85,9 +163,9 @@ impl Reviewer {
         self
     }
 
-    /// Refuses to review, amend, withdraw or supersede a claim unless it still has the digest and the state that this person saw.
-    pub fn having_seen(self, digest: Digest, state: ClaimState) -> Self {
-        Self { seen: Some((digest, state)), ..self }
+    /// Refuses to review, amend, withdraw or supersede a claim unless it is still as this person saw it.
+    pub fn having_seen(self, seen: Seen) -> Self {
+        Self { seen: Some(seen), ..self }
     }
 
     /// Gives up, with nothing written, if the act is cancelled while it waits for a key or for the ledger.
@@ -152,50 +230,62 @@ impl Reviewer {
         key.sign(statements, self.cancellation.as_ref())
     }
 
-    /// Does all of the steps that `plan` gives, or none. Returns their results, and the ledger after the commit.
-    pub(super) fn perform<T>(
+    /// Plans as [`Self::perform`] does before it signs. Returns the statements to sign, and what the reviewer is told.
+    pub(super) fn prepare<T>(
         &self,
         ledger: &Ledger,
-        plan: impl Fn(&Store, &Acting<'_>) -> Result<Vec<Step<T>>>,
-        record: impl Fn(&mut Writer, &Acting<'_>, Act, Option<SignedStatement>) -> Result<T>,
-    ) -> Result<(Vec<T>, Store)> {
-        let store = ledger.open(Access::Read)?;
-        let rules = store.snapshot(|store| Rules::of(ledger, store))?;
-        let key = rules.team.as_ref().map(|_| self.key(ledger)).transpose()?;
-        let reviewer = self.identify(rules.team.as_ref(), key.as_ref())?;
-        let steps =
-            store.snapshot(|store| plan(store, &Acting { rules: &rules, reviewer: &reviewer, seen: self.seen }))?;
-
+        store: &Store,
+        plan: impl Fn(&Acting<'_>) -> Result<Plan<T>>,
+    ) -> Result<(Option<Signer>, Vec<Statement>, Vec<String>)> {
+        // Finding a key runs other programs, so it is done with no lock held.
+        let team = store.snapshot(|store| Ok(Docket::of(ledger, store)?.rules.team))?;
+        let key = team.as_ref().map(|_| self.key(ledger)).transpose()?;
+        let reviewer = self.identify(team.as_ref(), key.as_ref())?;
+        let Plan { steps, .. } = store.snapshot(|store| {
+            plan(&Acting { docket: &Docket::of(&ledger.quiet(), store)?, reviewer: &reviewer, seen: self.seen })
+        })?;
         let (mut statements, mut lines) = (Vec::new(), Vec::new());
         for step in steps {
-            let Step::Record(act, description) = step else { continue };
-            let (team, created_at) = (rules.team.as_ref().map(Chain::id), now_text()?);
-            statements.push(Statement { reviewer: reviewer.clone(), created_at, team, act });
-            lines.extend(description);
+            let Step::Record(deed) = step else { continue };
+            let (team, created_at) = (team.as_ref().map(Chain::id), now_text()?);
+            statements.push(Statement { reviewer: reviewer.clone(), created_at, team, act: deed.act });
+            lines.extend(deed.lines);
         }
         if let Some(Statement { act, .. }) = statements.first() {
             check_note(ledger, act, key.is_some())?;
         }
-        let signed = key.as_ref().map(|key| self.sign(key, &statements, &lines)).transpose()?.unwrap_or_default();
+        Ok((key, statements, lines))
+    }
+
+    /// Does all of the steps that `plan` gives, or none.
+    pub(super) fn perform<T>(
+        &self,
+        ledger: &Ledger,
+        plan: impl Fn(&Acting<'_>) -> Result<Plan<T>>,
+    ) -> Result<Performed<T>> {
+        let store = ledger.open(Access::Read)?;
+        let (key, statements, lines) = self.prepare(ledger, &store, &plan)?;
+        let signed = key.as_ref().map(|key| self.sign(key, &statements, &lines)).transpose()?;
 
         let mut writer = ledger.lock(store)?;
         self.cancellation.iter().try_for_each(Cancellation::check)?;
-        let rules = Rules::of(&ledger.quiet(), writer.store())?;
-        let acting =
-            Acting { reviewer: &self.identify(rules.team.as_ref(), key.as_ref())?, rules: &rules, seen: self.seen };
-        let mut results = Vec::new();
-        for step in plan(writer.store(), &acting)? {
-            results.push(match step {
-                Step::Done(result) => result,
-                Step::Record(act, _) if key.is_none() => record(&mut writer, &acting, act, None)?,
-                Step::Record(act, _) => {
-                    let index = statements.iter().position(|statement| statement.act == act);
+        let docket = Docket::of(&ledger.quiet(), writer.store())?;
+        let reviewer = self.identify(docket.rules.team.as_ref(), key.as_ref())?;
+        let (Plan { steps, found }, mut entries) =
+            (plan(&Acting { docket: &docket, reviewer: &reviewer, seen: self.seen })?, Vec::new());
+        for step in steps {
+            entries.push(match step {
+                Step::Done(entries) => entries,
+                Step::Record(deed) => {
                     let stale = || forbidden("what you signed changed while it was being signed; look at it again");
-                    record(&mut writer, &acting, act, Some(signed[index.ok_or_else(stale)?].clone()))?
+                    let place = statements.iter().position(|statement| statement.act == deed.act);
+                    let signed =
+                        signed.as_ref().map(|signed| place.map(|place| signed[place].clone()).ok_or_else(stale));
+                    deed.record(&mut writer, &reviewer, signed.transpose()?)?
                 }
             });
         }
-        Ok((results, writer.commit()?))
+        Ok(Performed { entries, found, store: writer.commit()? })
     }
 }
 
@@ -206,7 +296,7 @@ impl fmt::Debug for Reviewer {
 }
 
 /// A signed note has to be able to travel, and the reason for an erasure can never be erased, so no mode lets a secret into them.
-pub(super) fn check_note(ledger: &Ledger, act: &Act, is_signed: bool) -> Result<()> {
+fn check_note(ledger: &Ledger, act: &Act, is_signed: bool) -> Result<()> {
     let (note, guard) = (act.note().unwrap_or_default(), ledger.project.settings()?.guard(None));
     if note.len() > MAX_NOTE_BYTES {
         return Err(Problem::new(Code::TextTooLong, "the note is over the limit of 1 MiB"));
@@ -240,19 +330,85 @@ pub(crate) fn objection_to_act(act: &Act) -> Option<&'static str> {
     }
 }
 
-impl<T> Step<T> {
-    pub(super) fn record(act: Act, description: Vec<String>) -> Result<Self> {
+impl Deed {
+    pub(super) fn new(act: Act, description: Vec<String>) -> Result<Self> {
         objection_to_act(&act).map_or(Ok(()), |objection| Err(forbidden(objection)))?;
-        let note = act.note().map(|note| format!("  note: {note}"));
-        Ok(Self::Record(act, description.into_iter().chain(note).collect()))
+        let lines = description.into_iter().chain(act.note().map(|note| format!("  note: {note}"))).collect();
+        Ok(Self { act, lines, proposal: None, findings: None })
     }
 
-    pub(super) fn map<U>(self, convert: impl FnOnce(T) -> U) -> Step<U> {
-        match self {
-            Self::Done(result) => Step::Done(convert(result)),
-            Self::Record(act, description) => Step::Record(act, description),
+    /// Appends its entries, and returns those that say what the reviewer did.
+    fn record(self, writer: &mut Writer, reviewer: &str, signed: Option<SignedStatement>) -> Result<Vec<ClaimEntry>> {
+        self.proposal.map(|claim| propose::record(writer, claim)).transpose()?;
+        let (reviewer, identity_basis) = (reviewer.to_owned(), IdentityBasis::of(signed.as_ref()));
+        let (claim, decision, note, despite, overrides) = match self.act {
+            Act::Admit(terms) => {
+                (terms.claim, ReviewDecision::Admit, terms.note, terms.despite, terms.overrides.unwrap_or_default())
+            }
+            Act::Reject { claim, note } => (claim, ReviewDecision::Reject, note, Vec::new(), Vec::new()),
+            Act::RequestChanges { claim, note } => {
+                (claim, ReviewDecision::RequestChanges, note, Vec::new(), Vec::new())
+            }
+            Act::Supersede { claim, superseded_by, note } => {
+                let action = ClaimAction::Superseded { superseded_by, reviewer, identity_basis, note, signed };
+                return Ok(vec![append(writer, claim, action)?]);
+            }
+            Act::Withdraw { claim, note } => {
+                let action =
+                    ClaimAction::Withdrawn { reviewer, identity_basis, note: note.unwrap_or_default(), signed };
+                return Ok(vec![append(writer, claim, action)?]);
+            }
+            act @ (Act::Erase { .. } | Act::Team(_)) => {
+                return record_erasure(writer, &reviewer, act, signed).map(|()| Vec::new());
+            }
+        };
+        let findings = self.findings.expect("a review is planned with its findings");
+        append(writer, claim, findings.evaluation())?;
+        let Findings { claim_digest, policy_digest, evidence_digests, .. } = findings;
+        let review = ClaimAction::Reviewed {
+            decision,
+            reviewer: reviewer.clone(),
+            identity_basis,
+            note,
+            claim_digest,
+            policy_digest,
+            despite,
+            overrides,
+            signed,
+        };
+        let review = append(writer, claim, review)?;
+        let outcome =
+            ReviewOutcome { review_ref: review.id(), reviewer, claim_digest, evidence_digests, policy_digest };
+        let outcome = match decision {
+            ReviewDecision::Admit => ClaimAction::Admitted(outcome),
+            ReviewDecision::Reject => ClaimAction::Rejected(outcome),
+            ReviewDecision::RequestChanges => ClaimAction::RevisionRequested(outcome),
+        };
+        Ok(vec![review, append(writer, claim, outcome)?])
+    }
+}
+
+impl From<Deed> for Step {
+    fn from(deed: Deed) -> Self {
+        Self::Record(deed.into())
+    }
+}
+
+impl Findings {
+    pub(super) fn evaluation(&self) -> ClaimAction {
+        let Self { claim_digest, policy_digest, .. } = *self;
+        ClaimAction::Evaluated {
+            claim_digest,
+            policy_digest,
+            checks: self.checks.clone(),
+            eligible: self.checks.values().all(|holds| *holds),
         }
     }
+}
+
+pub(super) fn append(writer: &mut Writer, claim: ClaimId, action: ClaimAction) -> Result<ClaimEntry> {
+    let entry = ClaimEntry::new(claim, Time::now()?, action);
+    writer.append_claim_entry(&entry).map(|()| entry)
 }
 
 pub(super) fn written(note: Option<&str>) -> Option<String> {

@@ -145,7 +145,7 @@ fn describe(page: &mut Page, audit: &Audit, files: &[ResultFile], objection: Opt
         page.labelled(
             claim_rows(&audited.claim)
                 .into_iter()
-                .chain(audited.required_action.iter().map(|why| ["not admitted".into(), why.clone()])),
+                .chain(audited.required_action.iter().map(|why| ["not admitted".into(), why.to_string()])),
         );
         if !audited.claim.quotes.is_empty() {
             page.wrapped([["This audit has no work tree, so it did not look for the quoted lines."]]);

@@ -26,7 +26,7 @@ pub fn describe_claims(page: &mut Page, claims: &[ClaimRow]) {
 
 pub fn describe_claim(
     page: &mut Page,
-    Briefing { status, earlier, similar, repeats, .. }: &Briefing,
+    Briefing { status, earlier, similar, repeats, versions, would_supersede, .. }: &Briefing,
     changed: &[ChangedQuote],
 ) {
     page.heading(format_args!("{}  {}", status.claim.id, status.state));
@@ -46,9 +46,15 @@ pub fn describe_claim(
         page.heading(format_args!("Revises {id}  {state}"));
         let said = notes.iter().map(|said| [format!("{} said", clip(&said.reviewer, 20)), said.note.clone()]);
         page.labelled(said.chain(claim.iter().flat_map(|was| changed.iter().map(|key| former_row(was, key)))));
-        if !(state.has_ended() || status.state.has_ended() || status.state == ClaimState::Admitted) {
-            page.line("  Admitting the revision supersedes it.");
-        }
+    }
+    if versions.len() > usize::from(earlier.is_some()) + 1 {
+        page.heading("Versions");
+        page.clipped(
+            versions.iter().map(|version| [version.id.to_string(), version.state.to_string(), version.title.clone()]),
+        );
+    }
+    if !would_supersede.is_empty() {
+        page.line(format_args!("  Admitting it supersedes {}.", listed(would_supersede)));
     }
     if !status.to_override.is_empty() {
         page.heading("Admitting it overrides");
@@ -57,10 +63,11 @@ pub fn describe_claim(
     page.heading("Evidence");
     page.labelled(status.evidence.iter().flat_map(citation_rows));
     page.heading("Checks");
-    page.wrapped(status.checks.iter().map(|check| {
+    let failures = serde_json::json!(status.checks)["failures"].take();
+    page.wrapped(status.checks.run.iter().map(|check| {
         [
-            check.name.into(),
-            check.failure.as_ref().map_or_else(|| "holds".into(), |failure| format!("FAILS: {failure}")),
+            check.to_string(),
+            failures[check.to_string()].as_str().map_or_else(|| "holds".into(), |failure| format!("FAILS: {failure}")),
         ]
     }));
     describe_similar(page, similar);
@@ -68,7 +75,7 @@ pub fn describe_claim(
     page.labelled(status.history.iter().map(|entry| [format!("{:.19}Z", entry.acted_at()), entry.to_string()]));
     // A failing check has already said what to do.
     if let Some(action) = &status.required_action
-        && (status.state == ClaimState::Superseded || status.checks.iter().all(|check| check.failure.is_none()))
+        && (status.state == ClaimState::Superseded || status.checks.failures.is_empty())
     {
         page.heading("Next");
         page.wrapped([[action]]);
@@ -116,7 +123,7 @@ fn former_row(was: &Claim, key: &str) -> [String; 2] {
     [label.into(), text]
 }
 
-fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
+pub fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
     let items = items.into_iter().map(|item| item.to_string());
     items.reduce(|all, item| all + ", " + &item).unwrap_or_else(|| "none".into())
 }

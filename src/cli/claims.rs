@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use proofpress::{
-    Briefing, ChangedQuote, Claim, ClaimId, ClaimRow, ClaimState, Code, Context, ContextQuery, ErasedClaim, Ids,
-    Ledger, Proposal, Proposed, Review, ReviewDecision, find_result_files,
+    Briefing, ChangedQuote, Claim, ClaimFilter, ClaimId, ClaimRow, ClaimState, Code, Context, ContextQuery,
+    ErasedClaim, Ids, Ledger, Proposal, Proposed, Review, ReviewDecision, find_result_files,
 };
 use serde_json::json;
 
@@ -243,8 +243,9 @@ impl Command {
                 })
             }
             Self::Claims(ReadCommand::List { state, scope, text }) => {
-                let mut claims = ClaimRow::search(ledger, scope.as_deref(), &text.unwrap_or_default())?;
-                claims.retain(|row| state.is_none_or(|state| state == row.state));
+                let mut filter = ClaimFilter::default();
+                (filter.state, filter.scope, filter.text) = (state, scope, text);
+                let claims = ClaimRow::list(ledger, &filter)?;
                 console.show(&json!({"claims": claims}), |page| describe_claims(page, &claims))
             }
             Self::Claims(ReadCommand::Check { base }) => upkeep::check(ledger, base.as_deref(), console),
@@ -311,7 +312,7 @@ impl ProposeArgs {
         }
         console.show(&Succeeded::with(&proposed), |page| {
             let Proposed { claim: Claim { id, .. }, state, required_action, similar, .. } = &proposed;
-            let next = required_action.as_deref().unwrap_or_default();
+            let next = required_action.as_ref().map(ToString::to_string).unwrap_or_default();
             page.line(match state {
                 ClaimState::NeedsReview => format!("Proposed {id}. It reaches context only after a human's review."),
                 ClaimState::Blocked => format!("Proposed {id}, but it cannot be admitted. {next}"),

@@ -18,6 +18,9 @@ pub struct Args {
     reason: String,
     #[command(flatten)]
     by_whom: ReviewerArgs,
+    /// Go ahead although an earlier version of a claim keeps the same title or statement
+    #[arg(long)]
+    only: bool,
     /// Do not ask first
     #[arg(long)]
     yes: bool,
@@ -28,7 +31,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, ledger: &Ledger, console: &mut Console) -> Outcome {
-        let (erase, reviewer) = (Erase::new(self.ids, self.reason), self.by_whom.into());
+        let (erase, reviewer) = (Erase::new(self.ids, self.reason).only(self.only), self.by_whom.into());
         let preview = |report: &EraseReport| {
             let mut page = Page::default();
             describe_plan(&mut page, report, ledger);
@@ -87,7 +90,7 @@ fn describe_plan(page: &mut Page, report: &EraseReport, ledger: &Ledger) {
 fn describe_affected(page: &mut Page, report: &EraseReport) {
     if !report.claims_affected.is_empty() {
         page.heading(format_args!(
-            "{} citing it or amended from it, which cannot be in context",
+            "{} citing it or being a version of it, which may leave context",
             count(report.claims_affected.len(), "claim")
         ));
         page.wrapped(report.claims_affected.iter().map(|id| [id]));

@@ -6,6 +6,7 @@ use std::path::Path;
 use proofpress::{Amendment, BrokenClaim, Class, Ids, Ledger, Lines, Problem};
 use serde_json::json;
 
+use super::claim_views::listed;
 use super::layout::count;
 use super::output::{Console, Outcome, Succeeded, fail};
 use super::reviewer::{ReviewerArgs, WithState, act};
@@ -76,7 +77,7 @@ impl Amend {
         let amended = act(ledger, self.by_whom, |reviewer| reviewer.amend(ledger, &amendment))?;
         let (id, amended) = (amended.claim.id, WithState::of(ledger, amended.claim.id, amended));
         console.show(&Succeeded::with(&amended), |page| {
-            page.line(format_args!("{id} is admitted, and supersedes {}.", amendment.claim));
+            page.line(format_args!("{id} is admitted, and supersedes {}.", listed(&amended.answer.superseded)));
             amended.describe_admission(page, id);
         })
     }

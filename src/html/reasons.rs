@@ -3,10 +3,7 @@
 use askama::Template;
 
 use super::{Links, brief};
-use crate::claims::{Check, ClaimState, ClaimStatus, Overtaking};
-
-/// The one check that a reviewer can pass over. Its failures are told from the records themselves.
-const EVIDENCE_CURRENT: &str = "evidence_current";
+use crate::claims::{Check, ClaimState, ClaimStatus, Failure, Overtaking, Reason};
 
 /// What fails, and what has overtaken the claim's evidence.
 #[derive(Template)]
@@ -24,30 +21,36 @@ impl<'a> Reasons<'a> {
     }
 
     /// The checks that a plain admission would fail.
-    pub(crate) fn failed(&self) -> impl Iterator<Item = &Check> {
-        self.status.checks.iter().filter(|check| !self.holds(check))
+    pub(crate) fn failed(&self) -> impl Iterator<Item = Check> {
+        self.status.checks.run.iter().copied().filter(|check| !self.holds(*check))
     }
 
-    pub(crate) fn holds(&self, check: &Check) -> bool {
-        check.failure.is_none() && (check.name != EVIDENCE_CURRENT || self.overtaking.is_empty())
+    pub(crate) fn holds(&self, check: Check) -> bool {
+        self.status.checks.failure(check).is_none() && (check != Check::EvidenceCurrent || self.overtaking.is_empty())
     }
 
-    /// A failure's advice, after its semicolon, is for agents and the command line.
-    fn findings(&self) -> impl Iterator<Item = String> {
-        let failures = self.failed().filter(|check| check.name != EVIDENCE_CURRENT);
-        failures.filter_map(|check| check.failure.as_ref()?.split("; ").next().map(String::from))
+    /// What has overtaken the evidence is told from the records themselves.
+    fn findings(&self) -> impl Iterator<Item = &Failure> {
+        self.status.checks.failures.iter().filter(|failure| failure.check() != Check::EvidenceCurrent)
     }
 
     /// What the state means for agents.
     pub(crate) fn meaning(&self) -> &str {
-        let ClaimStatus { state, checks, required_action, to_override, .. } = self.status;
-        let all_hold = checks.iter().all(|check| check.failure.is_none());
+        match (self.status.state, &self.status.required_action) {
+            (_, Some(Reason::PolicyChanged)) => {
+                "The policy has changed since its admission, so it needs another review."
+            }
+            (_, Some(Reason::NotUnderstood)) => {
+                "A member has signed something about it that takes a later release to understand."
+            }
+            (state, _) => Self::meaning_of(state),
+        }
+    }
+
+    fn meaning_of(state: ClaimState) -> &'static str {
         match state {
             ClaimState::Admitted => "Agents get this claim.",
             ClaimState::NeedsReview => "It is waiting for a review.",
-            ClaimState::Blocked | ClaimState::Unresolved if all_hold && to_override.is_empty() => {
-                required_action.as_deref().unwrap_or_default()
-            }
             ClaimState::Blocked => "It cannot be admitted as it stands.",
             ClaimState::Unresolved => "It was admitted, and agents no longer get it.",
             ClaimState::Rejected => "It was rejected, so agents do not get it.",

@@ -5,16 +5,19 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf, absolute};
 use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Row};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Row, TransactionState};
 
 use super::Ledger;
 use crate::canonical::TextKey;
 use crate::problem::{Code, Problem, Result};
 use crate::project::prepare_folder_of;
 
+const LOCK: &str = "COMMIT; BEGIN IMMEDIATE";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum CacheFile {
-    /// The index of claims.
+    /// The projection of the claims.
     Index,
     /// What each agent's session has been given. It holds ids and no text.
     Given,
@@ -42,7 +45,7 @@ impl CacheFile {
     }
 }
 
-/// An open cache, in a transaction that no other process shares.
+/// An open cache, in a transaction.
 pub(crate) struct Cache(Connection);
 
 impl Cache {
@@ -56,43 +59,57 @@ impl Cache {
         let path = ledger.path();
         let is_kept = ledger.keeps_notes() && (path.is_file() || file == CacheFile::Given);
         let mut is_damaged = false;
-        if is_kept && make_private(&file.beside(&path)).is_ok() {
-            match Self::open(&file.beside(&path), file, schema, ledger.wait) {
+        // A dry run works on what is there, in a transaction that it never commits.
+        let is_there = || file.beside(&path).symlink_metadata().is_ok_and(|metadata| metadata.is_file());
+        if if is_kept { make_private(&file.beside(&path)).is_ok() } else { is_there() && path.is_file() } {
+            match Self::open(&file.beside(&path), file, schema, ledger) {
                 Ok(cache) => match work(&cache) {
-                    Ok(result) => return Ok(cache.keep(result)),
-                    Err(_) => is_damaged = true,
+                    Ok(result) if is_kept => return Ok(cache.keep(result)),
+                    Ok(result) => return Ok(result),
+                    Err(problem) => is_damaged = problem.code != Code::LedgerLocked,
                 },
                 Err(error) => is_damaged = !is_passing(&error),
             }
         }
         let cache = Self(Connection::open_in_memory().map_err(failure)?);
-        cache.0.execute_batch(&format!("BEGIN; {schema}")).map_err(failure)?;
+        cache.0.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false).map_err(failure)?;
+        cache.0.execute_batch(&format!("{schema}; BEGIN")).map_err(failure)?;
         let result = work(&cache)?;
-        if is_damaged {
+        if is_damaged && is_kept {
             let _ = file.remove_beside(&path);
         }
         Ok(result)
     }
 
-    fn open(path: &Path, file: CacheFile, schema: &str, wait: Duration) -> rusqlite::Result<Self> {
+    fn open(path: &Path, file: CacheFile, schema: &str, ledger: &Ledger) -> rusqlite::Result<Self> {
         // A relative path could be read as a URI.
         let path = absolute(path).map_err(|_| rusqlite::Error::InvalidPath(path.into()))?;
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(path, flags)?;
-        connection.busy_timeout(wait.min(Duration::from_hours(24)))?;
+        connection.busy_timeout(ledger.wait.min(Duration::from_hours(24)))?;
         connection.set_prepared_statement_cache_capacity(32);
-        // An index that a power cut had torn could miss a claim. Any other loss only repeats one.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
+        // A projection that a power cut had torn could miss a claim. Any other loss only repeats one.
         let synchronous = if file == CacheFile::Index { "FULL" } else { "OFF" };
+        let in_memory =
+            if ledger.is_untouched { "PRAGMA journal_mode = MEMORY; PRAGMA cache_spill = OFF;" } else { "" };
         connection.execute_batch(&format!(
-            "PRAGMA synchronous = {synchronous}; PRAGMA secure_delete = ON; PRAGMA cache_size = -32768; BEGIN IMMEDIATE"
+            "PRAGMA synchronous = {synchronous}; PRAGMA secure_delete = ON; PRAGMA cache_size = -32768; {in_memory} BEGIN"
         ))?;
         let version = TextKey::of(&format!("{} {schema}", env!("CARGO_PKG_VERSION"))).key() & i64::from(i32::MAX) | 1;
-        match connection.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))? {
-            0 => connection.execute_batch(&format!("{schema}; PRAGMA user_version = {version}"))?,
-            stored if stored == version => {}
-            _ => return Err(rusqlite::Error::InvalidQuery),
+        let stored = || connection.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0));
+        if stored()? == 0 && connection.execute_batch(LOCK).and_then(|()| stored())? == 0 {
+            connection.execute_batch(&format!("{schema}; PRAGMA user_version = {version}"))?;
         }
-        Ok(Self(connection))
+        if stored()? == version { Ok(Self(connection)) } else { Err(rusqlite::Error::InvalidQuery) }
+    }
+
+    /// Waits for the right to write. What was read before may have changed meanwhile.
+    pub(crate) fn lock(&self) -> Result<()> {
+        if self.0.transaction_state(None::<&str>) == Ok(TransactionState::Write) {
+            return Ok(());
+        }
+        self.0.execute_batch(LOCK).map_err(failure)
     }
 
     /// The result stands even if there is no room to keep what was learned.
@@ -137,5 +154,6 @@ fn is_passing(error: &rusqlite::Error) -> bool {
 
 #[expect(clippy::needless_pass_by_value, reason = "it is given to `map_err`")]
 fn failure(error: rusqlite::Error) -> Problem {
-    Problem::new(Code::Io, format!("cannot work with a cache of the ledger: {error}"))
+    let code = if is_passing(&error) { Code::LedgerLocked } else { Code::Io };
+    Problem::new(code, format!("cannot work with a cache of the ledger: {error}"))
 }

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use super::checked::Lookup;
 use super::link::Link;
 use super::milestone::Milestone;
 use super::store::Store;
-use crate::canonical::{ClaimId, EvidenceId, SourceId};
+use crate::canonical::{ClaimId, SourceId};
 use crate::problem::Result;
-use crate::record::{EntryKind, Evidence};
+use crate::record::EntryKind;
 
 /// Reading more entries than this would cost more than reading a team's claims.
 const MAX_ENTRIES: u64 = 20_000;
@@ -15,8 +16,10 @@ const MAX_ENTRIES: u64 = 20_000;
 pub(crate) struct Changes {
     /// The claims that have gained an entry.
     pub(crate) claims: Vec<ClaimId>,
-    /// The receipts of each event that a new record resolves, revises, corrects or gives another form of.
-    pub(crate) overtaken: Vec<EvidenceId>,
+    /// Every look-up that would now find more.
+    pub(crate) lookups: Vec<Lookup>,
+    /// The events that a new record resolves, revises, corrects or gives another form of.
+    pub(crate) overtaken: Vec<SourceId>,
 }
 
 impl Changes {
@@ -26,22 +29,24 @@ impl Changes {
         if !earlier.is_passed_by(store)? || size - earlier.size > MAX_ENTRIES {
             return Ok(None);
         }
-        let (mut claims, mut events) = (BTreeSet::new(), BTreeSet::new());
+        let (mut claims, mut lookups, mut overtaken) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
         for rows in Store::pages(store, earlier.size..size, None) {
             for row in rows? {
                 let is_general = |link: &Link| link.is(EntryKind::Erased) || link.is(EntryKind::Team);
-                match (row.links().filter(|links| !row.is_erased() && !links.iter().any(is_general)), row.columns.claim)
-                {
-                    (None, _) => return Ok(None),
-                    (Some(_), Some(claim)) => drop(claims.insert(ClaimId::from_key(claim))),
-                    (Some(links), None) => events.extend(links.iter().map(|link| SourceId::from_key(link.topic))),
+                let Some(links) = row.links().filter(|links| !row.is_erased() && !links.iter().any(is_general)) else {
+                    return Ok(None);
+                };
+                lookups.extend(links.iter().map(|link| link.topic).chain(row.columns.evidence).map(Lookup));
+                match row.columns.claim {
+                    Some(claim) => claims.extend([ClaimId::from_key(claim)]),
+                    None => overtaken.extend(links.iter().map(|link| SourceId::from_key(link.topic))),
                 }
             }
         }
-        let mut overtaken = Vec::new();
-        for event in events {
-            overtaken.extend(store.records_of_event(event)?.iter().map(Evidence::id));
-        }
-        Ok(Some(Self { claims: claims.into_iter().collect(), overtaken }))
+        Ok(Some(Self {
+            claims: Vec::from_iter(claims),
+            lookups: Vec::from_iter(lookups),
+            overtaken: Vec::from_iter(overtaken),
+        }))
     }
 }

@@ -7,6 +7,10 @@ use super::link::{Link, Sums};
 use crate::canonical::{EvidenceId, Leaf, SourceId};
 use crate::record::{Comparison, ErasedRecord, Evidence, Subject};
 
+/// A key that rows are found by: a topic of the links, or an evidence id.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Lookup(pub(crate) i64);
+
 /// What has been read and checked of one state of the ledger.
 #[derive(Default)]
 pub(super) struct Checked {

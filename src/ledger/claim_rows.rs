@@ -22,17 +22,13 @@ impl Store {
         wanted.map(|link| self.linked_claim_entry(link)).collect()
     }
 
-    /// Only those of a claim's entries that are of these kinds. The others are not read.
-    pub(crate) fn claim_entries(&self, claim: ClaimId, kinds: &[EntryKind]) -> Result<Vec<ClaimEntry>> {
+    /// Where the claim stands among the others: at its first proposal, or at its erasure. `None` if there is neither.
+    pub(crate) fn place_of(&self, claim: ClaimId) -> Result<Option<u64>> {
         let links = self.links_to(Topic::Claim(claim))?;
-        let wanted = links.iter().filter(|link| kinds.iter().any(|kind| link.is(*kind)));
-        wanted.map(|link| self.linked_claim_entry(link)).collect()
-    }
-
-    /// Which of these kinds a claim has an entry of.
-    pub(crate) fn kinds_held(&self, claim: ClaimId, kinds: &[EntryKind]) -> Result<Vec<EntryKind>> {
-        let links = self.links_to(Topic::Claim(claim))?;
-        Ok(kinds.iter().copied().filter(|kind| links.iter().any(|link| link.is(*kind))).collect())
+        Ok(links
+            .iter()
+            .find(|link| link.is(EntryKind::Proposed) || link.is(EntryKind::Erased))
+            .map(|link| link.position))
     }
 
     /// The statements about the team, in the order they were stored.
@@ -55,13 +51,12 @@ impl Store {
         Ok(self.links_to(Topic::Team)?.iter().map(|link| link.mark).collect())
     }
 
-    /// The claims of a scope, or of all scopes, in the order they were proposed. An erased claim has no scope, and
-    /// stands where it was erased.
-    pub(crate) fn claim_ids(&self, scope: Option<&str>) -> Result<Vec<ClaimId>> {
+    /// Every claim, in the order of their [places](Self::place_of).
+    pub(crate) fn claim_ids(&self) -> Result<Vec<ClaimId>> {
         let (mut ids, mut seen) = (Vec::new(), HashSet::new());
-        for link in self.links_to(scope.map_or(Topic::Proposals, Topic::Scope))? {
+        for link in self.links_to(Topic::Proposals)? {
             if !link.is(EntryKind::Erased) {
-                ids.push(self.claim_proposed_at(link.position)?);
+                ids.push(self.claim_at(link.position)?);
             } else if let Some(Subject::Claim(id)) =
                 self.linked_ledger_entry(&link)?.erasure().map(|erasure| erasure.subject_ref)
             {
@@ -72,9 +67,9 @@ impl Store {
         Ok(ids)
     }
 
-    /// The claims that were amended from this one, which itself need not be held.
-    pub(crate) fn copies_of(&self, original: ClaimId) -> Result<HashSet<ClaimId>> {
-        self.links_to(Topic::Copies(original))?.iter().map(|link| self.claim_proposed_at(link.position)).collect()
+    /// The claims that revise this one, or name it as their successor. It need not be held itself.
+    pub(crate) fn claims_naming(&self, version: ClaimId) -> Result<Vec<ClaimId>> {
+        self.links_to(Topic::Versions(version))?.iter().map(|link| self.claim_at(link.position)).collect()
     }
 
     /// The claims that have a take-back, or a statement that is not understood. The claim itself may be missing.
@@ -85,8 +80,8 @@ impl Store {
         self.query(query, kinds, |row| row.get(0).map(ClaimId::from_key))
     }
 
-    /// It reads one column and not the proposal, which may be long. The claim's own links vouch for that column.
-    fn claim_proposed_at(&self, position: u64) -> Result<ClaimId> {
+    /// It reads one column and not the entry, which may be long. The claim's own links vouch for that column.
+    fn claim_at(&self, position: u64) -> Result<ClaimId> {
         let key =
             self.query("SELECT claim FROM entries WHERE position = ?1", [position], |row| row.get(0))?.pop().flatten();
         match key.map(ClaimId::from_key) {

@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use super::{Access, Ledger};
 use crate::canonical::{ClaimId, EvidenceId, SourceId};
 use crate::problem::{Code, Problem, Result};
+use crate::record::EntryKind;
 
 const MIN_DIGITS: usize = 4;
 const DIGITS: usize = 16;
@@ -26,8 +27,17 @@ impl<'a> Ids<'a> {
     /// A claim's id, whole or shortened.
     pub fn claim(&self, text: &str) -> Result<ClaimId> {
         let Some(keys) = keys_starting(text, "clm_") else { return text.parse() };
-        let ids = self.0.open(Access::Read)?.snapshot(|store| store.claim_ids(None))?;
-        only(text, ids.into_iter().filter(|id| keys.contains(&id.key())).collect())
+        // A claim's links are under its id. So are those of an event or a scope under theirs, but not with its own row.
+        let query = format!(
+            "SELECT DISTINCT topic FROM links JOIN entries USING (position) WHERE topic BETWEEN ?1 AND ?2 \
+             AND (kind = {} AND claim = topic OR kind = {} AND instr(body, printf('\"subject_ref\":\"clm_%016x\"', topic))) LIMIT {CANDIDATES_SHOWN}",
+            EntryKind::Proposed as u8,
+            EntryKind::Erased as u8
+        );
+        only(
+            text,
+            self.0.open(Access::Read)?.query(&query, keys.into_inner(), |row| row.get(0).map(ClaimId::from_key))?,
+        )
     }
 
     /// A shortened `evd_…`, `src_…` or `clm_…` id made whole. Any other text is returned as it is.

@@ -3,7 +3,7 @@
 use sha2::{Digest as _, Sha256};
 
 use crate::canonical::{ClaimId, EvidenceId, SourceId, TextKey};
-use crate::record::{ClaimAction, ClaimEntry, EntryBody, EntryKind, LedgerEntry, Sealed, Subject};
+use crate::record::{ClaimEntry, EntryBody, EntryKind, LedgerEntry, Sealed, Subject};
 
 pub(super) const BUCKET_BITS: u32 = 10;
 const BUCKETS: usize = 1 << BUCKET_BITS;
@@ -15,8 +15,8 @@ pub(super) enum Topic<'a> {
     Event(SourceId),
     /// Every entry about a claim.
     Claim(ClaimId),
-    /// The proposals that were amended from a claim.
-    Copies(ClaimId),
+    /// The entries of other claims that name this one as a version of theirs.
+    Versions(ClaimId),
     /// The proposals of one scope.
     Scope(&'a str),
     /// Every proposal, and the erasure that stands for one.
@@ -34,7 +34,7 @@ impl Topic<'_> {
         match self {
             Self::Event(id) => id.key(),
             Self::Claim(id) => id.key(),
-            Self::Copies(id) => TextKey::of(&format!("copies:{id}")).key(),
+            Self::Versions(id) => TextKey::of(&format!("versions:{id}")).key(),
             Self::Scope(scope) => TextKey::of(&format!("scope:{scope}")).key(),
             Self::ErasedReceipt(id) => id.key(),
             Self::Erasures => TextKey::of("erasures").key(),
@@ -54,6 +54,10 @@ pub(super) struct Link {
 }
 
 impl Link {
+    pub(super) fn read(row: &rusqlite::Row<'_>) -> rusqlite::Result<Self> {
+        Ok(Self { topic: row.get(0)?, position: row.get(1)?, kind: row.get(2)?, mark: row.get(3)? })
+    }
+
     /// The links of the record that is stored at `position` with these leaves.
     pub(super) fn of_record(record: &Sealed, position: u64, leaves: &[u8]) -> Vec<Self> {
         let events = record.links.iter().copied().chain(record.resolves).map(Topic::Event);
@@ -62,10 +66,8 @@ impl Link {
 
     pub(super) fn of_claim_entry(entry: &ClaimEntry, position: u64, leaf: &[u8]) -> Vec<Self> {
         let mut topics = vec![Topic::Claim(entry.subject_ref)];
-        if let ClaimAction::Proposed { claim } = &entry.action {
-            topics.extend([Topic::Proposals, Topic::Scope(&claim.scope)]);
-            topics.extend(claim.original().map(Topic::Copies));
-        }
+        topics.extend(entry.proposal().into_iter().flat_map(|claim| [Topic::Proposals, Topic::Scope(&claim.scope)]));
+        topics.extend(entry.other_version().map(Topic::Versions));
         Self::under(topics.into_iter(), entry.action.kind(), position, leaf)
     }
 

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use super::checked::Checked;
+use super::checked::{Checked, Lookup};
 use super::link::{BUCKET_BITS, Link, Sums, Topic, bucket_of, mark};
 use super::rows::Row;
 use super::store::Store;
@@ -74,6 +74,7 @@ impl Store {
     /// Every link to a topic, oldest first.
     pub(super) fn links_to(&self, topic: Topic<'_>) -> Result<Vec<Link>> {
         let key = topic.key();
+        self.note_reads(&[Lookup(key)]);
         // Outside a snapshot, a bucket that was checked is still true of the state that the last one saw.
         let checked = self.checked.borrow().buckets.get(&bucket_of(key)).cloned();
         let bucket = checked.map_or_else(|| self.snapshot(|store| store.bucket_around(key)), Ok)?;
@@ -87,7 +88,7 @@ impl Store {
         let mut links = self.query(
             "SELECT topic, position, kind, mark FROM links WHERE topic BETWEEN ?1 AND ?2",
             (key & !within, key | within),
-            |row| Ok(Link { topic: row.get(0)?, position: row.get(1)?, kind: row.get(2)?, mark: row.get(3)? }),
+            Link::read,
         )?;
         if links.iter().map(Link::checksum).fold(0, u64::wrapping_add) != checked.sums.0[number] {
             return Err(self.damaged("its index of links has lost an entry, or holds one that was never written"));

@@ -1,5 +1,6 @@
 //! The way from each earlier format of the database to today's.
 
+use super::link::{Link, mark};
 use super::memos::Memo;
 use super::store::{FORMAT, STEPS, Store};
 use super::verify::audit;
@@ -29,12 +30,18 @@ pub(super) fn migrated(mut store: Store, project: &Project) -> Result<Store> {
 pub(super) fn overlaid(store: Store, project: &Project) -> Result<Store> {
     if store.format != FORMAT {
         store.execute("PRAGMA temp_store = MEMORY; BEGIN")?;
-        if store.format == 1 {
-            store.execute("CREATE TEMP TABLE head AS SELECT * FROM main.head")?;
-        }
-        let statements = STEPS[store.format.into()..].iter().flat_map(|step| step.split_inclusive(";\n"));
+        store.execute("CREATE TEMP TABLE head AS SELECT * FROM main.head")?;
+        let statements = STEPS[1..].iter().flat_map(|step| step.split_inclusive(";\n"));
         for statement in statements.filter(|statement| statement.contains("CREATE TABLE")) {
-            store.execute(&statement.replace("CREATE TABLE", "CREATE TEMP TABLE"))?;
+            let table =
+                statement.split("CREATE TABLE ").last().and_then(|rest| rest.split(' ').next()).unwrap_or_default();
+            let is_there = STEPS[1..store.format.into()].iter().any(|step| step.contains(statement));
+            if !is_there || table.starts_with("link") {
+                store.execute(&statement.replace("CREATE TABLE", "CREATE TEMP TABLE"))?;
+            }
+            if is_there && table.starts_with("link") {
+                store.execute(&format!("INSERT INTO temp.{table} SELECT * FROM main.{table}"))?;
+            }
         }
         fill_tables(&store, store.format, project)?;
         store.execute("COMMIT")?;
@@ -62,7 +69,27 @@ fn fill_tables(store: &Store, from: u8, project: &Project) -> Result<()> {
             store.remember(Memo::SigningKey, "")?;
         }
     }
-    store.fill_origins(project)
+    if from < 3 {
+        store.fill_origins(project)?;
+    }
+    if from > 1 { relink_claims(store) } else { Ok(()) }
+}
+
+/// Lists each entry about a claim under today's topics. The checksums only follow these changes, so they still show a link
+/// that had been lost.
+fn relink_claims(store: &Store) -> Result<()> {
+    let size = store.stored_head()?.size;
+    let Some(sums) = store.stored_sums(size)? else { return Ok(()) };
+    store.checked.borrow_mut().sums = sums;
+    let query = "SELECT topic, position, kind, mark FROM links JOIN entries USING (position) WHERE claim IS NOT NULL ORDER BY position, topic";
+    for stored in store.query(query, [], Link::read)?.chunk_by(|one, next| one.position == next.position) {
+        let row = store.row_at(stored[0].position)?.filter(|row| mark(&row.leaves) == stored[0].mark);
+        if let Some(wanted) = row.and_then(|row| row.links()).filter(|wanted| wanted != stored) {
+            store.delete_links(stored)?;
+            store.insert_links(&wanted)?;
+        }
+    }
+    store.save_sums(size)
 }
 
 /// Every entry is verified on the way, since new checksums over a ledger that had lost a row would hide the loss.

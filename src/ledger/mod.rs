@@ -49,6 +49,7 @@ pub(crate) use append::{Hashed, Writer};
 pub(crate) use bookmark::Bookmark;
 pub(crate) use cache::{Cache, CacheFile};
 pub(crate) use changes::Changes;
+pub(crate) use checked::Lookup;
 pub use detail::{EvidenceDetail, EvidenceRow, LaterRecord};
 pub use filter::{Filter, TimeBound};
 pub use find::Found;
@@ -63,7 +64,7 @@ pub(crate) use pins::Pins;
 pub use proof::Proof;
 pub(crate) use scan::list_evidence;
 #[cfg(feature = "ui")]
-pub(crate) use search::{Search, Words, claims_citing};
+pub(crate) use search::{Search, Words};
 pub(crate) use sidecar::Sidecar;
 pub(crate) use store::{FORMAT, Head, Store};
 pub use verify::Verified;

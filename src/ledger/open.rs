@@ -85,7 +85,9 @@ impl Ledger {
         let store = self.connect(file)?;
         self.check_same(&store, file, others)?;
         match access {
-            Access::AsItIs => Ok(store),
+            // Reading format 1 in any other way would verify it first.
+            Access::AsItIs if store.format == 1 => Ok(store),
+            Access::AsItIs => overlaid(store, &self.project),
             _ if self.is_untouched => overlaid(store, &self.project),
             _ => migrated(store, &self.project),
         }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use rusqlite::{OptionalExtension, Params};
 
+use super::checked::Lookup;
 use super::store::Store;
 use super::tree::{Frontier, Hash, STORED_LEVEL};
 use crate::canonical::{ClaimId, EvidenceId, SourceId, TextKey};
@@ -98,6 +99,7 @@ impl Store {
     }
 
     pub(super) fn row_of_evidence(&self, id: EvidenceId) -> Result<Option<Row>> {
+        self.note_reads(&[Lookup(id.key())]);
         self.sql(|db| db.prepare_cached(select!("WHERE evidence = ?1"))?.query_row([id.key()], Row::read).optional())
     }
 

@@ -7,13 +7,12 @@ use caseless::Caseless;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::link::Topic;
 use super::scan::each_row;
 use super::store::Store;
 use super::{Access, EvidenceDetail, Ledger};
-use crate::canonical::{ClaimId, EvidenceId, TextKey};
+use crate::canonical::{EvidenceId, TextKey};
 use crate::problem::{Code, Problem, Result};
-use crate::record::{ClaimAction, EntryKind, EventType, Instant, Moment, SourceRecord};
+use crate::record::{EventType, Instant, Moment, SourceRecord};
 
 const MAX_QUERY_BYTES: usize = 1000;
 
@@ -147,23 +146,6 @@ impl Tail {
     fn of(json: &str) -> Option<Self> {
         serde_json::from_str(&["{", &json[json.rfind(r#","timestamp":"#)? + 1..]].concat()).ok()
     }
-}
-
-/// The claims that cite any of these receipts, in the order they were proposed.
-pub(crate) fn claims_citing(store: &Store, receipts: &[EvidenceId]) -> Result<Vec<ClaimId>> {
-    let (names, mut claims) = (receipts.iter().map(EvidenceId::to_string).collect::<Vec<_>>(), Vec::new());
-    for link in store.links_to(Topic::Proposals)?.iter().filter(|link| link.is(EntryKind::Proposed)) {
-        let row = store.linked_row(link)?;
-        let body = String::from_utf8_lossy(&row.body);
-        if names.iter().any(|name| body.contains(name))
-            && let ClaimAction::Proposed { claim } = row.claim_entry().ok_or_else(|| store.unreadable(&row))?.action
-            && claim.evidence_refs.iter().any(|id| receipts.contains(id))
-            && !claims.contains(&claim.id)
-        {
-            claims.push(claim.id);
-        }
-    }
-    Ok(claims)
 }
 
 fn gather_texts(value: Value, texts: &mut Vec<String>) {

@@ -9,15 +9,19 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params, TransactionState};
 
-use super::checked::Checked;
+use super::checked::{Checked, Lookup};
 use super::tree::{Frontier, Hash};
 use crate::problem::{Code, Problem, Result};
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"PRFP");
-pub(crate) const FORMAT: u8 = 3;
+pub(crate) const FORMAT: u8 = 4;
 /// What makes each format from the one before. A new ledger runs them all, so it equals a migrated one.
-pub(super) const STEPS: [&str; FORMAT as usize] =
-    [include_str!("format-1.sql"), include_str!("format-2.sql"), include_str!("format-3.sql")];
+pub(super) const STEPS: [&str; FORMAT as usize] = [
+    include_str!("format-1.sql"),
+    include_str!("format-2.sql"),
+    include_str!("format-3.sql"),
+    include_str!("format-4.sql"),
+];
 const PAGE_BYTES: u32 = 8 << 10;
 /// `EXTRA` is `FULL` and a sync of the folder, without which a power cut can bring back the journal and undo a commit.
 const SETTINGS: &str = "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON";
@@ -36,6 +40,8 @@ pub(crate) struct Store {
     /// Why a file of an earlier format could not be migrated.
     pub(super) unwritable: Option<Problem>,
     pub(super) checked: RefCell<Checked>,
+    /// What has been looked up, while someone is [observing](Self::observing).
+    pub(super) reads: RefCell<Option<Vec<Lookup>>>,
 }
 
 /// The ledger as of its last commit.
@@ -180,7 +186,16 @@ impl Store {
         let connection = connection.map_err(|error| explain(path, &error))?;
         connection.set_prepared_statement_cache_capacity(32);
         let (path, checked) = (path.into(), RefCell::default());
-        Ok(Self { connection, path, is_saved: false, wait: Duration::ZERO, format: FORMAT, unwritable: None, checked })
+        Ok(Self {
+            connection,
+            path,
+            is_saved: false,
+            wait: Duration::ZERO,
+            format: FORMAT,
+            unwritable: None,
+            checked,
+            reads: RefCell::default(),
+        })
     }
 
     fn check_owner(&self) -> Result<()> {
@@ -229,6 +244,23 @@ impl Store {
         // All that reading may write is a memo, which is not worth failing for.
         let _ = transaction.map(rusqlite::Transaction::commit);
         found
+    }
+
+    /// Runs `read`, and also returns all that it looked up, found or not. Only a new entry on one of those can change its answer.
+    pub(crate) fn observing<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<(T, Vec<Lookup>)> {
+        let outer = self.reads.replace(Some(Vec::new()));
+        let (found, mut reads) = (read(), self.reads.replace(outer).unwrap_or_default());
+        reads.sort_unstable();
+        reads.dedup();
+        self.note_reads(&reads);
+        Ok((found?, reads))
+    }
+
+    /// Also for a cache that answers in the place of a look-up.
+    pub(crate) fn note_reads(&self, subjects: &[Lookup]) {
+        if let Some(reads) = &mut *self.reads.borrow_mut() {
+            reads.extend(subjects);
+        }
     }
 
     pub(super) fn query<T>(

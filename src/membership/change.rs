@@ -100,7 +100,7 @@ impl TeamChange {
         for entry in store.erasure_entries()? {
             consider(entry.signed(), &entry.created_at);
         }
-        for claim in store.claim_ids(None)? {
+        for claim in store.claim_ids()? {
             store
                 .claim_history(claim)?
                 .iter()

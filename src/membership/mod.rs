@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::canonical::{ClaimId, Digest, compact};
-use crate::claims::{ClaimState, Policy, Reviewer, Rules, Standing};
+use crate::claims::{Docket, Policy, Reviewer, Rules};
 use crate::ledger::{Access, Ledger, Store};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{Act, LedgerEntry, Roster, SshKey, Statement, now_text};
@@ -37,7 +37,7 @@ pub struct Team {
 impl Team {
     /// The ledger's team, if it has one. It fails if that is not the pinned one.
     pub fn of(ledger: &Ledger) -> Result<Option<Self>> {
-        ledger.open(Access::Read)?.snapshot(|store| Ok(Rules::of(ledger, store)?.team.as_ref().map(Self::of_chain)))
+        Docket::open(ledger, |docket| Ok(docket.rules.team.as_ref().map(Self::of_chain)))
     }
 
     /// Founds a team whose one member is `founder`, under today's policy, and pins it in the settings.
@@ -66,7 +66,7 @@ impl Team {
 
         let mut writer = ledger.lock(ledger.open(Access::Create)?)?;
         require_none(writer.store())?;
-        let sent_back = admitted(writer.store(), &Rules::of(ledger, writer.store())?)?.len();
+        let sent_back = admitted(&Docket::of(ledger, writer.store())?)?.len();
         writer.append_ledger_entry(&LedgerEntry::of_team(&now_text()?, signed))?;
         writer.commit()?;
 
@@ -162,10 +162,12 @@ fn plan(ledger: &Ledger, store: &Store, change: &TeamChange) -> Result<(Chain, R
 fn claims_affected(ledger: &Ledger, store: &Store, change: &TeamChange, next: &Roster) -> Result<Option<Vec<ClaimId>>> {
     match change {
         TeamChange::Revoke(..) => {
-            let mut rules = Rules::of(&ledger.quiet(), store)?;
-            let before = admitted(store, &rules)?;
-            rules.team = rules.team.map(|chain| chain.supposing(next.clone()));
-            let after: HashSet<_> = admitted(store, &rules)?.into_iter().collect();
+            // A claim counts even where this work tree lacks its code.
+            let Rules { policy, team, .. } = Docket::of(&ledger.quiet(), store)?.rules;
+            let under = |team| admitted(&Docket::under(store, Rules::new(policy.clone(), team)));
+            let after: HashSet<_> =
+                under(team.as_ref().map(|chain| chain.supposing(next.clone())))?.into_iter().collect();
+            let before = under(team)?;
             Ok(Some(before.into_iter().filter(|claim| !after.contains(claim)).collect()))
         }
         // A plain removal lets every admission stand.
@@ -174,9 +176,9 @@ fn claims_affected(ledger: &Ledger, store: &Store, change: &TeamChange, next: &R
     }
 }
 
-fn admitted(store: &Store, rules: &Rules) -> Result<Vec<ClaimId>> {
-    let all = Standing::load_all(store, None, rules)?;
-    Ok(all.iter().filter(|standing| standing.state == ClaimState::Admitted).map(|standing| standing.id).collect())
+fn admitted(docket: &Docket<'_>) -> Result<Vec<ClaimId>> {
+    let all = docket.verdicts(&docket.store.claim_ids()?)?;
+    Ok(all.iter().filter(|verdict| verdict.admitted().is_some()).map(|verdict| verdict.id).collect())
 }
 
 fn no_team() -> Problem {

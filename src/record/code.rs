@@ -86,6 +86,23 @@ impl PathPattern {
         move |path| matcher.matched_path_or_any_parents(path.trim_matches('/'), path.ends_with('/')).is_ignore()
     }
 
+    /// A step that every path which it covers has, or else nothing.
+    pub(crate) fn plain_step(&self) -> &str {
+        let steps = self.before_alternatives().map_or(&*self.0, |start| start.rsplit_once('/').unwrap_or_default().0);
+        steps.trim_end().rsplit('/').find(|step| !step.is_empty() && !step.contains(['*', '?'])).unwrap_or_default()
+    }
+
+    /// The longest text that every path which it covers has.
+    pub(crate) fn literal(&self) -> &str {
+        let runs = self.before_alternatives().unwrap_or(self.0.trim_end()).split(['*', '?']);
+        runs.map(|run| run.trim_matches('/')).max_by_key(|run| run.len()).unwrap_or_default()
+    }
+
+    /// From a bracket, a brace or an escape on, no character need stand for itself.
+    fn before_alternatives(&self) -> Option<&str> {
+        self.0.find(['[', '{', '\\']).map(|end| &self.0[..end])
+    }
+
     /// The pattern as it was written.
     #[must_use]
     pub fn as_str(&self) -> &str {

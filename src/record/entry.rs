@@ -178,6 +178,12 @@ impl Erasure {
     }
 }
 
+impl Subject {
+    pub(crate) fn claim(self) -> Option<ClaimId> {
+        if let Self::Claim(id) = self { Some(id) } else { None }
+    }
+}
+
 impl fmt::Display for Subject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

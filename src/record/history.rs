@@ -260,6 +260,54 @@ impl ClaimEntry {
         &self.action
     }
 
+    pub(crate) fn proposal(&self) -> Option<&Claim> {
+        if let ClaimAction::Proposed { claim } = &self.action { Some(claim) } else { None }
+    }
+
+    pub(crate) fn is_signed_admission(&self) -> bool {
+        self.action.signed().is_some_and(|signed| signed.kind() == EntryKind::Admitted)
+    }
+
+    /// The reviewer's own words.
+    pub(crate) fn note(&self) -> Option<String> {
+        match &self.action {
+            ClaimAction::Reviewed { note, .. } | ClaimAction::Superseded { note, .. } => note.clone(),
+            ClaimAction::Withdrawn { note, .. } => Some(note.clone()),
+            ClaimAction::Received { signed, .. } => signed.understood()?.act.note().map(Into::into),
+            _ => None,
+        }
+    }
+
+    /// The other claim that it names as a version of its own.
+    pub(crate) fn other_version(&self) -> Option<ClaimId> {
+        match &self.action {
+            ClaimAction::Proposed { claim } => claim.revises,
+            ClaimAction::Superseded { superseded_by, .. } => Some(*superseded_by),
+            ClaimAction::Received { signed, .. } => match signed.understood()?.act {
+                Act::Supersede { superseded_by, .. } => Some(superseded_by),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    pub(crate) fn outcome(&self) -> Option<&ReviewOutcome> {
+        match &self.action {
+            ClaimAction::Admitted(outcome)
+            | ClaimAction::Rejected(outcome)
+            | ClaimAction::RevisionRequested(outcome) => Some(outcome),
+            _ => None,
+        }
+    }
+
+    /// The entry that follows a review with its outcome. Any other entry is its own.
+    pub(crate) fn outcome_in<'a>(&'a self, history: &'a [Self]) -> &'a Self {
+        history
+            .iter()
+            .find(|other| other.outcome().is_some_and(|outcome| outcome.review_ref == self.event_id))
+            .unwrap_or(self)
+    }
+
     /// When it was done, in UTC, by the clock of whoever did it. That is the same in every clone.
     #[must_use]
     pub fn acted_at(&self) -> Time {

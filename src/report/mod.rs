@@ -12,7 +12,7 @@ use askama::Template;
 use survey::{Session, Survey};
 
 use crate::canonical::{Digest, EvidenceId};
-use crate::claims::{ClaimState, ClaimStatus, Judged, Rules};
+use crate::claims::{ClaimState, ClaimStatus, Docket};
 use crate::html::{EventView, History, Links, Plot, Reasons, brief, prose, utc, words};
 use crate::ledger::{Access, EvidenceDetail, Filter, Head, Ledger, Store, list_evidence};
 use crate::problem::{Problem, Result};
@@ -61,9 +61,8 @@ impl Report {
     pub fn of(ledger: &Ledger, filter: &Filter) -> Result<Self> {
         let store = Rc::new(ledger.open(Access::Read)?);
         let (head, claims, policy_digest) = store.snapshot(|store| {
-            let rules = Rules::of(ledger, store)?;
-            let claims = Judged::load_all(store, &rules)?.into_iter().map(|judged| ClaimStatus::of(store, judged));
-            Ok((store.head()?, claims.collect::<Result<Vec<_>>>()?, rules.policy_digest))
+            let docket = Docket::of(ledger, store)?;
+            Ok((store.head()?, docket.statuses()?, docket.rules.policy_digest))
         })?;
         let listed = list_evidence(Rc::clone(&store), head.size, filter)?;
         let survey = Survey::of(listed.map(|evidence| EvidenceDetail::of(&store, evidence?)))?;

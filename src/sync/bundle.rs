@@ -11,7 +11,7 @@ use super::item::{MAX_ITEM_BYTES, Offer, over_limits};
 use super::parcel::{Choice, Packer, erased_events};
 use super::receive::{Intake, receive};
 use crate::canonical::{ClaimId, Digest, ObjectOnly, respell};
-use crate::claims::{Case, Citation, ClaimState, Judged, Rules};
+use crate::claims::{Citation, ClaimState, ClaimStatus, Docket, Reason};
 use crate::file::{decode, read_bytes, too_large};
 use crate::ledger::{Access, Ledger, Pins, Store, Writer};
 use crate::problem::{Code, Problem, Result};
@@ -49,7 +49,7 @@ pub struct AuditedClaim {
     /// Its state, by the bundle's statements and today's date.
     pub state: ClaimState,
     /// Why it is not admitted, if it is not.
-    pub required_action: Option<String>,
+    pub required_action: Option<Reason>,
     /// The members whose admissions hold.
     pub reviewers: Vec<String>,
     /// What it cites.
@@ -92,9 +92,8 @@ impl Bundle {
     /// These claims as they would travel through Git.
     pub fn export(ledger: &Ledger, claims: &[ClaimId]) -> Result<Self> {
         let mut items = ledger.open(Access::Read)?.snapshot(|store| {
-            let rules = Rules::of(ledger, store)?;
-            claims.iter().try_for_each(|id| crate::claims::check_stands_alone(store, *id, &rules))?;
-            let chain = rules.team.ok_or_else(|| {
+            let docket = Docket::of(ledger, store)?;
+            let chain = docket.rules.team.clone().ok_or_else(|| {
                 Problem::new(
                     Code::ClaimWithheld,
                     "a bundle holds signed reviews, and this ledger has no team; see `proofpress team create`",
@@ -103,13 +102,17 @@ impl Bundle {
             let mut packer = Packer::new(&ledger.project, store, &chain, &|_| false, Choice::Named)?;
             let (mut items, mut erased) = (packer.team_statements()?, HashSet::new());
             for &id in claims {
-                let case = Case::load(store, id)?;
+                let status = docket.status(id)?;
+                // Without the other version it would pass for admitted.
+                if let Some(why @ (Reason::OriginalTakenBack(_) | Reason::Rivals(_))) = &status.required_action {
+                    return Err(Problem::new(Code::ClaimWithheld, format!("{id} cannot be exported. {why}")));
+                }
                 let parcel = packer.parcel(id)?;
                 if let Some(problem) = parcel.kept_back {
                     return Err(Problem { code: Code::ClaimWithheld, ..problem });
                 }
                 items.extend(parcel.items);
-                erased.extend(erased_events(store, &case)?);
+                erased.extend(erased_events(store, &status.evidence)?);
             }
             let erasures = packer.erasures()?.into_iter().filter(|erasure| erased.contains(&erasure.subject));
             items.extend(erasures.map(|erasure| erasure.item));
@@ -187,23 +190,17 @@ impl Bundle {
         let store = writer.store();
         // It is read again, as a statement that is not understood may have come with the claims.
         let chain = stored_chain(store, &Pins::given(pins))?.unwrap_or(chain);
-        let rules = Rules::of_team(chain.clone(), store)?;
-        let audited = |judged: Judged| {
-            let (claim, state) = (judged.claim().clone(), judged.assessment.state);
-            let holding = judged.assessment.holding.into_iter().filter(|_| state == ClaimState::Admitted);
-            let mut reviewers: Vec<_> = holding.map(|admitted| admitted.reviewer).collect();
-            reviewers.dedup();
+        let audited = |ClaimStatus { claim, state, required_action, reviewers, evidence, history, .. }| {
             let audited = |entry: ClaimEntry| {
                 let signed = entry.action.signed()?;
                 let statement = chain.authenticate(signed).ok()?;
                 let counts = chain.counts(&statement) || entry.action.kind() != EntryKind::Admitted;
                 Some(AuditedStatement { signed_at: signed.created_at().into(), key: statement.key, counts, entry })
             };
-            let statements = judged.case.history.into_iter().filter_map(audited).collect();
-            let (required_action, evidence) = (judged.required_action, judged.case.citations);
+            let statements = history.into_iter().filter_map(audited).collect();
             AuditedClaim { claim, state, required_action, reviewers, evidence, statements }
         };
-        let claims = Judged::load_all(store, &rules)?.into_iter().map(audited).collect();
+        let claims = Docket::of_team(store, chain.clone())?.statuses()?.into_iter().map(audited).collect();
         let erased = store.erasures()?;
         let erased = erased.subjects.iter().filter(|subject| matches!(subject, Subject::Claim(_)));
         ignored.extend(erased.map(|claim| Problem::new(Code::Erased, format!("{claim} has been erased"))));

@@ -9,12 +9,11 @@ use super::parcel::{Choice, Packer};
 use super::remote::TeamRef;
 use super::take::{Level, Progress};
 use crate::canonical::{ClaimId, compact};
-use crate::claims::proposed;
 use crate::git::{Files, ROOT, Tip, TreeEdit, blob_id};
 use crate::ledger::{Bookmark, Changes, Ledger, Memo, Milestone, Origin, Store};
 use crate::problem::{Code, Problem, Result};
 use crate::project::Project;
-use crate::record::{Claim, EntryKind, SignedStatement, Subject};
+use crate::record::{ClaimEntry, SignedStatement, Subject};
 use crate::team::Chain;
 
 /// A commit had all that the ledger could share, except of the claims that are `waiting`.
@@ -53,14 +52,17 @@ impl Shipment {
         tip: Option<&Tip>,
         choice: Choice,
     ) -> Result<Self> {
-        let files = remote.changes(None, tip)?.added;
-        let is_there = |item: &Packed| holds(&files, item);
         let bookmark =
             Bookmark::new(Memo::Sent, &(project.settings()?.not_secrets, chain.head(), chain.is_undecided()));
         store.snapshot(|store| {
+            let recent = since(&bookmark, store, remote, tip)?;
+            // Listing the ref takes time in proportion to its size, and there is often nothing to look for.
+            let is_idle = recent.as_ref().is_some_and(|(claims, unseen)| claims.is_empty() && unseen.is_empty());
+            let files = if is_idle { Files::new() } else { remote.changes(None, tip)?.added };
+            let is_there = |item: &Packed| holds(&files, item);
             let (mut shipment, mut waiting) = (Self::default(), Vec::new());
             let mut packer = Packer::new(project, store, chain, &is_there, choice)?;
-            let (mut claims, unseen) = if let Some(recent) = since(&bookmark, store, remote, tip)? {
+            let (mut claims, unseen) = if let Some(recent) = recent {
                 recent
             } else {
                 let mut erasures = packer.erasures()?;
@@ -68,7 +70,7 @@ impl Shipment {
                 erasures.retain(|erasure| !is_there(&erasure.item));
                 shipment.needs_scrub = erasures.iter().any(|erasure| erasure.counts);
                 shipment.add(erasures.into_iter().map(|erasure| erasure.item).chain(packer.team_statements()?));
-                (store.claim_ids(None)?.into_iter().chain(store.claims_taken_back()?).collect(), unseen)
+                (store.claim_ids()?.into_iter().chain(store.claims_taken_back()?).collect(), unseen)
             };
             for (path, subject) in subjects(remote, &unseen)? {
                 match subject {
@@ -187,18 +189,19 @@ fn since(
     tip: Option<&Tip>,
 ) -> Result<Option<(BTreeSet<ClaimId>, Files)>> {
     let Some((earlier, sent)) = bookmark.recall::<Sent>(store)? else { return Ok(None) };
-    let Some(Changes { claims: touched, overtaken }) = Changes::since(store, &earlier)? else { return Ok(None) };
+    let Some(Changes { claims: touched, overtaken, .. }) = Changes::since(store, &earlier)? else { return Ok(None) };
     // A record that has never left is cited by no claim that has been sent in full.
-    for record in overtaken {
-        if store.origin(record)? != Origin::Home {
-            return Ok(None);
+    for event in overtaken {
+        for record in store.records_of_event(event)? {
+            if store.origin(record.id())? != Origin::Home {
+                return Ok(None);
+            }
         }
     }
     let mut claims: BTreeSet<_> = sent.waiting.into_iter().collect();
     for claim in touched {
         // An admitted copy can make the take-backs of its original travel.
-        let forms = store.claim_entries(claim, &[EntryKind::Proposed])?;
-        claims.extend(forms.iter().filter_map(proposed).filter_map(Claim::original).chain([claim]));
+        claims.extend(store.claim_history(claim)?.iter().filter_map(ClaimEntry::other_version).chain([claim]));
     }
     let changes = remote.changes(sent.tip.as_ref(), tip).ok().filter(|changes| changes.removed.is_empty());
     Ok(changes.map(|changes| (claims, changes.added)))

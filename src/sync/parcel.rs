@@ -2,15 +2,17 @@
 
 use std::collections::HashSet;
 
+use serde::Deserialize;
+
 use super::item::Packed;
 use crate::canonical::{ClaimId, EvidenceId};
-use crate::claims::{Case, QuotedFiles, Rulings, holding_back_copies, is_erased_for_all, unseen_erasure};
+use crate::claims::{Case, Citation, Docket, Policy, QuotedFiles, Records, Rules, is_erased_for_all};
 use crate::ledger::{LaterRecord, Origin, Store};
 use crate::problem::{Code, Problem, Result};
 use crate::project::Project;
 use crate::record::{
-    Act, ClaimAction, ClaimEntry, Comparison, EntryKind, Evidence, LedgerEntry, MAX_COMPARED, Relation, Subject,
-    findings_in, masked,
+    Act, ClaimAction, ClaimEntry, Comparison, Evidence, LedgerEntry, MAX_COMPARED, Relation, Subject, findings_in,
+    masked,
 };
 use crate::team::Chain;
 use crate::text::excerpt;
@@ -29,6 +31,7 @@ pub(super) enum Choice {
 pub(super) struct Packer<'a> {
     store: &'a Store,
     chain: &'a Chain,
+    docket: Docket<'a>,
     is_there: &'a dyn Fn(&Packed) -> bool,
     choice: Choice,
     not_secrets: Vec<String>,
@@ -64,7 +67,18 @@ impl<'a> Packer<'a> {
         choice: Choice,
     ) -> Result<Self> {
         let (not_secrets, committed) = (project.settings()?.not_secrets, QuotedFiles::at(project, "HEAD"));
-        Ok(Self { store, chain, is_there, choice, not_secrets, committed, settled: HashSet::new() })
+        // Take-backs must travel even under a policy that this release does not understand.
+        let rules = Rules::new(Policy::deserialize(&chain.roster().policy).unwrap_or_default(), Some(chain.clone()));
+        Ok(Self {
+            store,
+            chain,
+            docket: Docket::under(store, rules),
+            is_there,
+            choice,
+            not_secrets,
+            committed,
+            settled: HashSet::new(),
+        })
     }
 
     /// Those that the other side lacks. A bundle gets none of another branch.
@@ -98,44 +112,44 @@ impl<'a> Packer<'a> {
     }
 
     pub(super) fn parcel(&mut self, id: ClaimId) -> Result<Parcel> {
-        let Some(case) = Case::find(self.store, id)? else {
+        let case = self.docket.case(id)?;
+        let Some(form) = case.forms.first() else {
             // Another clone may hold the claim even though this one does not.
-            let items = self.statements(self.store.claim_history(id)?.iter());
-            return Ok(Parcel { items, kept_back: None, is_settled: true });
+            return Ok(Parcel { items: self.statements(case.history.iter()), kept_back: None, is_settled: true });
         };
-        case.check_evidence(self.store)?;
-        let (origin, rulings) = (self.store.origin(id)?, Rulings::of(&case, Some(self.chain)));
-        let is_admission =
-            |entry: &ClaimEntry| entry.action.signed().is_some_and(|signed| signed.kind() == EntryKind::Admitted);
-        // An admission from before the team is as if it were absent, unless agents are to be told that it was withdrawn.
-        let was_admitted =
-            case.history.iter().any(|entry| is_admission(entry) || entry.action.kind() == EntryKind::Withdrawn);
-        let is_abandoned = rulings.has_take_back() && !was_admitted && self.choice != Choice::Named;
+        let citations = self.docket.citations(form)?;
+        self.docket.check_evidence(id, &citations)?;
+        let (origin, was_admitted) = (self.store.origin(id)?, case.was_admitted_for_team());
+        let is_abandoned = !case.take_backs.is_empty() && !was_admitted && self.choice != Choice::Named;
         if is_abandoned && origin == Origin::Home {
-            let received = case.history.iter().filter(|entry| matches!(entry.action, ClaimAction::Received { .. }));
             // Two clones may have proposed it, and the other have amended it. Every clone must judge that copy alike.
-            let items = self.statements(received.chain(holding_back_copies(self.store, &case, self.chain)?));
+            let holding_back = self.docket.judge().holding_back_copies(&case)?;
+            let goes = |entry: &&ClaimEntry| {
+                matches!(entry.action, ClaimAction::Received { .. })
+                    || holding_back.iter().any(|act| act.entry == entry.id())
+            };
+            let items = self.statements(case.history.iter().filter(goes));
             return Ok(Parcel { items, kept_back: None, is_settled: true });
         }
 
         let forms: Vec<_> = case.forms.iter().map(Packed::claim).collect();
         let is_out = forms.iter().any(self.is_there);
-        let may_add_own = rulings.has_admission() || (origin != Origin::Received && !is_abandoned);
-        let mut parcel = match self.private_ending(&case, &rulings)? {
+        let may_add_own = case.has_admission() || (origin != Origin::Received && !is_abandoned);
+        let mut parcel = match self.private_ending(&case, &citations)? {
             Some(why) if !is_out => Parcel { kept_back: Some(why), ..Parcel::default() },
             // Until a branch is chosen, what the ref lacks may have been erased.
             _ if self.chain.is_undecided() => Parcel::default(),
             _ if !is_out && !was_admitted && self.choice == Choice::Admitted => Parcel::default(),
             _ if origin == Origin::Home
-                && let Some(why) = self.unreviewed_text(&case, &rulings)? =>
+                && let Some(why) = self.unreviewed_text(&case)? =>
             {
                 Parcel { kept_back: Some(why), ..Parcel::default() }
             }
-            _ => self.contents(&case, forms, is_out, may_add_own)?,
+            _ => self.contents(id, &citations, forms, is_out, may_add_own)?,
         };
         // A take-back always goes, as another clone may hold the claim even though the ref does not.
         let may_admit = is_out || (parcel.kept_back.is_none() && !self.chain.is_undecided());
-        let may_go = |entry: &&ClaimEntry| may_admit || !is_admission(entry);
+        let may_go = |entry: &&ClaimEntry| may_admit || !entry.is_signed_admission();
         let statements = self.statements(case.history.iter().filter(may_go));
         parcel.items.extend(statements);
         Ok(parcel)
@@ -157,11 +171,17 @@ impl<'a> Packer<'a> {
     }
 
     /// The claim's forms and its evidence. If it `is_out` already, what cannot go does not stop the rest.
-    fn contents(&mut self, case: &Case, forms: Vec<Packed>, is_out: bool, may_add_own: bool) -> Result<Parcel> {
-        let id = case.id();
+    fn contents(
+        &mut self,
+        id: ClaimId,
+        citations: &[Citation],
+        forms: Vec<Packed>,
+        is_out: bool,
+        may_add_own: bool,
+    ) -> Result<Parcel> {
         let withheld = |why: String| Some(Problem::new(Code::ClaimWithheld, format!("{id} was not sent{why}")));
         let (mut parcel, mut going) = (Parcel::default(), Vec::new());
-        let cited = self.lacking(case.evidence().map(|detail| &detail.evidence), may_add_own)?;
+        let cited = self.lacking(Citation::intact(citations).map(|detail| &detail.evidence), may_add_own)?;
         let forms = forms.into_iter().filter(|form| !(self.is_there)(form)).map(|form| (None, form));
         for (record, item) in forms.chain(cited.into_iter().map(|(record, item)| (Some(record.id()), item))) {
             let holder = item.subject.unwrap_or(Subject::Claim(id));
@@ -179,8 +199,9 @@ impl<'a> Packer<'a> {
             return Ok(Parcel { items: Vec::new(), ..parcel });
         }
 
-        let later =
-            case.evidence().flat_map(|detail| &detail.later).filter(|later| later.relation != Relation::Retried);
+        let later = Citation::intact(citations)
+            .flat_map(|detail| &detail.later)
+            .filter(|later| later.relation != Relation::Retried);
         for (record, mut item) in self.lacking(later.flat_map(LaterRecord::forms), may_add_own)? {
             if findings_in(&item.json, &self.not_secrets).is_empty() {
                 going.push(record.id());
@@ -195,7 +216,7 @@ impl<'a> Packer<'a> {
             parcel.items.extend(Some(item).filter(|item| !(self.is_there)(item)));
         }
         self.settled.extend(going);
-        let is_whole = case.citations.iter().all(|citation| !citation.is_missing());
+        let is_whole = citations.iter().all(|citation| !citation.is_missing());
         Ok(Parcel { is_settled: is_whole && parcel.kept_back.is_none(), ..parcel })
     }
 
@@ -241,16 +262,16 @@ impl<'a> Packer<'a> {
     }
 
     /// Words in a claim that has never left, which nobody has decided to publish.
-    fn unreviewed_text(&self, case: &Case, rulings: &Rulings) -> Result<Option<Problem>> {
-        let (id, claim) = (case.id(), &case.forms[0]);
-        if let Some(original) = unseen_erasure(self.store, case, self.chain)? {
+    fn unreviewed_text(&self, case: &Case) -> Result<Option<Problem>> {
+        let (id, claim) = (case.id, &case.forms[0]);
+        if let Some(original) = self.docket.judge().unseen_erasure(case)? {
             let message = format!(
                 "{id} was not sent: it was amended from {original}, which has been erased since; erase it too, or admit \
                  it again if it repeats nothing that had to go"
             );
             return Ok(Some(Problem::new(Code::ClaimWithheld, message)));
         }
-        let is_reviewed = rulings.has_admission() || case.was_ever_admitted() || self.choice == Choice::Named;
+        let is_reviewed = case.was_ever_admitted() || self.choice == Choice::Named;
         Ok(claim.quotes.iter().find(|quote| !is_reviewed && !self.committed.hold(quote)).map(|quote| {
             let message = format!(
                 "{id} was not sent (quote_not_committed): it quotes lines of {} that HEAD lacks; commit them, or have it \
@@ -262,12 +283,12 @@ impl<'a> Packer<'a> {
     }
 
     /// Something that keeps the claim out of context here, and that no other ledger would believe.
-    fn private_ending(&self, case: &Case, rulings: &Rulings) -> Result<Option<Problem>> {
-        let stays = |why| Some(Problem::new(Code::Skipped, format!("{} stays in this ledger: {why}", case.id())));
-        if rulings.has_unsigned_take_back() {
+    fn private_ending(&self, case: &Case, citations: &[Citation]) -> Result<Option<Problem>> {
+        let stays = |why| Some(Problem::new(Code::Skipped, format!("{} stays in this ledger: {why}", case.id)));
+        if case.has_unsigned_take_back() {
             return Ok(stays("it ended before the team began; repeat that review to sign it"));
         }
-        for subject in erased_events(self.store, case)? {
+        for subject in erased_events(self.store, citations)? {
             if !is_erased_for_all(self.store, self.chain, subject)? {
                 return Ok(stays("no member has signed an erasure that touches its evidence; repeat it to sign it"));
             }
@@ -277,9 +298,9 @@ impl<'a> Packer<'a> {
 }
 
 /// The erased events that a claim cites, or that overtook its evidence.
-pub(super) fn erased_events(store: &Store, case: &Case) -> Result<HashSet<Subject>> {
-    let cited = case.citations.iter().filter(|citation| citation.erased.is_some()).map(|citation| citation.id);
-    let overtaking = case.evidence().flat_map(|detail| &detail.erased_later).map(|later| later.evidence);
+pub(super) fn erased_events(store: &Store, citations: &[Citation]) -> Result<HashSet<Subject>> {
+    let cited = citations.iter().filter(|citation| citation.erased.is_some()).map(|citation| citation.id);
+    let overtaking = Citation::intact(citations).flat_map(|detail| &detail.erased_later).map(|later| later.evidence);
     let mut subjects = HashSet::new();
     for id in cited.chain(overtaking) {
         let entries = store.erasures_of_receipt(id)?;

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::item::{Item, Offer, ignored};
 use crate::canonical::{ClaimId, Digest};
-use crate::claims::{objection_to_act, proposed, record_erasure};
+use crate::claims::{objection_to_act, record_erasure};
 use crate::ledger::{Origin, Pins, Writer};
 use crate::problem::{Code, Problem, Result};
 use crate::record::{
@@ -176,7 +176,11 @@ impl Receiver<'_> {
             Entry::Vacant(place) => {
                 let history = self.writer.store().claim_history(claim)?;
                 place.insert(Held {
-                    forms: history.iter().filter_map(proposed).map(|form| (form.digest, form.clone())).collect(),
+                    forms: history
+                        .iter()
+                        .filter_map(ClaimEntry::proposal)
+                        .map(|form| (form.digest, form.clone()))
+                        .collect(),
                     statements: history.iter().filter_map(|entry| entry.action.signed()).cloned().collect(),
                 })
             }

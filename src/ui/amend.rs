@@ -11,7 +11,7 @@ use super::claim::Draft;
 use super::messages::message;
 use super::routes::{Fields, Frame, html};
 use crate::canonical::{ClaimId, Digest};
-use crate::claims::{Amendment, ChangedQuote, ClaimState, ClaimStatus, Lines, Passage};
+use crate::claims::{Amendment, Briefing, ChangedQuote, ClaimState, ClaimStatus, Lines, Passage};
 use crate::html::{History, Links, Reasons, brief, day_and_time, prose, words};
 use crate::ledger::{Ids, Ledger};
 use crate::problem::{Code, Problem, Result};
@@ -23,6 +23,7 @@ use crate::text::printable_lines;
 struct AmendPage<'a> {
     frame: Frame<'a>,
     links: &'a Links,
+    briefing: &'a Briefing,
     status: &'a ClaimStatus,
     reasons: Reasons<'a>,
     changed_quotes: &'a [ChangedQuote],
@@ -35,11 +36,12 @@ pub(super) fn show(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
 
 pub(super) fn page(site: &Site, id: ClaimId, draft: Option<&Draft<'_>>) -> Result<Response> {
     site.handle.clone()?;
-    let (status, links) = (&site.ledger.claim(id)?, &Links::Pages);
+    let (briefing, links) = (&Briefing::of(&site.ledger, id)?, &Links::Pages);
+    let status = &briefing.status;
     let untouched = Draft { form: &as_it_is(&status.claim), refusal: None, warnings: &[] };
     let (reasons, changed_quotes) = (Reasons::of(status, links), &ChangedQuote::list(&site.ledger, status));
     let draft = draft.unwrap_or(&untouched);
-    Ok(html(&AmendPage { frame: site.frame("queue"), links, status, reasons, changed_quotes, draft }))
+    Ok(html(&AmendPage { frame: site.frame("queue"), links, briefing, status, reasons, changed_quotes, draft }))
 }
 
 /// Only what the reviewer has changed. A browser respells line breaks and a day is not a time, so the rest is left out.
@@ -115,7 +117,8 @@ impl AmendPage<'_> {
     }
 
     fn was_taken_back(&self) -> bool {
-        [ClaimState::Rejected, ClaimState::NeedsRevision, ClaimState::Withdrawn].contains(&self.status.state)
+        [ClaimState::Rejected, ClaimState::NeedsRevision, ClaimState::Withdrawn, ClaimState::Superseded]
+            .contains(&self.status.state)
     }
 
     /// A field of a form does not show them.

@@ -8,12 +8,12 @@ use axum::response::Response;
 
 use super::Site;
 use super::changes::{changed_quote, changes, revised_fields};
-use super::docket::{Docket, Likeness, awaits_decision};
+use super::docket::{Likeness, Turn};
 use super::evidence::Exhibit;
 use super::messages::{message, passed};
 use super::routes::{Fields, Frame, html};
 use crate::canonical::{ClaimId, EvidenceId};
-use crate::claims::{Briefing, ChangedQuote, ClaimState, ClaimStatus, ErasedClaim, Standing};
+use crate::claims::{Briefing, ChangedQuote, ClaimState, ClaimStatus, ErasedClaim, Key, Projection};
 use crate::html::{History, Links, Prose, Reasons, brief, prose, utc, words};
 use crate::ledger::Ids;
 use crate::problem::{Problem, Result};
@@ -36,8 +36,10 @@ struct ClaimPage<'a> {
     reasons: Reasons<'a>,
     exhibit: Exhibit,
     changed_quotes: Vec<ChangedQuote>,
-    docket: &'a Docket,
-    likeness: Option<Likeness<'a>>,
+    turn: Turn,
+    likeness: Option<Likeness>,
+    /// The admitted claims that could take this one's place, the newest first.
+    successors: Vec<Claim>,
     draft: &'a Draft<'a>,
 }
 
@@ -57,21 +59,44 @@ pub(super) fn show(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
 }
 
 pub(super) fn page(site: &Site, id: ClaimId, draft: &Draft<'_>) -> Result<Response> {
-    let (briefing, docket) = &(Briefing::of(&site.ledger, id)?, Docket::of(&site.ledger)?);
-    let (status, links, likeness) = (&briefing.status, &Links::Pages, docket.likenesses(&[id]).remove(&id));
+    let (briefing, links) = (&Briefing::of(&site.ledger, id)?, &Links::Pages);
+    let status = &briefing.status;
+    let (turn, likeness, successors) = Projection::open(&site.ledger, |projection| {
+        let likeness = if status.state.awaits_decision() { Likeness::of(&status.claim, projection)? } else { None };
+        let in_scope =
+            if was_admitted(status.state) { projection.newest(Key::Scope(&status.claim.scope))? } else { Vec::new() };
+        let others = projection.verdicts(in_scope.into_iter().filter(|other| *other != id))?;
+        Ok((Turn::of(id, projection)?, likeness, others.iter().filter_map(|other| other.admitted().cloned()).collect()))
+    })?;
     let cited = status.evidence.iter().filter_map(|citation| citation.detail.clone());
     let (frame, exhibit) = (site.frame("queue"), Exhibit::of(&site.ledger, cited.collect())?);
     let (reasons, changed_quotes) = (Reasons::of(status, links), ChangedQuote::list(&site.ledger, status));
-    Ok(html(&ClaimPage { frame, links, briefing, status, reasons, exhibit, changed_quotes, docket, likeness, draft }))
+    Ok(html(&ClaimPage {
+        frame,
+        links,
+        briefing,
+        status,
+        reasons,
+        exhibit,
+        changed_quotes,
+        turn,
+        likeness,
+        successors,
+        draft,
+    }))
+}
+
+fn was_admitted(state: ClaimState) -> bool {
+    [ClaimState::Admitted, ClaimState::Unresolved].contains(&state)
 }
 
 impl ClaimPage<'_> {
     fn awaits_decision(&self) -> bool {
-        awaits_decision(self.status.state)
+        self.status.state.awaits_decision()
     }
 
     fn was_admitted(&self) -> bool {
-        [ClaimState::Admitted, ClaimState::Unresolved].contains(&self.status.state)
+        was_admitted(self.status.state)
     }
 
     fn can_act(&self) -> bool {
@@ -79,13 +104,12 @@ impl ClaimPage<'_> {
     }
 
     fn can_amend(&self) -> bool {
-        self.frame.handle.is_ok() && self.reasons.failed().all(|check| check.name != "not_superseded")
+        self.frame.handle.is_ok() && self.briefing.can_be_amended
     }
 
-    /// The admitted claims that could take this one's place, the newest first.
-    fn successors(&self) -> Vec<&Claim> {
-        let (claim, admitted) = (&self.status.claim, self.docket.0.iter().rev().filter_map(Standing::admitted));
-        admitted.filter(|other| self.was_admitted() && other.scope == claim.scope && other.id != claim.id).collect()
+    fn title(&self, id: ClaimId) -> String {
+        let version = self.briefing.versions.iter().find(|version| version.id == id && !version.title.is_empty());
+        version.map_or_else(|| id.to_string(), |version| version.title.clone())
     }
 }
 

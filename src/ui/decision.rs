@@ -3,7 +3,7 @@
 use super::amend::amendment;
 use super::routes::Fields;
 use crate::canonical::ClaimId;
-use crate::claims::{Amendment, Review, Reviewer};
+use crate::claims::{Amendment, Review, Reviewer, Seen};
 use crate::ledger::Ledger;
 use crate::problem::{Code, Problem, Result};
 use crate::record::ReviewDecision;
@@ -19,7 +19,12 @@ pub(super) struct Done {
 }
 
 pub(super) fn carry_out(ledger: &Ledger, reviewer: Reviewer, claim: ClaimId, form: &Fields) -> Result<Done> {
-    let reviewer = reviewer.having_seen(form.text("digest").parse()?, form.text("state").parse()?);
+    let consequences = form.get("consequences").map(str::parse).transpose()?;
+    let reviewer = reviewer.having_seen(Seen {
+        digest: form.text("digest").parse()?,
+        state: form.text("state").parse()?,
+        consequences,
+    });
     let (note, despite) = (form.text("note"), form.all("despite").map(str::parse).collect::<Result<_>>()?);
     let done = |what| Done { what, claim, is_admission: false, replaced: Vec::new() };
     let review = |decision| Review { note: Some(note.into()), ..Review::new([claim], decision) };

@@ -10,9 +10,9 @@ use super::Site;
 use super::paging::Paging;
 use super::routes::{Fields, Frame, html};
 use crate::canonical::EvidenceId;
-use crate::claims::{Rules, Standing};
+use crate::claims::{Key, Projection, Verdict};
 use crate::html::{Chains, EventView, Links, Plot, brief, instant, prose, utc, words};
-use crate::ledger::{Access, EvidenceDetail, Found, Ids, Ledger, Search, Words, claims_citing};
+use crate::ledger::{Access, EvidenceDetail, Found, Ids, Ledger, Search, Words};
 use crate::problem::Result;
 use crate::record::{Erased, EventKind, Evidence};
 
@@ -41,7 +41,7 @@ struct EventPage<'a> {
     name: String,
     exhibit: Exhibit,
     erased: Option<Erased>,
-    citing: Vec<Standing>,
+    citing: Vec<Verdict>,
 }
 
 impl Exhibit {
@@ -111,9 +111,18 @@ pub(super) fn show(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
     Ok(html(&EventPage { frame: site.frame("evidence"), name, exhibit, erased, citing }))
 }
 
-fn citing(ledger: &Ledger, receipts: &[EvidenceId]) -> Result<Vec<Standing>> {
-    ledger.open(Access::Read)?.snapshot(|store| match claims_citing(store, receipts)? {
-        ids if ids.is_empty() => Ok(Vec::new()),
-        ids => Standing::load_each(store, &ids, &Rules::of(ledger, store)?),
+fn citing(ledger: &Ledger, receipts: &[EvidenceId]) -> Result<Vec<Verdict>> {
+    Projection::open(ledger, |projection| {
+        let mut ids = Vec::new();
+        for receipt in receipts {
+            ids.extend(
+                projection
+                    .newest(Key::Citing(*receipt))?
+                    .into_iter()
+                    .filter(|id| !ids.contains(id))
+                    .collect::<Vec<_>>(),
+            );
+        }
+        projection.verdicts(ids)
     })
 }

@@ -58,8 +58,8 @@ pub(super) fn message(problem: &Problem) -> Message {
     Message(text.split("; ").filter(|clause| !is_on_the_page(clause)).collect::<Vec<_>>().join("; "))
 }
 
-pub(super) fn passed(check: &str) -> String {
-    CHECKS.iter().find(|(name, _)| *name == check).map_or_else(|| words(check), |(_, said)| (*said).into())
+pub(super) fn passed(check: crate::claims::Check) -> String {
+    CHECKS.iter().find(|(name, _)| *name == check.to_string()).map_or_else(|| words(check), |(_, said)| (*said).into())
 }
 
 impl Display for Message {

@@ -9,13 +9,13 @@ use axum::response::Response;
 
 use super::acts::{Act, Stage};
 use super::decision::Done;
-use super::docket::Docket;
+use super::docket::{Turn, title};
 use super::messages::message;
 use super::routes::{Fields, Frame, html};
 use super::{Site, amend, claim};
-use crate::canonical::ClaimId;
-use crate::claims::ClaimState;
+use crate::claims::{ClaimState, Projection};
 use crate::html::{prose, words};
+use crate::ledger::Ledger;
 use crate::problem::{Problem, Result};
 use crate::sync::Delivery;
 
@@ -40,12 +40,12 @@ struct WaitingPage<'a> {
 #[template(path = "done.html")]
 struct DonePage<'a> {
     frame: Frame<'a>,
-    /// The claim that the form was about.
-    decided: ClaimId,
+    ledger: &'a Ledger,
     done: &'a Done,
     delivery: Option<Delivery>,
     warnings: &'a [Problem],
-    docket: Docket,
+    turn: Turn,
+    state: Option<ClaimState>,
 }
 
 /// A refusal on a claim that cannot be shown any more. The note must still not be lost.
@@ -64,14 +64,14 @@ impl DonePage<'_> {
 
     /// The claim's state, if an admission has not brought it into context. Sending may have fetched a colleague's act.
     fn overtaken(&self) -> Option<ClaimState> {
-        self.docket.state(self.done.claim).filter(|state| self.done.is_admission && *state != ClaimState::Admitted)
+        self.state.filter(|state| self.done.is_admission && *state != ClaimState::Admitted)
     }
 }
 
 impl Notices {
     pub(super) fn of(site: &Site) -> Self {
         let titled = |act: Act| {
-            let title = site.ledger.claim(act.claim).map_or_else(|_| act.claim.to_string(), |now| now.claim.title);
+            let title = title(&site.ledger, act.claim);
             (act, title)
         };
         Self { changes: site.acts.changes(), acts: site.acts.to_notice().into_iter().map(titled).collect() }
@@ -106,8 +106,18 @@ pub(super) fn show(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
         }
         Stage::Recorded(done, delivery) => {
             // A failure to read on must not make the act look refused.
-            let docket = Docket::of(&site.ledger).unwrap_or_default();
-            html(&DonePage { frame, decided: act.claim, done, delivery: *delivery, warnings: &act.warnings, docket })
+            let read =
+                |projection: &Projection<'_>| Ok((Turn::of(act.claim, projection)?, projection.state(done.claim)?));
+            let (turn, state) = Projection::open(&site.ledger, read).unwrap_or_default();
+            html(&DonePage {
+                frame,
+                ledger: &site.ledger,
+                done,
+                delivery: *delivery,
+                warnings: &act.warnings,
+                turn,
+                state,
+            })
         }
     })
 }

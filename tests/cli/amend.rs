@@ -124,7 +124,7 @@ fn erasing_an_original_withholds_its_copies_until_a_human_has_looked() {
     let shown = scratch.ask(&format!("claims show {second}"));
     assert_eq!((&shown["state"], column(&shown["to_override"], "claim")), (&json!("unresolved"), vec![&*original]));
     assert_eq!(
-        scratch.admit(&second).exits(0).json()["review"]["overrides"],
+        scratch.ask(&format!("review {second} --admit --note Clean {LEAD}"))["review"]["overrides"],
         json!([shown["to_override"][0]["digest"]])
     );
     assert_eq!(scratch.governed(), [second]);

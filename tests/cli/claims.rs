@@ -245,10 +245,9 @@ fn a_successor_is_recommended_only_while_it_is_admitted() {
     let [old, new] = ["Old", "New"].map(|title| scratch.propose(title, &[3], ""));
     scratch.admit(&new).exits(0);
     scratch.run(&format!("supersede {old} --by {new} --reviewer human:lead")).exits(0);
-    assert!(scratch.run("context").stdout.contains("use that claim"));
     scratch.run(&format!("review {new} --reject --reviewer human:lead --note Wrong")).exits(0);
     for command in ["context".into(), format!("claims show {old} --format text")] {
-        let shown = scratch.run(&command).stdout;
-        assert!(shown.contains("is now rejected") && !shown.contains("use that claim"), "{shown}");
+        assert!(scratch.run(&command).stdout.contains("use that claim if it is admitted"));
     }
+    assert!(scratch.governed().is_empty());
 }

@@ -89,7 +89,9 @@ fn erasing_puts_no_claim_into_context() {
     scratch.import(&correcting("later", "trace:kiln-0412#evt_001"), "").exits(0);
     scratch.run(&format!("supersede {old} --by {new} --reviewer human:lead")).exits(0);
     scratch.run(&format!("erase {new} --reason Mine --reviewer agent:planner --yes")).exits(5);
-    scratch.run(&format!("erase {new} trace:later#evt_008 --reason Mine --reviewer human:potter --yes")).exits(0);
+    scratch
+        .run(&format!("erase {new} trace:later#evt_008 --reason Mine --reviewer human:potter --yes --only"))
+        .exits(0);
     assert_eq!(column(&scratch.ask("claims list")["claims"], "state"), ["unresolved", "superseded", "erased"]);
     assert_eq!(scratch.ask("evidence show trace:kiln-0412#evt_001")["later"][1]["erased"]["reason"], "Mine");
 

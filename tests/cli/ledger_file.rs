@@ -55,9 +55,9 @@ fn another_programs_file_is_left_untouched() {
 #[test]
 fn a_newer_format_is_refused() {
     let scratch = Scratch::with_kiln();
-    scratch.tamper("PRAGMA user_version = 4");
+    scratch.tamper("PRAGMA user_version = 5");
     scratch.run("evidence list").exits(1).says("upgrade proofpress");
-    scratch.import(&orchard(), "").exits(1).says("format 4");
+    scratch.import(&orchard(), "").exits(1).says("format 5");
 }
 
 #[test]

@@ -24,7 +24,6 @@ mod git_bookmarks;
 mod git_setups;
 mod hosts;
 mod import;
-mod index;
 mod layers;
 mod leak;
 mod ledger_file;
@@ -38,6 +37,7 @@ mod own_files;
 mod pages;
 #[cfg(unix)]
 mod project;
+mod projection;
 mod projects;
 mod properties;
 mod prov;
@@ -60,3 +60,5 @@ mod sync;
 mod team;
 mod verbatim;
 mod verification;
+#[cfg(unix)]
+mod versions;

@@ -50,7 +50,7 @@ fn the_migration_links_the_corrections_that_format_1_did_not() {
     scratch.import(&orchard(), "--dry-run").exits(0);
     assert!(fs::read(scratch.ledger()).unwrap() == before);
     assert_eq!(column(&scratch.ask("claims list")["claims"], "state"), ["unresolved"]);
-    assert_eq!(scratch.database().pragma_query_value(None, "user_version", |row| row.get(0)), Ok(3));
+    assert_eq!(scratch.database().pragma_query_value(None, "user_version", |row| row.get(0)), Ok(4));
     scratch.run("ledger verify").exits(0);
 }
 

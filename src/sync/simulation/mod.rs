@@ -3,6 +3,7 @@
 
 mod memory;
 mod sessions;
+mod versions;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -50,7 +51,7 @@ fn chain(ledger: &Ledger) -> Chain {
 }
 
 fn admitted(ledger: &Ledger) -> BTreeSet<ClaimId> {
-    let rows = ClaimRow::list(ledger, None).unwrap().into_iter();
+    let rows = ClaimRow::list(ledger, &crate::ClaimFilter::default()).unwrap().into_iter();
     rows.filter(|row| row.state == ClaimState::Admitted).map(|row| row.id).collect()
 }
 
@@ -116,7 +117,7 @@ impl World {
         let records = EvidenceDetail::list(ledger, &Filter::default())?.map(|detail| detail.unwrap().evidence);
         let (private, public): (Vec<_>, Vec<_>) =
             records.partition(|record| record.identity().0.starts_with("private"));
-        let rows = ClaimRow::list(ledger, None)?;
+        let rows = ClaimRow::list(ledger, &crate::ClaimFilter::default())?;
         let [claim, other] = [(); 2].map(|()| random.choice(&rows));
         let (Some(evidence), kind) = (random.choice(&public).map(Evidence::id), random.u8(..40)) else { return Ok(()) };
         let review = |claim, decision| {
@@ -158,7 +159,9 @@ impl World {
             (15..33, Some((claim, _))) => review(claim.id, ReviewDecision::Reject),
             (33, Some((claim, _))) => member.withdraw(ledger, claim.id, "No").map(drop),
             (34, Some((claim, other))) => member.supersede(ledger, claim.id, other.id, None).map(drop),
-            (35, Some((claim, _))) => Erase::new([claim.id.to_string()], "Personal").run(ledger, &member).map(drop),
+            (35, Some((claim, _))) => {
+                Erase::new([claim.id.to_string()], "Personal").only(true).run(ledger, &member).map(drop)
+            }
             (36, _) => Erase::new([evidence.to_string()], "Personal").run(ledger, &member).map(drop),
             _ => {
                 let (second, third) = (Member::new(2).handle, Member::new(3));
@@ -230,6 +233,10 @@ impl World {
     }
 }
 
+fn seeds() -> usize {
+    std::env::var("SIMULATIONS").map_or(6, |count| count.parse().unwrap())
+}
+
 /// Returns how many claims end up admitted.
 fn simulate(seed: u64) -> usize {
     let mut world = World::new(seed);
@@ -252,7 +259,7 @@ fn simulate(seed: u64) -> usize {
 
 #[test]
 fn clones_agree_and_nothing_private_leaves() {
-    let seeds = std::env::var("SIMULATIONS").map_or(6, |count| count.parse().unwrap());
+    let seeds = seeds();
     let admitted: usize = (0..seeds).into_par_iter().map(|seed| simulate(seed as u64)).sum();
     assert!(admitted >= seeds, "only {admitted} claims were admitted, so little was compared");
 }

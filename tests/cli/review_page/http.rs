@@ -122,3 +122,16 @@ fn an_unseen_failure_is_on_every_page_until_the_claim_is_decided() {
     assert!(server.page("act", &format!("{form}&act=admit")).contains("Admitted"));
     assert!(!has_notice());
 }
+
+#[test]
+fn a_form_is_refused_if_what_it_would_replace_has_changed() {
+    let scratch = Scratch::with_kiln();
+    let old = scratch.propose("Old", &[3], "");
+    scratch.admit(&old).exits(0);
+    let revision = scratch.propose("Revision", &[3], &format!("--revises {old}"));
+    let server = Server::start(scratch.command("ui --reviewer human:lead"));
+    let form = server.form(&revision);
+    scratch.ask(&format!("amend {old} --title Mended --reviewer human:lead"));
+    assert!(server.page("act", &format!("{form}&act=admit")).contains("has changed since it was shown"));
+    assert!(server.page("act", &format!("{}&act=admit", server.form(&revision))).contains("Mended"));
+}

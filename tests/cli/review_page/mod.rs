@@ -98,7 +98,7 @@ impl Server {
     /// The hidden fields of a claim's form, as it is shown now.
     fn form(&self, claim: &str) -> String {
         let page = self.page(&format!("claim?id={claim}"), "");
-        ["claim", "digest", "state"]
+        ["claim", "digest", "state", "consequences"]
             .map(|name| format!("{name}={}", between(&page, &format!("name=\"{name}\" value=\""), "\"")))
             .join("&")
     }

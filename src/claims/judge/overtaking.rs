@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::case::Citation;
+use super::checks::Citation;
 use crate::canonical::EvidenceId;
 use crate::ledger::LaterRecord;
 use crate::record::{Evidence, Relation};
@@ -19,7 +19,7 @@ pub(crate) struct Overtaking<'a> {
 impl<'a> Overtaking<'a> {
     /// All but those that `despite` names.
     pub(crate) fn of(citations: &'a [Citation], despite: &[EvidenceId]) -> Vec<Self> {
-        let intact = || citations.iter().filter_map(|citation| citation.detail.as_ref());
+        let intact = || Citation::intact(citations);
         let events: HashSet<_> = intact().map(|cited| cited.evidence.identity()).collect();
         let is_cited = |form: &Evidence| citations.binary_search_by_key(&form.id(), |citation| citation.id).is_ok();
         let is_answered = |later: &LaterRecord| {

@@ -6,12 +6,9 @@ use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use serde_json::json;
 
-use super::case::{Case, Citation};
-use super::read::Judged;
-use super::standing::Standing;
-use super::state::assess;
-use super::{ClaimState, Policy, Proposal, Rules, could_be_proposed};
+use super::{Citation, ClaimState, Policy, Rules};
 use crate::canonical::Digest;
+use crate::claims::{Docket, Proposal, could_be_proposed};
 use crate::import::Import;
 use crate::ledger::{Ledger, Store, Writer};
 use crate::record::{
@@ -26,7 +23,7 @@ use crate::testing::seeded;
 struct World {
     folder: tempfile::TempDir,
     founding: Vec<SignedStatement>,
-    rules: Rules,
+    chain: Chain,
     forms: Vec<Claim>,
     citations: Vec<Citation>,
     by_members: Vec<SignedStatement>,
@@ -112,11 +109,11 @@ impl World {
             (copy, seen.to_vec(), one.sign(team, Act::Admit(terms)))
         });
         let overriding = overriding.into();
-        let (citations, rules) = (ledger.claim(claim).unwrap().evidence, Rules::new(Policy::default(), Some(chain)));
+        let citations = ledger.claim(claim).unwrap().evidence;
         Self {
             folder,
             founding,
-            rules,
+            chain,
             forms,
             citations,
             by_members,
@@ -137,31 +134,37 @@ impl World {
         ClaimEntry::new(signed.claim().unwrap(), Time::now().unwrap(), action)
     }
 
-    /// The second copy's state, in a ledger that has received these statements in this order.
-    fn judge_last_copy(&self, statements: &[&SignedStatement]) -> ClaimState {
+    /// The verdict on the first of these forms, in a ledger that has received them and these statements in this order.
+    fn verdict<'a>(
+        &self,
+        forms: &[Claim],
+        statements: impl IntoIterator<Item = &'a SignedStatement>,
+    ) -> super::Verdict {
         let mut writer = Writer::begin(Store::in_memory().unwrap()).unwrap();
         writer.append_evidence(&[&*self.citations[0].detail.as_ref().unwrap().evidence.sealed]).unwrap();
-        let proposals = self.forms[..1].iter().chain(&self.copies).cloned();
-        let proposals =
-            proposals.map(|claim| ClaimEntry::new(claim.id, claim.created_at.clone(), ClaimAction::Proposed { claim }));
-        for entry in proposals.chain(statements.iter().map(|signed| Self::entry(signed))) {
+        let proposal = |claim: &Claim| {
+            ClaimEntry::new(claim.id, claim.created_at.clone(), ClaimAction::Proposed { claim: claim.clone() })
+        };
+        for entry in forms.iter().map(proposal).chain(statements.into_iter().map(Self::entry)) {
             writer.append_claim_entry(&entry).unwrap();
         }
-        let state = Standing::load(writer.store(), self.copies[1].id, &self.rules).unwrap().state;
-        assert_eq!(Judged::load(writer.store(), self.copies[1].id, &self.rules).unwrap().assessment.state, state);
-        state
+        Docket::under(writer.store(), Rules::new(Policy::default(), Some(self.chain.clone())))
+            .verdict(forms[0].id)
+            .unwrap()
+    }
+
+    /// The second copy's state, once the first has given way to it.
+    fn judge_last_copy(&self, statements: &[&SignedStatement]) -> ClaimState {
+        let [first, second] = self.copies.clone();
+        let giving_way = Member::new(1)
+            .sign(Some(self.chain.id()), Act::Supersede { claim: first.id, superseded_by: second.id, note: None });
+        self.verdict(&[second, first, self.forms[0].clone()], statements.iter().copied().chain([&giving_way])).state
     }
 
     /// The state, the form that is shown, and who is named as having admitted it.
     fn judge(&self, forms: &[Claim], statements: &[SignedStatement]) -> (ClaimState, Digest, Vec<String>) {
-        let history = statements.iter().map(Self::entry).collect();
-        let case = Case { forms: forms.into(), history, citations: self.citations.clone() };
-        let assessment = assess(&case, &[], &self.rules);
-        (
-            assessment.state,
-            forms[assessment.form].digest,
-            assessment.holding.into_iter().map(|admitted| admitted.reviewer).collect(),
-        )
+        let verdict = self.verdict(forms, statements);
+        (verdict.state, verdict.claim.unwrap().digest, verdict.reviewers)
     }
 }
 
@@ -197,7 +200,7 @@ proptest! {
     ) {
         let seen_in = |copy| admissions.iter().filter(move |admission| admission.0 == copy).map(|admission| &admission.1);
         let unseen: Vec<_> = taken_back.iter().filter(|act| seen_in(0).all(|seen| !seen.contains(act))).collect();
-        let expected = match seen_in(1).map(|seen| unseen.iter().all(|act| seen.contains(act))).max() {
+        let expected = match seen_in(1).next().map(|_| unseen.iter().all(|act| seen_in(1).any(|seen| seen.contains(act)))) {
             Some(true) => ClaimState::Admitted,
             Some(false) => ClaimState::Unresolved,
             None => ClaimState::NeedsReview,

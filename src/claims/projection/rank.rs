@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
-use super::Index;
+use super::Projection;
 use super::words::Terms;
 use crate::canonical::ClaimId;
 use crate::problem::Result;
@@ -32,21 +32,21 @@ struct Posting {
 
 /// The claims that are compared, and those of their postings that have been read.
 struct Corpus<'a> {
-    index: &'a Index<'a>,
+    projection: &'a Projection<'a>,
     among: Option<&'a HashSet<ClaimId>>,
     claims: f64,
     words: f64,
     postings: HashMap<i64, Vec<Posting>>,
 }
 
-impl Index<'_> {
-    /// The approved claims that share a term with `text`, the most relevant first. With `among`, no other claim has any
+impl Projection<'_> {
+    /// The admitted claims that share a term with `text`, the most relevant first. With `among`, no other claim has any
     /// effect on the answer.
     pub(crate) fn ranked(&self, text: &str, among: Option<&HashSet<ClaimId>>) -> Result<Vec<ClaimId>> {
         Ok(best_first(Corpus::of(self, among)?.scores(&Terms::of(&ends_of(text)))?, 0.0))
     }
 
-    /// The approved claims that match a prompt well, or one of its sentences, the best first.
+    /// The admitted claims that match a prompt well, or one of its sentences, the best first.
     pub(crate) fn matching_well(&self, prompt: &str) -> Result<Vec<ClaimId>> {
         let (mut corpus, prompt) = (Corpus::of(self, None)?, ends_of(prompt));
         let mut best = corpus.scores(&Terms::of(&prompt))?;
@@ -64,16 +64,16 @@ impl Index<'_> {
 }
 
 impl<'a> Corpus<'a> {
-    fn of(index: &'a Index<'a>, among: Option<&'a HashSet<ClaimId>>) -> Result<Self> {
+    fn of(projection: &'a Projection<'a>, among: Option<&'a HashSet<ClaimId>>) -> Result<Self> {
         let (claims, words) = match among {
-            None => index.cache.rows("SELECT claims, words FROM summary", [])?.pop().unwrap_or_default(),
+            None => projection.cache.rows("SELECT claims, words FROM summary", [])?.pop().unwrap_or_default(),
             Some(among) => {
-                (index.cache.rows("SELECT id, length FROM claims WHERE stage = 'approved'", [])?.into_iter())
+                (projection.cache.rows("SELECT id, length FROM claims WHERE state = 'admitted'", [])?.into_iter())
                     .filter(|(id, _)| among.contains(&ClaimId::from_key(*id)))
                     .fold((0.0, 0.0), |(claims, words), (_, length): (i64, f64)| (claims + 1.0, words + length))
             }
         };
-        Ok(Self { index, among, claims, words, postings: HashMap::new() })
+        Ok(Self { projection, among, claims, words, postings: HashMap::new() })
     }
 
     /// A score is divided by the root of all that the words could weigh, since more words match more by accident.
@@ -101,7 +101,8 @@ impl<'a> Corpus<'a> {
         Ok(match self.postings.entry(term) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(place) => {
-                let rows = self.index.cache.rows("SELECT claim, count, length FROM terms WHERE term = ?1", [term])?;
+                let rows =
+                    self.projection.cache.rows("SELECT claim, count, length FROM terms WHERE term = ?1", [term])?;
                 let all = (rows.into_iter()).map(|(claim, count, length)| Posting {
                     claim: ClaimId::from_key(claim),
                     count,

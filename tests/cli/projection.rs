@@ -1,4 +1,4 @@
-//! The derived index only suggests.
+//! The projection only suggests.
 
 use std::fs;
 

@@ -1,0 +1,333 @@
+//! The one place that knows what an admission, a take-back and a line of versions mean. It has no input or output.
+//!
+//! A [`Case`] is what has been said of one claim, and a [`Line`] is the cases that are versions of one rule. From these and
+//! the claim's evidence the [`Judge`] reaches a [`Verdict`], or says what an act would do to the other versions. Nothing
+//! here depends on the order of entries.
+
+mod case;
+mod checks;
+mod line;
+mod overtaking;
+mod policy;
+#[cfg(test)]
+mod tests;
+mod verdict;
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+pub use case::TakeBack;
+pub(crate) use case::{Case, Ending};
+pub use checks::{Check, Checks, Citation, Failure};
+use line::{Inheritance, Link};
+pub(crate) use line::{Line, Links};
+pub(crate) use overtaking::Overtaking;
+pub(crate) use policy::Policy;
+use serde::Serialize;
+pub use verdict::{ClaimState, Reason};
+pub(crate) use verdict::{Footing, Verdict, Withdrawal};
+
+use crate::canonical::{ClaimId, Digest, EvidenceId};
+use crate::problem::Result;
+use crate::record::{Claim, Instant, Relation};
+use crate::team::Chain;
+
+/// What claims are judged under.
+pub(crate) struct Rules {
+    pub(crate) policy: Policy,
+    pub(crate) policy_digest: Digest,
+    pub(crate) team: Option<Chain>,
+    pub(crate) now: Instant,
+}
+
+impl Rules {
+    pub(crate) fn new(policy: Policy, team: Option<Chain>) -> Self {
+        Self { policy_digest: policy.digest(), policy, team, now: Instant::now() }
+    }
+}
+
+/// All that the judge can read.
+pub(crate) trait Records {
+    fn rules(&self) -> &Rules;
+
+    fn case(&self, id: ClaimId) -> Result<Arc<Case>>;
+
+    /// The claims that have a form which revises this one, or that it has superseded.
+    fn naming(&self, id: ClaimId) -> Result<Vec<ClaimId>>;
+
+    fn citations(&self, claim: &Claim) -> Result<Vec<Citation>>;
+}
+
+/// What admitting a claim does to the other versions.
+#[derive(Serialize)]
+pub(crate) struct Consequences {
+    pub(crate) superseded: Vec<ClaimId>,
+    /// The take-backs that the admission lists: those that a copy inherits, and those of the versions that it wins over.
+    pub(crate) overrides: Vec<TakeBack>,
+    /// Why the reviewer has to explain themselves, if they do.
+    #[serde(skip)]
+    pub(crate) needs_note: Option<Unexplained>,
+}
+
+pub(crate) enum Unexplained {
+    BringsBack(TakeBack),
+    SettlesRivalry(ClaimId),
+    /// It revises a claim that this ledger lacks, so nothing says what it is to replace.
+    RevisesUnknown(ClaimId),
+}
+
+/// What needs a person although the claim's state does not show it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Concern {
+    UnsignedTakeBack,
+    /// It cites evidence that clones hold in forms that really differ.
+    Contradicted,
+    LostEvidence,
+    HasRival,
+    /// Another admitted claim is a version of it, by links that do not count.
+    HasTwin,
+    /// It and its successor have superseded each other, so neither is in context.
+    InCircle,
+    /// It was sent back, and no claim revises it.
+    Unanswered,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Judge<'a>(pub(crate) &'a dyn Records);
+
+impl Judge<'_> {
+    pub(crate) fn line(self, id: ClaimId, links: Links) -> Result<Line> {
+        Line::around(self.0, id, links, &[])
+    }
+
+    /// The case must be [known](Case::is_known).
+    pub(crate) fn verdict(self, case: &Case) -> Result<Verdict> {
+        let (rules, form) = (self.0.rules(), case.form(self.0.rules().now));
+        let (failures, despite, to_override, rivals, reviewers) = Default::default();
+        let mut verdict = Verdict {
+            id: case.id,
+            claim: form.cloned(),
+            state: ClaimState::NeedsReview,
+            successor: case.successors().min(),
+            is_in_doubt: case.is_in_doubt,
+            admission: None,
+            withdrawal: self.withdrawal(case)?,
+            failures,
+            despite,
+            to_override,
+            rivals,
+            reviewers,
+        };
+        let (Some(form), None) = (form, case.ending(form, rules.now)) else {
+            return Ok(Verdict { state: case.ending(form, rules.now).unwrap_or(ClaimState::Erased), ..verdict });
+        };
+
+        // Each admission is judged alone, and one is enough.
+        let citations = self.0.citations(form)?;
+        let digests = || Citation::intact(&citations).map(|cited| (cited.evidence.id(), cited.evidence.digest()));
+        let mut tried = Vec::new();
+        for admitted in &case.admissions {
+            let terms = &admitted.terms;
+            if let Some(form) =
+                case.forms.iter().find(|form| form.digest == terms.claim_digest && !form.is_expired(rules.now))
+            {
+                let failures = Failure::of_evidence(&citations, &terms.despite, &rules.policy);
+                let holds = failures.is_empty()
+                    && terms.policy_digest == rules.policy_digest
+                    && digests().eq(terms.evidence_digests.clone());
+                tried.push((holds, form, failures, admitted));
+            }
+        }
+        tried.sort_by_key(|(holds, form, failures, admitted)| {
+            (!holds, form.digest, !failures.is_empty(), &admitted.reviewer, &admitted.terms.despite)
+        });
+        let Some((holds, form, failures, admitted)) = tried.first().cloned() else {
+            verdict.failures = Failure::of_evidence(&citations, &[], &rules.policy);
+            let is_blocked = case.is_in_doubt || !verdict.failures.is_empty();
+            return Ok(Verdict {
+                state: if is_blocked { ClaimState::Blocked } else { ClaimState::NeedsReview },
+                ..verdict
+            });
+        };
+
+        (verdict.claim, verdict.failures, verdict.despite) =
+            (Some(form.clone()), failures, admitted.terms.despite.clone());
+        verdict.to_override = Inheritance::of(self.0, case)?.unseen;
+        verdict.rivals = self.line(case.id, Links::Counting)?.rivals(case.id);
+        if !holds || case.is_in_doubt || !verdict.to_override.is_empty() || !verdict.rivals.is_empty() {
+            return Ok(Verdict { state: ClaimState::Unresolved, ..verdict });
+        }
+        let holding = tried.iter().filter(|(holds, other, ..)| *holds && other.digest == form.digest);
+        verdict.reviewers = holding.map(|(.., admitted)| admitted.reviewer.clone()).collect();
+        verdict.reviewers.dedup();
+        Ok(Verdict { state: ClaimState::Admitted, admission: Some(admitted.clone()), ..verdict })
+    }
+
+    /// What each check but that of the quotes finds, whatever the state.
+    pub(crate) fn failures(
+        self,
+        case: &Case,
+        form: &Claim,
+        citations: &[Citation],
+        despite: &[EvidenceId],
+    ) -> Vec<Failure> {
+        let mut failures = Failure::of_evidence(citations, despite, &self.0.rules().policy);
+        failures.extend(form.is_expired(self.0.rules().now).then_some(Failure::Expired));
+        failures.extend(case.successors().min().map(Failure::Superseded));
+        failures
+    }
+
+    /// Agents are not told of a withdrawal that an admission has overridden. A title reaches them only if an admission
+    /// counts, or a present member has withdrawn one that once did.
+    fn withdrawal(self, case: &Case) -> Result<Option<Withdrawal>> {
+        let mut told: Vec<_> = case.take_backs.iter().filter(|act| act.ending == Ending::Withdrawn).collect();
+        if !told.is_empty() {
+            let overridden: HashSet<_> =
+                self.line(case.id, Links::Counting)?.versions().flat_map(Case::overrides).collect();
+            told.retain(|act| !overridden.contains(&act.digest));
+        }
+        let note = told.iter().filter_map(|act| act.note.as_deref()).min();
+        let was_relied_on = case.has_admission() || note.is_some() && case.was_ever_admitted();
+        Ok((was_relied_on && !told.is_empty()).then(|| Withdrawal {
+            note: note.unwrap_or("No present member has said why.").into(),
+            micros: told.iter().filter_map(|act| act.at).max().map(Instant::micros),
+        }))
+    }
+
+    pub(crate) fn concerns(self, case: &Case, verdict: &Verdict) -> Result<Vec<Concern>> {
+        let is_contradicted = |failure: &Failure| matches!(failure, Failure::Overtaken { first, .. } if first.iter().any(|later| later.1 == Relation::Contradicted));
+        let is_lost = |failure: &Failure| matches!(failure, Failure::EvidenceAltered(_) | Failure::EvidenceMissing(_));
+        let concerns = [
+            (Concern::UnsignedTakeBack, self.0.rules().team.is_some() && case.has_unsigned_take_back()),
+            (Concern::Contradicted, verdict.failures.iter().any(is_contradicted)),
+            (Concern::LostEvidence, verdict.failures.iter().any(is_lost)),
+            (Concern::HasRival, !verdict.rivals.is_empty()),
+            (Concern::HasTwin, verdict.admitted().is_some() && self.line(case.id, Links::All)?.in_force().count() > 1),
+            (Concern::InCircle, self.is_in_circle(case)?),
+            (Concern::Unanswered, verdict.state == ClaimState::NeedsRevision && self.0.naming(case.id)?.is_empty()),
+        ];
+        Ok(concerns.into_iter().filter_map(|(concern, applies)| applies.then_some(concern)).collect())
+    }
+
+    fn is_in_circle(self, case: &Case) -> Result<bool> {
+        // A circle has a step to an older claim, so a long line that only goes forward is never walked.
+        let age = |case: &Case| (case.forms.iter().map(|form| form.created_at.instant()).min(), case.id);
+        for successor in case.successors() {
+            if age(&*self.0.case(successor)?) < age(case) {
+                let line = self.line(case.id, Links::Counting)?;
+                let is_left_so = |other: &Case| other.is_superseded() && other.objections().next().is_none();
+                return Ok(case.has_admission() && is_left_so(case) && line.after(case.id).into_iter().all(is_left_so));
+            }
+        }
+        Ok(false)
+    }
+
+    /// What admitting this form does. The claims in `replaced` bring their lines into its own.
+    pub(crate) fn consequences(self, form: &Claim, replaced: &[ClaimId]) -> Result<Consequences> {
+        let (id, now, case) = (form.id, self.0.rules().now, self.0.case(form.id)?);
+        let linked =
+            |ids: &[ClaimId]| -> Vec<Link> { ids.iter().copied().chain(form.revises).map(|old| (old, id)).collect() };
+        let named = linked(replaced);
+        let whole = Line::around(self.0, id, Links::All, &named)?;
+        let gives_way = |other: &&Case| {
+            let is_named = named.contains(&(other.id, id)) && other.is_known();
+            // An amendment's original gives way even if it has ended, which is how it is brought back.
+            let is_original = form.original() == Some(other.id) && !other.forms.is_empty() && !case.was_ever_admitted();
+            other.id != id && (is_original || (is_named || other.has_admission()) && !other.has_ended(now))
+        };
+        let mut superseded: BTreeSet<_> = whole.versions().filter(gives_way).map(|other| other.id).collect();
+
+        let counting =
+            whole.versions().filter(|old| superseded.contains(&old.id) && old.has_admission()).map(|old| old.id);
+        let after = Line::around(self.0, id, Links::Counting, &linked(&counting.collect::<Vec<_>>()))?;
+        let Inheritance { mut take_backs, unseen } = Inheritance::of(self.0, &case)?;
+        let ended: Vec<_> = after.contenders(id).filter(|other| !superseded.contains(&other.id)).collect();
+        for other in ended {
+            // An expiry is no act that could be overridden.
+            superseded.extend(other.take_backs.is_empty().then_some(other.id));
+            take_backs.extend(other.objections().cloned());
+        }
+        take_backs.sort_unstable_by_key(|act| act.digest);
+        take_backs.dedup_by_key(|act| act.digest);
+
+        let rivals = if case.has_admission() { self.line(id, Links::Counting)?.rivals(id) } else { Vec::new() };
+        let [earlier, _] = whole.neighbours(id, |other| !other.was_ever_admitted());
+        let unknown =
+            earlier.iter().find(|other| !other.is_known()).filter(|_| replaced.is_empty() && !case.was_ever_admitted());
+        let needs_note = (unseen.into_iter().next().map(Unexplained::BringsBack))
+            .or(rivals.first().copied().map(Unexplained::SettlesRivalry))
+            .or(unknown.map(|other| Unexplained::RevisesUnknown(other.id)));
+        Ok(Consequences { superseded: Vec::from_iter(superseded), overrides: take_backs, needs_note })
+    }
+
+    /// The version that has taken a superseded claim's place, unless every later one has ended too.
+    pub(crate) fn todays_version(self, id: ClaimId) -> Result<Option<ClaimId>> {
+        Ok(self.line(id, Links::All)?.in_force().map(|case| case.id).find(|other| *other != id))
+    }
+
+    /// The version to amend instead, if this one has been superseded and its line has not ended.
+    pub(crate) fn bars_amendment(self, case: &Case) -> Result<Option<ClaimId>> {
+        if case.is_superseded() { self.todays_version(case.id) } else { Ok(None) }
+    }
+
+    /// The earlier versions that would keep the words of these claims if they alone were erased.
+    pub(crate) fn left_with_same_words(self, erased: &[ClaimId]) -> Result<Vec<ClaimId>> {
+        let (mut all, mut done) = (erased.to_vec(), 0);
+        while let Some(&id) = all.get(done) {
+            let (case, line) = (self.0.case(id)?, self.line(id, Links::All)?);
+            for earlier in line.before(id) {
+                let repeats =
+                    |(one, other): (&Claim, &Claim)| one.title == other.title || one.statement == other.statement;
+                all.extend(
+                    (!all.contains(&earlier.id) && earlier.forms.first().zip(case.forms.first()).is_some_and(repeats))
+                        .then_some(earlier.id),
+                );
+            }
+            done += 1;
+        }
+        Ok(all.split_off(erased.len()))
+    }
+
+    /// The other versions that erasing this one bears on: the later ones, and any that it becomes a rival of.
+    pub(crate) fn affected_by_erasing(self, id: ClaimId) -> Result<Vec<ClaimId>> {
+        let (line, case) = (self.line(id, Links::All)?, self.0.case(id)?);
+        let (earlier, later) = (line.before(id), line.after(id));
+        let is_beside =
+            |other: &&Case| case.has_admission() && earlier.iter().chain(&later).all(|known| known.id != other.id);
+        let affected = line.in_force().filter(is_beside).chain(later.iter().copied());
+        Ok(affected.filter(|other| other.id != id && !other.forms.is_empty()).map(|other| other.id).collect())
+    }
+
+    /// The supersessions that keep a line whole when these claims are erased. An erased version loses its own links, so
+    /// two in a row would hide a take-back of an earlier version from the later ones.
+    pub(crate) fn bridges(self, erased: &[ClaimId]) -> Result<BTreeSet<Link>> {
+        let (mut bridges, is_gone) =
+            (BTreeSet::new(), |case: &Case| case.erased.is_some() || erased.contains(&case.id));
+        for &id in erased {
+            let line = self.line(id, Links::Counting)?;
+            let [earlier, later] = line.neighbours(id, is_gone);
+            for from in earlier.iter().filter(|from| !is_gone(from) && from.has_admission() && from.is_superseded()) {
+                let is_new = |to: &ClaimId| *to != from.id && from.successors().all(|by| by != *to);
+                bridges.extend(later.iter().map(|to| to.id).filter(is_new).map(|to| (from.id, to)));
+            }
+        }
+        Ok(bridges)
+    }
+
+    /// The take-backs of a claim that hold back one of its admitted copies.
+    pub(crate) fn holding_back_copies(self, case: &Case) -> Result<Vec<&TakeBack>> {
+        let mut unseen = HashSet::new();
+        for id in self.0.naming(case.id)? {
+            let copy = self.0.case(id)?;
+            if copy.was_ever_admitted() {
+                unseen.extend(Inheritance::of(self.0, &copy)?.unseen.iter().map(|act| act.digest));
+            }
+        }
+        Ok(case.objections().filter(|act| unseen.contains(&act.digest)).collect())
+    }
+
+    /// An erased version whose words this copy may repeat, and of which none of its reviewers knew.
+    pub(crate) fn unseen_erasure(self, case: &Case) -> Result<Option<ClaimId>> {
+        Ok(Inheritance::of(self.0, case)?.unseen.iter().find(|act| act.ending == Ending::Erased).map(|act| act.claim))
+    }
+}

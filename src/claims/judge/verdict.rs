@@ -1,0 +1,244 @@
+//! How a claim stands, and why.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Serialize};
+
+use super::case::{Admitted, TakeBack};
+use super::checks::Failure;
+use crate::canonical::{ClaimId, EvidenceId};
+use crate::problem::{Code, Problem, Result};
+use crate::record::{Claim, Quote};
+use crate::text::{display_as_serialized, listed};
+
+/// Where a claim stands. It is `Erased` or `Withdrawn` if it can be, and otherwise the first of these that applies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ClaimState {
+    /// Another claim has taken its place.
+    Superseded,
+    /// Its expiry has passed.
+    Expired,
+    /// A reviewer rejected it.
+    Rejected,
+    /// A reviewer asked for changes.
+    NeedsRevision,
+    /// It was never admitted, and a check fails.
+    Blocked,
+    /// Every check holds, and it awaits its first review.
+    NeedsReview,
+    /// It was admitted, but under another policy, or a check fails now, or another version keeps it out.
+    Unresolved,
+    /// It is in governed context.
+    Admitted,
+    /// Its text has been erased.
+    Erased,
+    /// It had been admitted, and a reviewer took it back.
+    Withdrawn,
+}
+
+display_as_serialized!(ClaimState);
+
+impl ClaimState {
+    /// Every state, those that a person looks for most first.
+    pub const ALL: &[Self] = &[
+        Self::Admitted,
+        Self::NeedsReview,
+        Self::Unresolved,
+        Self::Blocked,
+        Self::NeedsRevision,
+        Self::Rejected,
+        Self::Withdrawn,
+        Self::Superseded,
+        Self::Expired,
+        Self::Erased,
+    ];
+
+    fn without_its_code(self) -> Self {
+        match self {
+            Self::Admitted => Self::Unresolved,
+            Self::NeedsReview => Self::Blocked,
+            state => state,
+        }
+    }
+
+    /// Whether the next step is a reviewer's.
+    pub(crate) fn is_waiting(self) -> bool {
+        [Self::NeedsReview, Self::Unresolved].contains(&self)
+    }
+
+    pub(crate) fn awaits_decision(self) -> bool {
+        self.is_waiting() || self == Self::Blocked
+    }
+
+    /// Whether no review can admit the claim any more.
+    #[must_use]
+    pub fn has_ended(self) -> bool {
+        ![Self::Admitted, Self::NeedsReview, Self::Unresolved, Self::Blocked].contains(&self)
+    }
+}
+
+impl FromStr for ClaimState {
+    type Err = Problem;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Self::deserialize(name.into_deserializer())
+            .map_err(|error: serde::de::value::Error| Problem::new(Code::InvalidValue, error.to_string()))
+    }
+}
+
+/// What the judge says of a claim. It takes no account of any work tree until [`Self::in_tree`].
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Verdict {
+    pub(crate) id: ClaimId,
+    /// The form that the state is about, or `None` if the claim has been erased.
+    pub(crate) claim: Option<Claim>,
+    pub(crate) state: ClaimState,
+    /// Of a claim that has ended, none are looked for.
+    pub(crate) failures: Vec<Failure>,
+    /// The later records that the checks passed over.
+    pub(crate) despite: Vec<EvidenceId>,
+    /// The least id, if members have named several.
+    pub(crate) successor: Option<ClaimId>,
+    pub(crate) is_in_doubt: bool,
+    /// The take-backs that it inherits, and that keep it out of context.
+    pub(crate) to_override: Vec<TakeBack>,
+    pub(crate) rivals: Vec<ClaimId>,
+    /// Those whose admissions of it hold.
+    pub(crate) reviewers: Vec<String>,
+    /// What admits it. It is never stored, so only a verdict that has just been reached can give a claim to an agent.
+    #[serde(skip)]
+    pub(crate) admission: Option<Admitted>,
+    pub(crate) withdrawal: Option<Withdrawal>,
+}
+
+/// A withdrawal that agents are to be told of.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Withdrawal {
+    pub(crate) note: String,
+    pub(crate) micros: Option<i64>,
+}
+
+/// The part of a verdict that says what its state is in any work tree.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Footing {
+    state: ClaimState,
+    pub(crate) quotes: Vec<Quote>,
+}
+
+impl Footing {
+    /// The states from which some work tree can give this one, each with whether that takes quotes.
+    pub(crate) fn sources(state: ClaimState) -> impl Iterator<Item = (ClaimState, bool)> {
+        let gives = move |source: &ClaimState| *source != state && source.without_its_code() == state;
+        [(state, false)].into_iter().chain(ClaimState::ALL.iter().copied().filter(gives).map(|source| (source, true)))
+    }
+
+    pub(crate) fn state_in(&self, holds: impl Fn(&Quote) -> bool) -> ClaimState {
+        if self.quotes.iter().all(holds) { self.state } else { self.state.without_its_code() }
+    }
+}
+
+impl Verdict {
+    /// `None` if it is the same in every work tree.
+    pub(crate) fn footing(&self) -> Option<Footing> {
+        let claim = self.claim.as_ref().filter(|claim| !self.state.has_ended() && !claim.quotes.is_empty())?;
+        Some(Footing { state: self.state, quotes: claim.quotes.clone() })
+    }
+
+    /// The verdict in a work tree that `holds` some quotes.
+    pub(crate) fn in_tree(mut self, holds: impl Fn(&Quote) -> bool) -> Self {
+        let Some(footing) = self.footing() else { return self };
+        let gone = Failure::of_quotes(&footing.quotes, holds);
+        self.state = footing.state_in(|_| gone.is_none());
+        self.failures.extend(gone);
+        self
+    }
+
+    pub(crate) fn rests_on_damage(&self) -> bool {
+        self.failures.iter().any(|failure| matches!(failure, Failure::EvidenceAltered(_)))
+    }
+
+    /// The claim, if it is admitted.
+    pub(crate) fn admitted(&self) -> Option<&Claim> {
+        self.claim.as_ref().filter(|_| self.state == ClaimState::Admitted)
+    }
+
+    /// `None` for an admitted claim.
+    pub(crate) fn reason(&self) -> Option<Reason> {
+        Some(match self.state {
+            ClaimState::Admitted => return None,
+            ClaimState::Erased => Reason::Erased,
+            ClaimState::Withdrawn => Reason::Withdrawn(self.successor),
+            ClaimState::Superseded => Reason::Superseded(self.successor?),
+            ClaimState::Expired => Reason::ChecksFail(vec![Failure::Expired]),
+            ClaimState::Rejected => Reason::Rejected,
+            ClaimState::NeedsRevision => Reason::SentBack,
+            _ if self.is_in_doubt => Reason::NotUnderstood,
+            _ if let Some(take_back) = self.to_override.first() => Reason::OriginalTakenBack(take_back.claim),
+            _ if !self.rivals.is_empty() => Reason::Rivals(self.rivals.clone()),
+            _ if !self.failures.is_empty() => Reason::ChecksFail(self.failures.clone()),
+            ClaimState::Unresolved => Reason::PolicyChanged,
+            ClaimState::NeedsReview | ClaimState::Blocked => Reason::Unreviewed,
+        })
+    }
+}
+
+/// Why a claim is not in context. It displays and serializes as what has to happen next, and never quotes the claim.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each is worded once, where it is displayed")]
+pub enum Reason {
+    Erased,
+    Withdrawn(Option<ClaimId>),
+    Superseded(ClaimId),
+    Rejected,
+    SentBack,
+    NotUnderstood,
+    OriginalTakenBack(ClaimId),
+    Rivals(Vec<ClaimId>),
+    ChecksFail(Vec<Failure>),
+    PolicyChanged,
+    Unreviewed,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Erased => f.write_str("It has been erased, which is final."),
+            Self::Withdrawn(None) => f.write_str("It has been withdrawn, which is final: stop relying on it."),
+            Self::Withdrawn(Some(by)) => {
+                write!(f, "It has been withdrawn, and {by} takes its place: use that claim if it is admitted.")
+            }
+            Self::Superseded(by) => write!(f, "{by} supersedes it: use that claim if it is admitted."),
+            Self::Rejected => f.write_str("The rejection is final: only a new claim can be admitted."),
+            Self::SentBack => f.write_str("Propose a new claim that answers the reviewer's note."),
+            Self::NotUnderstood => f.write_str(
+                "A member has signed something about it that this release does not understand: upgrade proofpress.",
+            ),
+            Self::OriginalTakenBack(claim) => write!(
+                f,
+                "It was amended from {claim}, which someone has taken back or erased: a human must read why, and then \
+                 admit it again with a note or withdraw it."
+            ),
+            Self::Rivals(ids) => write!(
+                f,
+                "Another version of it, {}, was admitted too: a human must admit the right one again, with a note.",
+                listed(ids)
+            ),
+            Self::ChecksFail(failures) => write!(f, "{}.", Failure::all_with_advice(failures)),
+            Self::PolicyChanged => {
+                f.write_str("The policy has changed since its admission: a human must review it again.")
+            }
+            Self::Unreviewed => f.write_str("A human other than the proposer must review it."),
+        }
+    }
+}
+
+impl Serialize for Reason {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

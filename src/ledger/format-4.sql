@@ -1,0 +1,2 @@
+-- Format 4 has the tables of format 3. In `links`, an entry that revises a claim or names it as a successor is also listed
+-- under that claim's versions, in the place of the list of its amended copies.
