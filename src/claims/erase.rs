@@ -118,6 +118,12 @@ impl Erase {
             );
             return Err(Problem::new(Code::OtherVersions, message));
         }
+        if let Some([one, other]) = judge.parted_by_erasing(&claims)? {
+            let message = format!(
+                "nothing else shows that {one} and {other} are rival versions; first admit the right one again with a note, or withdraw both"
+            );
+            return Err(Problem::new(Code::OtherVersions, message));
+        }
         let bridge = |(claim, superseded_by)| {
             let lines = vec![format!("and keep {claim} linked to its later version {superseded_by}")];
             Ok(Deed::new(Act::Supersede { claim, superseded_by, note: None }, lines)?.into())

@@ -69,6 +69,37 @@ fn rivals_are_named_and_so_are_those_that_two_members_settled_in_opposite_ways()
 }
 
 #[test]
+fn erasing_one_of_two_amendments_of_a_proposal_does_not_bring_the_other_back() {
+    let shared = Shared::new();
+    let (lead, draft) = (&shared.lead, shared.lead.propose("Draft", &[3], ""));
+    sync(&[lead]);
+    let colleague = &shared.joined();
+    let [one, other] = [(lead, "lead"), (colleague, "second")]
+        .map(|(clone, key)| amend(clone, key, &draft, &format!("--title {key}")));
+    sync(&[lead, colleague, lead]);
+    lead.sign("lead", &format!("erase {one} --only --reason Personal --yes")).exits(0);
+    sync(&[lead, colleague]);
+    assert!([lead, colleague].iter().all(|clone| clone.ask(&format!("claims show {other}"))["state"] == "unresolved"));
+}
+
+#[test]
+fn the_only_link_between_two_rivals_is_not_erased() {
+    let shared = Shared::new();
+    let (lead, old) = (&shared.lead, &shared.claim);
+    let [one, other] = ["One", "Other"].map(|title| lead.propose(title, &[3], ""));
+    sync(&[lead]);
+    let colleague = &shared.joined();
+    lead.sign("lead", &format!("review {one} --admit --supersedes {old}")).exits(0);
+    colleague.sign("second", &format!("review {other} --admit --supersedes {old}")).exits(0);
+    sync(&[lead, colleague, lead]);
+    let erase = format!("erase {old} --reason Personal --yes");
+    lead.sign("lead", &erase).exits(5).says("rival versions");
+    lead.sign("lead", &format!("review {one} --admit --note Mine")).exits(0);
+    lead.sign("lead", &erase).exits(0);
+    assert_eq!(lead.governed(), [one]);
+}
+
+#[test]
 fn a_revision_of_a_claim_that_stayed_at_home_needs_a_note_and_status_names_what_that_leaves() {
     let shared = Shared::new();
     let lead = &shared.lead;

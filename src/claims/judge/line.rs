@@ -31,6 +31,17 @@ pub(crate) struct Line {
 impl Line {
     /// The line of one version, as it would be with the `supposed` links too.
     pub(super) fn around(records: &dyn Records, start: ClaimId, links: Links, supposed: &[Link]) -> Result<Self> {
+        Self::without(records, start, links, supposed, &[])
+    }
+
+    /// The same, as it would be without the links that these claims' own entries make.
+    pub(super) fn without(
+        records: &dyn Records,
+        start: ClaimId,
+        links: Links,
+        supposed: &[Link],
+        blanked: &[ClaimId],
+    ) -> Result<Self> {
         let now = records.rules().now;
         let mut line = Self { versions: BTreeMap::new(), earlier: HashMap::new(), later: HashMap::new(), now };
         let mut waiting = vec![start];
@@ -39,9 +50,9 @@ impl Line {
                 continue;
             }
             let case = records.case(id)?;
-            let mut found = [links_of(&case, links, now), supposed.into()].concat();
-            for other in records.naming(id)? {
-                found.extend(links_of(&*records.case(other)?, links, now));
+            let mut found = supposed.to_vec();
+            for maker in records.naming(id)?.into_iter().chain([id]).filter(|maker| !blanked.contains(maker)) {
+                found.extend(links_of(records, &*records.case(maker)?, links)?);
             }
             for (earlier, later) in found.into_iter().filter(|(earlier, later)| (*earlier == id) != (*later == id)) {
                 line.earlier.entry(later).or_default().insert(earlier);
@@ -119,15 +130,21 @@ impl Line {
     }
 }
 
-fn links_of(case: &Case, links: Links, now: Instant) -> Vec<Link> {
+fn links_of(records: &dyn Records, case: &Case, links: Links) -> Result<Vec<Link>> {
     let forms: Vec<_> = match links {
         _ if case.has_admission() => case.forms.iter().filter(|form| case.is_admitted_form(form)).collect(),
         // Anyone can plant more forms, and two of them could join two lines.
-        Links::All => case.form(now).into_iter().collect(),
-        Links::Counting => return Vec::new(),
+        Links::All => case.form(records.rules().now).into_iter().collect(),
+        Links::Counting => Vec::new(),
     };
-    let revised = forms.into_iter().filter_map(|form| Some((form.revises?, case.id)));
-    revised.chain(case.successors().map(|by| (case.id, by))).collect()
+    let mut found: Vec<_> = forms.into_iter().filter_map(|form| Some((form.revises?, case.id))).collect();
+    for by in case.successors() {
+        // The supersession is all that is left of an erased successor's `revises`.
+        if links == Links::All || case.has_admission() || records.case(by)?.erased.is_some() {
+            found.push((case.id, by));
+        }
+    }
+    Ok(found)
 }
 
 /// What an amended copy inherits from the versions whose words it repeats.

@@ -314,6 +314,22 @@ impl Judge<'_> {
         Ok(bridges)
     }
 
+    /// Two rivals that only these claims' own entries connect. Erasing them would let both into context unsettled.
+    pub(crate) fn parted_by_erasing(self, erased: &[ClaimId]) -> Result<Option<[ClaimId; 2]>> {
+        let bridges = Vec::from_iter(self.bridges(erased)?);
+        for &id in erased {
+            let line = self.line(id, Links::Counting)?;
+            for one in line.in_force().map(|case| case.id).filter(|one| !erased.contains(one)) {
+                let left = Line::without(self.0, one, Links::Counting, &bridges, erased)?;
+                if let Some(rival) = line.rivals(one).into_iter().find(|id| !erased.contains(id) && !left.contains(*id))
+                {
+                    return Ok(Some([one, rival]));
+                }
+            }
+        }
+        Ok(None)
+    }
+
     /// The take-backs of a claim that hold back one of its admitted copies.
     pub(crate) fn holding_back_copies(self, case: &Case) -> Result<Vec<&TakeBack>> {
         let mut unseen = HashSet::new();

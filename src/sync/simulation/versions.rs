@@ -250,7 +250,14 @@ fn simulate(seed: u64) -> usize {
         else {
             break;
         };
-        Erase::new([id.to_string()], "Personal").only(true).run(ledger, &reviewer(1)).unwrap();
+        if let Err(refusal) = Erase::new([id.to_string()], "Personal").only(true).run(ledger, &reviewer(1)) {
+            assert_eq!(refusal.code, Code::OtherVersions);
+            for (rival, _) in
+                View::of(ledger).states().into_iter().filter(|(_, state)| *state == ClaimState::Unresolved)
+            {
+                reviewer(1).withdraw(ledger, rival, "No").unwrap();
+            }
+        }
     }
     world.put_in_order(seed);
     let newcomer = View::of(&world.clones[CLONES]);
