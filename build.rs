@@ -3,8 +3,11 @@
 #![allow(clippy::print_stdout, reason = "a build script speaks to cargo on its standard output")]
 
 #[expect(dead_code, reason = "the library uses the rest")]
-#[path = "src/canonical/json.rs"]
-mod canonical;
+#[path = "src/base"]
+mod base {
+    #[path = "canonical/json.rs"]
+    pub(crate) mod canonical;
+}
 #[path = "src/schema/fields.rs"]
 mod fields;
 #[path = "src/schema/generate/mod.rs"]

@@ -29,35 +29,18 @@
 //! the async runtime.
 
 mod agents;
-mod ahead;
-mod canonical;
+mod base;
 mod claims;
-mod exchange;
-mod file;
-mod git;
-mod html;
-mod import;
+mod evidence;
+mod front;
 mod ledger;
-mod membership;
-mod problem;
-mod profile;
-mod project;
-#[cfg(test)]
-mod published;
 mod record;
-mod report;
-mod scan;
 pub mod schema;
-mod secrets;
-
-mod sync;
+mod share;
 mod team;
 #[cfg(test)]
 mod testing;
-mod text;
 mod trace;
-#[cfg(feature = "ui")]
-mod ui;
 
 /// The pages of the manual that have Rust examples, which run as doctests.
 #[cfg(doctest)]
@@ -65,7 +48,12 @@ mod ui;
 mod manual {}
 
 pub use agents::{Chores, Hook, HookOutput, Host, HostEvent, Init, InitReport, Status};
-pub use canonical::{ClaimId, Digest, EntryId, EvidenceId, Number, SourceId};
+pub use base::canonical::{ClaimId, Digest, EntryId, EvidenceId, Number, SourceId};
+pub use base::file::expand_home;
+pub use base::problem::{Class, Code, Problem, Result};
+pub use base::project::SecretsMode;
+pub use base::secrets::mask_secrets;
+pub use base::text::{printable, printable_json, printable_lines};
 pub use claims::{
     AdmissionReceipt, Agent, Amended, Amendment, BlockedClaim, Briefing, BrokenClaim, ChangedQuote, Check, Checks,
     Citation, ClaimFilter, ClaimForAgent, ClaimRow, ClaimState, ClaimStatus, ClaimText, Context, ContextQuery,
@@ -73,28 +61,26 @@ pub use claims::{
     Passage, Proposal, Proposed, Reason, Repeated, Review, Reviewed, Reviewer, Seen, SimilarClaim, TakeBack, Version,
     WithdrawnClaim,
 };
-pub use exchange::{ExchangeReport, GitExchange, ProvGraph};
-pub use file::expand_home;
-pub use import::{
+pub use evidence::import::{
     FileReport, FileStatus, Import, ImportReport, Interrupted, SessionStore, Source, Validation, Validity, validate,
 };
+pub use evidence::prov::ProvGraph;
+pub use evidence::python::{ExchangeReport, GitExchange};
+pub use evidence::scan::{StoredSecret, scan};
+#[doc(hidden)]
+pub use front::cli::run as run_command;
+pub use front::report::Report;
+#[cfg(feature = "ui")]
+pub use front::ui::ReviewPage;
 pub use ledger::{
     EvidenceDetail, EvidenceRow, Filter, Found, Ids, LaterRecord, Ledger, Proof, PublicKey, TimeBound, Verified,
 };
-pub use membership::{Team, TeamChange};
-pub use problem::{Class, Code, Problem, Result};
-pub use project::SecretsMode;
 pub use record::{
     Actor, Annotation, Claim, ClaimAction, ClaimEntry, Confidence, Contribution, Decision, Disposition, Erased,
     ErasedRecord, EventType, Evidence, EvidenceSummary, IdentityBasis, Interval, Method, PathPattern, Payload, Quote,
     Relation, ReviewDecision, ReviewOutcome, SignedStatement, SshKey, StateChange, Subject, Term, Time, ToolCall,
 };
-pub use report::Report;
-pub use scan::{StoredSecret, scan};
-pub use secrets::mask_secrets;
-pub use sync::{
+pub use share::membership::{Team, TeamChange};
+pub use share::{
     Audit, AuditedClaim, AuditedStatement, Bundle, Delivery, ResultFile, SyncReport, TeamSync, find_result_files,
 };
-pub use text::{printable, printable_json, printable_lines};
-#[cfg(feature = "ui")]
-pub use ui::ReviewPage;

@@ -2,11 +2,11 @@
 
 use super::page::{BRIEFING_BYTES, Page, deliverable, fenced_within};
 use super::session::Session;
-use crate::canonical::ClaimId;
+use crate::base::canonical::ClaimId;
+use crate::base::problem::Result;
+use crate::base::text::fenced;
 use crate::claims::{Concern, Key, Projection, Verdict};
-use crate::problem::Result;
 use crate::record::Claim;
-use crate::text::fenced;
 
 const OPENING: &str = "# Governed context\n\n\
     Proofpress keeps what this project has learned, as claims. A human admitted each claim below, and its checks hold now, \

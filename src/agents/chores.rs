@@ -3,10 +3,10 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use crate::import::SessionStore;
+use crate::base::problem::{Code, Problem, Result};
+use crate::evidence::import::SessionStore;
 use crate::ledger::{Access, Ledger, Store};
-use crate::problem::{Code, Problem, Result};
-use crate::sync::{LastReceive, TeamSync};
+use crate::share::{LastReceive, TeamSync};
 
 const REMOTE_TIME: Duration = Duration::from_secs(5);
 

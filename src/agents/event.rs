@@ -8,11 +8,11 @@ use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use crate::canonical::{Digest, ObjectOnly};
+use crate::base::canonical::{Digest, ObjectOnly};
+use crate::base::file::{decode, too_large};
+use crate::base::problem::{Code, Problem, Result};
+use crate::base::text::cut_short;
 use crate::claims::NamedFiles;
-use crate::file::{decode, too_large};
-use crate::problem::{Code, Problem, Result};
-use crate::text::cut_short;
 
 /// An event carries all that a tool printed.
 const MAX_EVENT_BYTES: u64 = 64 << 20;

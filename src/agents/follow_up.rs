@@ -2,8 +2,8 @@
 
 use super::page::{FOLLOW_UP_HEADING, Page, deliverable};
 use super::session::Session;
+use crate::base::problem::Result;
 use crate::claims::{Key, Projection, files_first};
-use crate::problem::Result;
 use crate::record::Claim;
 
 const CLAIMS_PER_PROMPT: usize = 5;

@@ -6,12 +6,12 @@ use super::output::{HookOutput, envelope, for_the_agent, for_the_person, unavail
 use super::page::{BRIEFING_BYTES, FOLLOW_UP_BYTES, Page};
 use super::session::Session;
 use super::{briefing, follow_up};
-use crate::canonical::EvidenceId;
+use crate::base::canonical::EvidenceId;
+use crate::base::problem::{Problem, Result};
 use crate::claims::{ClaimState, Key, Projection};
 use crate::ledger::{Access, EvidenceDetail, Filter, Ledger};
-use crate::problem::{Problem, Result};
 use crate::record::Payload;
-use crate::sync::{LastReceive, has_unsent};
+use crate::share::{LastReceive, has_unsent};
 
 const NO_LEDGER: &str = "\nWarning: `no_ledger`. Tell the user to run `proofpress status`.\n";
 const INVITATION: &str = "No claim cites this session. Is any of its decisions or notes a lasting fact that the next agent \

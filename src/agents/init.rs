@@ -8,11 +8,11 @@ use serde::Serialize;
 
 use super::hosts::Host;
 use super::trace_setup::{key_of, project_of, store_of};
-use crate::file::replace;
-use crate::import::{Import, SessionStore};
+use crate::base::file::replace;
+use crate::base::problem::{Code, Problem, Result};
+use crate::base::project::{SETTINGS_FILE, SecretsMode, is_users_home};
+use crate::evidence::import::{Import, SessionStore};
 use crate::ledger::Ledger;
-use crate::problem::{Code, Problem, Result};
-use crate::project::{SETTINGS_FILE, SecretsMode, is_users_home};
 
 /// Writes a project's settings, and wires its agents up. It imports nothing, and run again it changes nothing.
 #[derive(Clone, Debug)]

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
-use crate::problem::Problem;
-use crate::text::cut_short;
+use crate::base::problem::Problem;
+use crate::base::text::cut_short;
 
 const PROBLEMS_SHOWN: usize = 5;
 const PROBLEM_BYTES: usize = 400;

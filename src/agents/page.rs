@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use super::session::Session;
-use crate::canonical::ClaimId;
+use crate::base::canonical::ClaimId;
+use crate::base::problem::Result;
+use crate::base::text::{cut_short, fenced};
 use crate::claims::{ClaimState, Projection, Verdict};
-use crate::problem::Result;
 use crate::record::Claim;
-use crate::text::{cut_short, fenced};
 
 /// Claude Code puts longer output in a file, and shows the agent only its start.
 pub(super) const BRIEFING_BYTES: usize = 8000;

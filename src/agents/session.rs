@@ -3,9 +3,9 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::canonical::{ClaimId, Digest, compact};
+use crate::base::canonical::{ClaimId, Digest, compact};
+use crate::base::problem::{Problem, Result};
 use crate::ledger::{Cache, CacheFile, Ledger};
-use crate::problem::{Problem, Result};
 
 const SCHEMA: &str =
     "CREATE TABLE notes (age INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, json TEXT NOT NULL) STRICT";

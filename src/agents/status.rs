@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::canonical::{ClaimId, Digest};
+use crate::base::canonical::{ClaimId, Digest};
+use crate::base::problem::{Code, MAX_PROBLEMS, Problem, Result};
+use crate::base::text::listed;
 use crate::claims::{ClaimState, Concern, Docket, Key, Projection, Records, is_erased_for_all};
-use crate::import::{FileStatus, SessionStore};
+use crate::evidence::import::{FileStatus, SessionStore};
 use crate::ledger::{Access, Ledger};
-use crate::problem::{Code, MAX_PROBLEMS, Problem, Result};
-use crate::sync::{LastReceive, has_unsent};
-use crate::text::listed;
+use crate::share::{LastReceive, has_unsent};
 
 /// The state of a project. Finding it writes nothing and uses no network.
 #[derive(Clone, Debug, Serialize)]

@@ -4,9 +4,9 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use super::hosts::Host;
-use crate::file::{SMALL_FILE_BYTES, read_bytes, read_optional, resolved};
-use crate::problem::Result;
-use crate::project::WorkTree;
+use crate::base::file::{SMALL_FILE_BYTES, read_bytes, read_optional, resolved};
+use crate::base::problem::Result;
+use crate::base::project::WorkTree;
 use crate::record::ProjectKey;
 
 /// In TRACE's order: its server's variable, its pin file, its line in `CLAUDE.md`, the Git folder's name, this folder's.

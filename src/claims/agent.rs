@@ -7,9 +7,9 @@ use super::docket::ClaimStatus;
 use super::judge::{Checks, Citation, ClaimState, Reason};
 use super::list::ClaimRow;
 use super::projection::{Key, Projection};
-use crate::canonical::{ClaimId, EvidenceId};
+use crate::base::canonical::{ClaimId, EvidenceId};
+use crate::base::problem::{Code, Result};
 use crate::ledger::{Access, Ledger, Store};
-use crate::problem::{Code, Result};
 use crate::record::{Claim, ClaimEntry};
 
 /// The ledger's claims as one proposer may see them.

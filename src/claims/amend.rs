@@ -8,11 +8,11 @@ use super::propose::stored_as;
 use super::review::{Review, Reviewed, superseded_meanwhile};
 use super::reviewer::{Acting, Performed, Plan, Reviewer, Step, forbidden, written};
 use super::wording::{expiry, finished, screen};
-use crate::canonical::{ClaimId, EvidenceId};
-use crate::import::SessionStore;
+use crate::base::canonical::{ClaimId, EvidenceId};
+use crate::base::problem::{Code, Problem, Result};
+use crate::base::project::Guard;
+use crate::evidence::import::SessionStore;
 use crate::ledger::{Ids, Ledger};
-use crate::problem::{Code, Problem, Result};
-use crate::project::Guard;
 use crate::record::{Claim, PathPattern, Quote, ReviewDecision, Time};
 
 const NEW_QUOTE: &str =
@@ -31,7 +31,7 @@ pub struct Amendment {
     pub statement: Option<String>,
     /// Another scope.
     pub scope: Option<String>,
-    /// Other evidence, named as in a [`Proposal`](crate::Proposal).
+    /// Other evidence, named as in a [`Proposal`](crate::claims::Proposal).
     pub evidence: Option<Vec<String>>,
     /// Other patterns for the files that it is about.
     pub paths: Option<Vec<String>>,

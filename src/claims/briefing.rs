@@ -6,9 +6,9 @@ use super::docket::{ClaimStatus, Docket};
 use super::judge::{Citation, ClaimState, Links, Records};
 use super::projection::Projection;
 use super::repeats::Repeated;
-use crate::canonical::{ClaimId, Digest, EvidenceId};
+use crate::base::canonical::{ClaimId, Digest, EvidenceId};
+use crate::base::problem::Result;
 use crate::ledger::Ledger;
-use crate::problem::Result;
 use crate::record::{Claim, ClaimAction, ClaimEntry, Relation};
 
 const SIMILAR_SHOWN: usize = 5;
@@ -111,7 +111,7 @@ pub struct SimilarClaim {
 }
 
 impl Briefing {
-    /// One claim, judged now. An erased one fails with [`Code::Erased`](crate::Code::Erased).
+    /// One claim, judged now. An erased one fails with [`Code::Erased`](crate::base::problem::Code::Erased).
     pub fn of(ledger: &Ledger, id: ClaimId) -> Result<Self> {
         Projection::open(ledger, |projection| {
             let (docket, judge) = (projection.docket, projection.docket.judge());

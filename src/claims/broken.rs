@@ -5,11 +5,11 @@ use serde::Serialize;
 use super::judge::{ClaimState, Failure};
 use super::projection::Projection;
 use super::quotes::QuotedFiles;
-use crate::canonical::ClaimId;
-use crate::git::Repository;
+use crate::base::canonical::ClaimId;
+use crate::base::git::Repository;
+use crate::base::problem::{Code, Problem, Result};
+use crate::base::text::excerpt;
 use crate::ledger::Ledger;
-use crate::problem::{Code, Problem, Result};
-use crate::text::excerpt;
 
 /// A claim that would be admitted but for a quote.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::context::{Context, Omitted, WithdrawnClaim};
-use crate::text::cut_short;
+use crate::base::text::cut_short;
 
 impl Context {
     /// The smallest budget that is sure to hold a context with no claims in it.

@@ -9,11 +9,11 @@ use super::docket::ClaimStatus;
 use super::judge::Check;
 use super::lines::tracking;
 use super::quotes::QuotedFiles;
-use crate::git::Tracking;
+use crate::base::git::Tracking;
+use crate::base::secrets::mask_secrets;
+use crate::base::text::cut_short;
 use crate::ledger::Ledger;
 use crate::record::Quote;
-use crate::secrets::mask_secrets;
-use crate::text::cut_short;
 
 /// How many passages are compared letter by letter, of those that share the most words with the quote.
 const SHORTLIST: usize = 50;

@@ -9,11 +9,11 @@ use serde::Serialize;
 use super::judge::{ClaimState, Reason, Verdict};
 use super::named_files::NamedFiles;
 use super::projection::{Key, Listed, Projection, files_first};
-use crate::canonical::{ClaimId, Digest, EntryId, EvidenceId};
+use crate::base::canonical::{ClaimId, Digest, EntryId, EvidenceId};
+use crate::base::problem::{Code, Problem, Result};
+use crate::base::text::excerpt;
 use crate::ledger::Ledger;
-use crate::problem::{Code, Problem, Result};
 use crate::record::{Claim, Instant};
-use crate::text::excerpt;
 
 const MAX_TASK_BYTES: usize = 1 << 20;
 const SCOPES_SUGGESTED: usize = 3;

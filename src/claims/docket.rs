@@ -11,9 +11,9 @@ use super::judge::{
     Case, Checks, Citation, ClaimState, Failure, Judge, Policy, Reason, Records, Rules, TakeBack, Verdict,
 };
 use super::quotes::QuotedFiles;
-use crate::canonical::{ClaimId, EvidenceId};
+use crate::base::canonical::{ClaimId, EvidenceId};
+use crate::base::problem::{Code, Problem, Result};
 use crate::ledger::{Access, EvidenceDetail, Ledger, Lookup, Store};
-use crate::problem::{Code, Problem, Result};
 use crate::record::{Claim, ClaimAction, ClaimEntry, EntryKind, Instant, LedgerEntry, Quote, Subject};
 use crate::team::{Chain, pinned_chain};
 

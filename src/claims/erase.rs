@@ -8,9 +8,9 @@ use super::docket::{Docket, unknown_claim};
 use super::judge::ClaimState;
 use super::projection::{Key, Projection};
 use super::reviewer::{Acting, Deed, Plan, Reviewer, Step, forbidden};
-use crate::canonical::{ClaimId, EvidenceId};
+use crate::base::canonical::{ClaimId, EvidenceId};
+use crate::base::problem::{Code, Problem, Result};
 use crate::ledger::{Access, Ledger, Named, Store, Writer};
-use crate::problem::{Code, Problem, Result};
 use crate::record::{Act, Erased, Erasure, IdentityBasis, LedgerEntry, Overtaken, SignedStatement, Subject};
 use crate::team::Chain;
 

@@ -7,12 +7,12 @@ use std::str::FromStr;
 
 use super::quotes::{SourceFile, read_below};
 use super::wording::{MAX_QUOTES, too_many_quotes};
-use crate::file::{decode, resolved};
-use crate::git::{Repository, Tracking};
-use crate::problem::{Code, Problem, Result};
-use crate::project::Project;
+use crate::base::file::{decode, resolved};
+use crate::base::git::{Repository, Tracking};
+use crate::base::problem::{Code, Problem, Result};
+use crate::base::project::Project;
+use crate::base::text::excerpt;
 use crate::record::Quote;
-use crate::text::excerpt;
 
 /// Lines of a file to quote. It is read from `FILE:LINE` or `FILE:FROM-TO`, and the first line is 1.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,9 +6,9 @@ use serde::{Serialize, Serializer};
 use super::judge::{ClaimState, Reason, Verdict};
 use super::projection::{Key, Projection};
 use super::repeats::Repeated;
-use crate::canonical::ClaimId;
+use crate::base::canonical::ClaimId;
+use crate::base::problem::Result;
 use crate::ledger::Ledger;
-use crate::problem::Result;
 use crate::record::{Claim, Instant, PathPattern, Time};
 
 /// A claim must meet every condition that is set. Start from [`ClaimFilter::default`], which lets all through.

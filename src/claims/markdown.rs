@@ -3,9 +3,9 @@
 use std::fmt::{self, Write};
 
 use super::context::{Context, Omitted, WithdrawnClaim};
-use crate::problem::Code;
+use crate::base::problem::Code;
+use crate::base::text::fenced;
 use crate::record::Claim;
-use crate::text::fenced;
 
 impl Context {
     /// A page to hand to an agent. Each claim stands as it was approved, in a fence that it cannot close.

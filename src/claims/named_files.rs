@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
-use crate::file::resolved;
+use crate::base::file::resolved;
 
 /// Names beyond this many are not looked at.
 const MAX_NAMES: usize = 2000;

@@ -2,9 +2,9 @@
 
 use super::docket::Docket;
 use super::judge::{Citation, Records};
-use crate::problem::Result;
+use crate::base::problem::Result;
+use crate::base::text::excerpt;
 use crate::record::Claim;
-use crate::text::excerpt;
 
 /// All that the claim says, under a heading that starts with `verb`.
 pub(super) fn describe(verb: &str, claim: &Claim, docket: &Docket<'_>) -> Result<Vec<String>> {

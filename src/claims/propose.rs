@@ -11,10 +11,10 @@ use super::lines::Lines;
 use super::projection::Projection;
 use super::repeats::Repeated;
 use super::wording::{expiry, finished, screen};
-use crate::canonical::{ClaimId, Digest, EntryId};
-use crate::import::SessionStore;
+use crate::base::canonical::{ClaimId, Digest, EntryId};
+use crate::base::problem::{Code, Problem, Result};
+use crate::evidence::import::SessionStore;
 use crate::ledger::{Ids, Ledger, Store, Writer};
-use crate::problem::{Code, Problem, Result};
 use crate::record::{Claim, ClaimAction, ClaimEntry, EntryKind, PathPattern, Subject, Time};
 
 /// A claim to propose. Start from [`Proposal::new`].

@@ -10,10 +10,10 @@ use std::time::Duration;
 
 use memchr::memmem;
 
-use crate::file::read_within;
-use crate::git::Repository;
-use crate::problem::Result;
-use crate::project::Project;
+use crate::base::file::read_within;
+use crate::base::git::Repository;
+use crate::base::problem::Result;
+use crate::base::project::Project;
 use crate::record::Quote;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;

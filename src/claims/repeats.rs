@@ -5,8 +5,8 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::judge::ClaimState;
 use super::projection::{Key, Listed, Projection};
-use crate::canonical::ClaimId;
-use crate::problem::{Code, Problem, Result};
+use crate::base::canonical::ClaimId;
+use crate::base::problem::{Code, Problem, Result};
 use crate::record::Claim;
 
 const QUOTATION_MARKS: &str = "\"'`‘’‚“”„«»‹›「」『』";

@@ -7,11 +7,11 @@ use super::prompt::describe;
 use super::repeats::Repeated;
 use super::review::{standing_take_back, superseded_meanwhile};
 use super::reviewer::{Acting, Deed, Performed, Plan, Reviewer, Step, forbidden, unerased, written};
-use crate::canonical::ClaimId;
+use crate::base::canonical::ClaimId;
+use crate::base::problem::Result;
+use crate::base::text::excerpt;
 use crate::ledger::Ledger;
-use crate::problem::Result;
 use crate::record::{Act, ClaimEntry};
-use crate::text::excerpt;
 
 impl Reviewer {
     /// Records that another, admitted claim of the same scope takes this one's place.

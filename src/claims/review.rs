@@ -8,12 +8,12 @@ use super::judge::{
 };
 use super::prompt::describe;
 use super::reviewer::{Acting, Deed, Findings, Plan, Reviewer, Step, append, forbidden, unerased, written};
-use crate::canonical::{ClaimId, Digest, EvidenceId};
-use crate::import::SessionStore;
+use crate::base::canonical::{ClaimId, Digest, EvidenceId};
+use crate::base::problem::Result;
+use crate::base::text::cut_short;
+use crate::evidence::import::SessionStore;
 use crate::ledger::{LaterRecord, Ledger};
-use crate::problem::Result;
 use crate::record::{Act, Admission, Claim, ClaimEntry, Relation, ReviewDecision, findings_in, masked};
-use crate::text::cut_short;
 
 const MAX_SUMMARY_BYTES: usize = 400;
 
@@ -269,7 +269,11 @@ fn needs_a_note(claim: ClaimId, unexplained: &Unexplained) -> String {
 }
 
 /// The refusal to `verb` a claim whose place has been taken.
-pub(super) fn superseded_meanwhile(docket: &Docket<'_>, case: &Case, verb: &str) -> Result<crate::problem::Problem> {
+pub(super) fn superseded_meanwhile(
+    docket: &Docket<'_>,
+    case: &Case,
+    verb: &str,
+) -> Result<crate::base::problem::Problem> {
     let today = docket.judge().todays_version(case.id)?.or(case.successors().min()).unwrap_or(case.id);
     Ok(forbidden(format!("{} is already superseded by {today}; {verb} that claim instead", case.id)))
 }

@@ -9,15 +9,15 @@ use super::docket::Docket;
 use super::erase::record_erasure;
 use super::judge::{ClaimState, Verdict};
 use super::propose;
-use crate::canonical::{ClaimId, Digest, EvidenceId};
+use crate::base::canonical::{ClaimId, Digest, EvidenceId};
+use crate::base::problem::{Code, Problem, Result};
+use crate::base::text::{excerpt, visible};
 use crate::ledger::{Access, Ledger, Store, Writer};
-use crate::problem::{Code, Problem, Result};
 use crate::record::{
     Act, Claim, ClaimAction, ClaimEntry, IdentityBasis, ReviewDecision, ReviewOutcome, SignedStatement, Statement,
     Time, now_text,
 };
 use crate::team::{Cancellation, Chain, Signer, pinned_chain};
-use crate::text::{excerpt, visible};
 
 /// The limit of a note or a reason.
 const MAX_NOTE_BYTES: usize = 1 << 20;

@@ -1,9 +1,9 @@
 //! The rules for what a claim may say, whether it is proposed, amended or received.
 
-use crate::problem::{Code, Problem, Result};
-use crate::project::Guard;
+use crate::base::problem::{Code, Problem, Result};
+use crate::base::project::Guard;
+use crate::base::text::{excerpt, visible};
 use crate::record::{Claim, Time};
-use crate::text::{excerpt, visible};
 use crate::trace::wire::MAX_TEXT_BYTES;
 
 const MAX_TITLE_CHARS: usize = 120;

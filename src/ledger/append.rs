@@ -10,9 +10,9 @@ use super::milestone::Milestone;
 use super::rows::Columns;
 use super::store::Store;
 use super::tree::{Frontier, Hash, Node, leaf_hash};
-use crate::ahead::ahead;
-use crate::canonical::{Digest, Leaf, compact};
-use crate::problem::Result;
+use crate::base::ahead::ahead;
+use crate::base::canonical::{Digest, Leaf, compact};
+use crate::base::problem::Result;
 use crate::record::{ClaimEntry, EntryBody, Evidence, LedgerEntry, Sealed, now_text};
 
 const RECORDS_PER_BATCH: usize = 1024;

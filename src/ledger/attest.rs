@@ -11,9 +11,9 @@ use super::structure::verify_structure_beside;
 use super::tree::siblings;
 use super::verify::verify_steadily;
 use super::{Access, Ledger, Proof, PublicKey, Verified};
-use crate::canonical::ClaimId;
-use crate::file::{decode, too_large};
-use crate::problem::{Code, Problem, Result};
+use crate::base::canonical::ClaimId;
+use crate::base::file::{decode, too_large};
+use crate::base::problem::{Code, Problem, Result};
 
 impl Ledger {
     /// Checks the whole ledger against itself, and names the first bad entry. A consistent rewrite, or a return to an

@@ -6,9 +6,9 @@ use std::{fs, io};
 use super::copy::temporary_copy;
 use super::verify::Verified;
 use super::{Access, Ledger};
-use crate::file::{private, sync_folder};
-use crate::problem::{Problem, Result};
-use crate::project::{
+use crate::base::file::{private, sync_folder};
+use crate::base::problem::{Problem, Result};
+use crate::base::project::{
     FOLDER, IGNORE_FILE, KEY_FILE, LEDGER_FILE, POLICY_FILE, SETTINGS_FILE, keep_out_of_git, prepare_folder_of,
 };
 

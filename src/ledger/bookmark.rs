@@ -6,8 +6,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{FORMAT, Ledger, Memo, Milestone, Store};
-use crate::canonical::{Digest, compact};
-use crate::problem::Result;
+use crate::base::canonical::{Digest, compact};
+use crate::base::problem::Result;
 use crate::schema::pins;
 
 pub(crate) struct Bookmark {

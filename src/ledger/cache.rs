@@ -9,9 +9,9 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Row, TransactionState};
 
 use super::Ledger;
-use crate::canonical::TextKey;
-use crate::problem::{Code, Problem, Result};
-use crate::project::prepare_folder_of;
+use crate::base::canonical::TextKey;
+use crate::base::problem::{Code, Problem, Result};
+use crate::base::project::prepare_folder_of;
 
 const LOCK: &str = "COMMIT; BEGIN IMMEDIATE";
 

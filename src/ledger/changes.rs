@@ -6,8 +6,8 @@ use super::checked::Lookup;
 use super::link::Link;
 use super::milestone::Milestone;
 use super::store::Store;
-use crate::canonical::{ClaimId, SourceId};
-use crate::problem::Result;
+use crate::base::canonical::{ClaimId, SourceId};
+use crate::base::problem::Result;
 use crate::record::EntryKind;
 
 /// Reading more entries than this would cost more than reading a team's claims.

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::link::{Link, Sums};
-use crate::canonical::{EvidenceId, Leaf, SourceId};
+use crate::base::canonical::{EvidenceId, Leaf, SourceId};
 use crate::record::{Comparison, ErasedRecord, Evidence, Subject};
 
 /// A key that rows are found by: a topic of the links, or an evidence id.

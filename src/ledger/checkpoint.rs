@@ -6,7 +6,7 @@ use signed_note::Note;
 use super::key::{PublicKey, SigningKey};
 use super::store::Head;
 use super::tree::Hash;
-use crate::problem::{Code, Problem, Result};
+use crate::base::problem::{Code, Problem, Result};
 
 /// What a checkpoint states, once its signature has been checked.
 pub(super) struct Checkpoint {

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::link::{Link, Topic};
 use super::store::Store;
-use crate::canonical::{ClaimId, Digest};
-use crate::problem::Result;
+use crate::base::canonical::{ClaimId, Digest};
+use crate::base::problem::Result;
 use crate::record::{ClaimEntry, EntryKind, LedgerEntry, SignedStatement, Subject};
 
 impl Store {

@@ -6,8 +6,8 @@ use super::link::Link;
 use super::rows::{Columns, Row};
 use super::store::Store;
 use super::tree::leaf_hash;
-use crate::canonical::{Digest, EntryId, compact};
-use crate::problem::{Problem, Result};
+use crate::base::canonical::{Digest, EntryId, compact};
+use crate::base::problem::{Problem, Result};
 use crate::record::{ClaimEntry, Evidence, LedgerEntry, PROFILE_VERSION, Sealed, SourceRecord};
 
 impl Row {

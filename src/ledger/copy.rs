@@ -4,7 +4,7 @@ use rusqlite::backup::{Backup, StepResult};
 use rusqlite::ffi::{Error, SQLITE_BUSY};
 
 use super::store::Store;
-use crate::problem::Result;
+use crate::base::problem::Result;
 
 /// How many pages are copied under one lock, at first: 8 MiB.
 const PAGES_PER_STEP: i32 = 1024;
@@ -41,7 +41,7 @@ mod tests {
     use std::time::Duration;
 
     use super::copy_in_steps;
-    use crate::import::Import;
+    use crate::evidence::import::Import;
     use crate::ledger::verify::audit;
     use crate::ledger::{Access, Ledger, Milestone};
 

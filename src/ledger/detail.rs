@@ -10,8 +10,8 @@ use serde_json::json;
 use super::checked::Sequel;
 use super::link::Topic;
 use super::store::Store;
-use crate::canonical::SourceId;
-use crate::problem::Result;
+use crate::base::canonical::SourceId;
+use crate::base::problem::Result;
 use crate::record::{
     Comparison, Disposition, EntryBody, EntryKind, ErasedRecord, Evidence, EvidenceSummary, LedgerEntry, MAX_COMPARED,
     Relation,

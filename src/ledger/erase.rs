@@ -11,8 +11,8 @@ use super::link::Topic;
 use super::memos::Memo;
 use super::rows::{Columns, Row};
 use super::store::Store;
-use crate::canonical::{EvidenceId, Leaf, SourceId, compact};
-use crate::problem::{Problem, Result};
+use crate::base::canonical::{EvidenceId, Leaf, SourceId, compact};
+use crate::base::problem::{Problem, Result};
 use crate::record::{Blank, EntryBody, EntryKind, Erasure, LedgerEntry, Overtaken, Relation, Subject, link, now_text};
 
 /// What the ledger holds of something that may be erased.

@@ -6,9 +6,9 @@ use aho_corasick::AhoCorasick;
 use caseless::default_case_fold_str as fold_case;
 use serde_json::Value;
 
-use crate::problem::{Code, Problem, Result};
+use crate::base::problem::{Code, Problem, Result};
+use crate::base::secrets::mask_secrets;
 use crate::record::{Disposition, EventType, Instant, Moment, Payload, SourceRecord};
-use crate::secrets::mask_secrets;
 
 /// Evidence must meet every condition that is set. Start from [`Filter::default`], which lets all through.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -35,7 +35,7 @@ pub struct Filter {
     /// One of a confidence's evidence digests, or a tool call's output hash.
     pub digest: Option<String>,
     /// Only evidence appended after this.
-    pub after: Option<crate::canonical::EvidenceId>,
+    pub after: Option<crate::base::canonical::EvidenceId>,
     /// At most this many, counted from the oldest.
     pub limit: Option<usize>,
 }

@@ -5,10 +5,10 @@ use serde::Serialize;
 use super::detail::EvidenceDetail;
 use super::store::Store;
 use super::{Access, Ledger};
-use crate::canonical::{EvidenceId, SourceId};
-use crate::problem::{Code, Problem, Result};
+use crate::base::canonical::{EvidenceId, SourceId};
+use crate::base::problem::{Code, Problem, Result};
+use crate::base::text::excerpt;
 use crate::record::{Erased, Evidence, LedgerEntry, Subject, source_id};
-use crate::text::excerpt;
 
 /// What the ledger holds under an evidence id.
 #[derive(Clone, Debug, Serialize)]

@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use super::{Access, Ledger};
-use crate::canonical::{ClaimId, EvidenceId, SourceId};
-use crate::problem::{Code, Problem, Result};
+use crate::base::canonical::{ClaimId, EvidenceId, SourceId};
+use crate::base::problem::{Code, Problem, Result};
 use crate::record::EntryKind;
 
 const MIN_DIGITS: usize = 4;

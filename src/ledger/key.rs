@@ -9,9 +9,9 @@ use signed_note::{Signer, StandardSigner, StandardVerifier, VerifierList};
 
 use super::memos::Memo;
 use super::{Access, Ledger};
-use crate::file::{SMALL_FILE_BYTES, private, read_optional, read_text, resolved};
-use crate::problem::{Code, Problem, Result};
-use crate::project::prepare_folder_of;
+use crate::base::file::{SMALL_FILE_BYTES, private, read_optional, read_text, resolved};
+use crate::base::problem::{Code, Problem, Result};
+use crate::base::project::prepare_folder_of;
 
 /// The key that checks a ledger's signatures, written as `name+hash+base64`.
 #[derive(Clone)]

@@ -2,7 +2,7 @@
 
 use sha2::{Digest as _, Sha256};
 
-use crate::canonical::{ClaimId, EvidenceId, SourceId, TextKey};
+use crate::base::canonical::{ClaimId, EvidenceId, SourceId, TextKey};
 use crate::record::{ClaimEntry, EntryBody, EntryKind, LedgerEntry, Sealed, Subject};
 
 pub(super) const BUCKET_BITS: u32 = 10;

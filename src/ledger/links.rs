@@ -10,7 +10,7 @@ use super::checked::{Checked, Lookup};
 use super::link::{BUCKET_BITS, Link, Sums, Topic, bucket_of, mark};
 use super::rows::Row;
 use super::store::Store;
-use crate::problem::Result;
+use crate::base::problem::Result;
 use crate::record::Evidence;
 
 /// A record with more links than this is kept once read, or a note that corrects N events would be parsed N times.

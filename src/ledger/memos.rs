@@ -1,7 +1,7 @@
 //! What one copy of the ledger remembers about itself, outside its entries.
 
 use super::store::Store;
-use crate::problem::Result;
+use crate::base::problem::Result;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Memo {

@@ -4,8 +4,8 @@ use super::link::{Link, mark};
 use super::memos::Memo;
 use super::store::{FORMAT, STEPS, Store};
 use super::verify::audit;
-use crate::problem::{Code, Problem, Result};
-use crate::project::Project;
+use crate::base::problem::{Code, Problem, Result};
+use crate::base::project::Project;
 
 /// Brings the file to today's format in one transaction. Where it cannot be written, it is read as it is.
 pub(super) fn migrated(mut store: Store, project: &Project) -> Result<Store> {

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::store::Store;
-use crate::canonical::Leaf;
-use crate::problem::Result;
+use crate::base::canonical::Leaf;
+use crate::base::problem::Result;
 
 /// A state of a ledger, by which one can tell later that it has only grown since.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -69,9 +69,9 @@ pub(crate) use sidecar::Sidecar;
 pub(crate) use store::{FORMAT, Head, Store};
 pub use verify::Verified;
 
-use crate::canonical::Digest;
-use crate::problem::{Code, Problem, Result};
-use crate::project::Project;
+use crate::base::canonical::Digest;
+use crate::base::problem::{Code, Problem, Result};
+use crate::base::project::Project;
 
 /// Where a ledger is. It holds no connection and no lock: each operation opens the file for as long as it needs.
 ///

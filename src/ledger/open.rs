@@ -8,9 +8,9 @@ use std::time::Duration;
 use super::copy::temporary_copy;
 use super::migrate::{migrated, overlaid};
 use super::{CacheFile, Ledger, Sidecar, Store, Writer};
-use crate::file::{SMALL_FILE_BYTES, private, read_optional, sync_folder};
-use crate::problem::{Code, Problem, Result};
-use crate::project::{KEY_FILE, prepare_folder_of};
+use crate::base::file::{SMALL_FILE_BYTES, private, read_optional, sync_folder};
+use crate::base::problem::{Code, Problem, Result};
+use crate::base::project::{KEY_FILE, prepare_folder_of};
 
 /// Long enough for another process's commit. A note is not worth waiting for an import.
 const JOT_WAIT: Duration = Duration::from_millis(200);

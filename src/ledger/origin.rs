@@ -9,10 +9,10 @@ use serde_json::value::RawValue;
 
 use super::memos::Memo;
 use super::store::Store;
-use crate::canonical::{ClaimId, EvidenceId, SourceId};
-use crate::git::Repository;
-use crate::problem::Result;
-use crate::project::Project;
+use crate::base::canonical::{ClaimId, EvidenceId, SourceId};
+use crate::base::git::Repository;
+use crate::base::problem::Result;
+use crate::base::project::Project;
 
 /// Where a clone keeps the team's ref as it last saw it.
 pub(crate) const FETCHED_REFS: &str = "refs/proofpress/fetched";

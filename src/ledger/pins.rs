@@ -1,6 +1,6 @@
 //! The team statements that a ledger's chain must contain.
 
-use crate::canonical::Digest;
+use crate::base::canonical::Digest;
 
 #[derive(Default)]
 pub(crate) struct Pins {

@@ -6,9 +6,9 @@ use serde_json::value::RawValue;
 use super::checkpoint::{Checkpoint, denied, read_hash};
 use super::key::PublicKey;
 use super::tree::{leaf_hash, root_from_proof};
-use crate::canonical::{ObjectOnly, respell};
-use crate::file::{decode, too_large};
-use crate::problem::Result;
+use crate::base::canonical::{ObjectOnly, respell};
+use crate::base::file::{decode, too_large};
+use crate::base::problem::Result;
 
 /// An entry, with what an outsider needs to see that it is in a signed ledger. Serialize it to pass it on.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -8,8 +8,8 @@ use rusqlite::{OptionalExtension, Params};
 use super::checked::Lookup;
 use super::store::Store;
 use super::tree::{Frontier, Hash, STORED_LEVEL};
-use crate::canonical::{ClaimId, EvidenceId, SourceId, TextKey};
-use crate::problem::Result;
+use crate::base::canonical::{ClaimId, EvidenceId, SourceId, TextKey};
+use crate::base::problem::Result;
 use crate::record::{PROFILE_VERSION, Sealed};
 
 /// How much a scan reads between releases of its lock.

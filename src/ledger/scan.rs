@@ -13,8 +13,8 @@ use super::rows::Row;
 use super::store::Store;
 use super::tree::Frontier;
 use super::{Access, Ledger};
-use crate::canonical::TextKey;
-use crate::problem::Result;
+use crate::base::canonical::TextKey;
+use crate::base::problem::Result;
 use crate::record::{Evidence, ProjectFilter};
 
 impl Ledger {

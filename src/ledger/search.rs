@@ -10,8 +10,8 @@ use serde_json::Value;
 use super::scan::each_row;
 use super::store::Store;
 use super::{Access, EvidenceDetail, Ledger};
-use crate::canonical::{EvidenceId, TextKey};
-use crate::problem::{Code, Problem, Result};
+use crate::base::canonical::{EvidenceId, TextKey};
+use crate::base::problem::{Code, Problem, Result};
 use crate::record::{EventType, Instant, Moment, SourceRecord};
 
 const MAX_QUERY_BYTES: usize = 1000;

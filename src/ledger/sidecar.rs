@@ -6,9 +6,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Ledger;
-use crate::file::{read_optional, replace};
-use crate::problem::Problem;
-use crate::project::{CACHE_FILE, Settings, prepare_folder_of};
+use crate::base::file::{read_optional, replace};
+use crate::base::problem::Problem;
+use crate::base::project::{CACHE_FILE, Settings, prepare_folder_of};
 
 const MAX_BYTES: u64 = 256 << 20;
 

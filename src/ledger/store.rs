@@ -11,7 +11,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, Params, TransactionState};
 
 use super::checked::{Checked, Lookup};
 use super::tree::{Frontier, Hash};
-use crate::problem::{Code, Problem, Result};
+use crate::base::problem::{Code, Problem, Result};
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"PRFP");
 pub(crate) const FORMAT: u8 = 4;

@@ -9,8 +9,8 @@ use std::thread;
 use super::copy::temporary_copy;
 use super::store::Store;
 use super::verify::failed;
-use crate::problem::Result;
-use crate::text::excerpt;
+use crate::base::problem::Result;
+use crate::base::text::excerpt;
 
 /// Checks the file's structure on another thread while `work` runs. A failure of `work` comes first.
 pub(super) fn verify_structure_beside<T>(store: &Store, work: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -73,9 +73,9 @@ mod tests {
     use tempfile::TempDir;
 
     use super::{verify_pages, verify_structure_beside};
-    use crate::canonical::ClaimId;
+    use crate::base::canonical::ClaimId;
     use crate::claims::Proposal;
-    use crate::import::Import;
+    use crate::evidence::import::Import;
     use crate::ledger::{Access, Ledger};
     use crate::record::ReviewDecision;
 

@@ -6,7 +6,7 @@ use tlog_tiles::{Hash, HashReader};
 
 use super::tree::{leaf_hash, root_from_proof, siblings};
 use super::{Store, Writer};
-use crate::canonical::{ClaimId, Digest, compact};
+use crate::base::canonical::{ClaimId, Digest, compact};
 use crate::record::{ClaimAction, ClaimEntry, Draft, IdentityBasis};
 use crate::testing::kiln;
 

@@ -9,7 +9,7 @@ use super::link::{Link, Sums};
 use super::rows::Row;
 use super::store::{Head, Store};
 use super::tree::Frontier;
-use crate::problem::{Code, Problem, Result};
+use crate::base::problem::{Code, Problem, Result};
 use crate::record::{EntryKind, LedgerEntry};
 
 /// A ledger in which everything was found as it was written.

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::code::{PathPattern, Quote};
 use super::time::{Instant, Time};
-use crate::canonical::{ClaimId, Digest, EvidenceId};
+use crate::base::canonical::{ClaimId, Digest, EvidenceId};
 
 /// A statement that someone proposes on the strength of some evidence.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

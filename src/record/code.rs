@@ -6,7 +6,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::text::visible;
+use crate::base::text::visible;
 
 const MAX_PATH_BYTES: usize = 1024;
 

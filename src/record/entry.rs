@@ -10,7 +10,7 @@ use super::history::{EntryKind, IdentityBasis};
 use super::link::Relation;
 use super::statement::{Act, SignedStatement};
 use super::time::Time;
-use crate::canonical::{ClaimId, Digest, EntryId, EvidenceId, Leaf, SourceId, compact};
+use crate::base::canonical::{ClaimId, Digest, EntryId, EvidenceId, Leaf, SourceId, compact};
 
 /// An entry about the ledger itself.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::source::{Observation, Receipt};
 use super::{Actor, Confidence, Disposition, EventType, Payload, Relation, Sealed, SourceRecord, link};
-use crate::canonical::{Digest, EvidenceId, SourceId};
+use crate::base::canonical::{Digest, EvidenceId, SourceId};
 
 /// One imported event. It serializes as `{"source": <source record>, "evidence": <receipt>}`.
 #[derive(Clone, Debug)]

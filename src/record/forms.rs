@@ -2,7 +2,7 @@
 
 use super::masking::{changed_fields_masked, holds_marker};
 use super::{Evidence, Relation, changed_fields, is_adoption, is_resolution};
-use crate::problem::{Code, Problem};
+use crate::base::problem::{Code, Problem};
 
 /// How many forms of one event are compared with each other. Any more are taken to differ, since anyone who can push
 /// can plant thousands.

@@ -10,8 +10,8 @@ use super::ENTRY_VERSION;
 use super::claim::Claim;
 use super::statement::{Act, SignedStatement};
 use super::time::Time;
-use crate::canonical::{ClaimId, Digest, EntryId, EvidenceId, compact};
-use crate::text::display_as_serialized;
+use crate::base::canonical::{ClaimId, Digest, EntryId, EvidenceId, compact};
+use crate::base::text::display_as_serialized;
 
 /// What a reviewer decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

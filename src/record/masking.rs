@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::link::LINK_FIELDS;
 use super::{Sealed, SourceRecord, changed_fields};
-use crate::canonical::compact;
-use crate::secrets::{mask, may_hold_secret, secrets_in};
-use crate::text::pointer_step;
+use crate::base::canonical::compact;
+use crate::base::secrets::{mask, may_hold_secret, secrets_in};
+use crate::base::text::pointer_step;
 
 const MARKER_START: &str = "[secret:";
 

@@ -15,6 +15,7 @@ mod seal;
 mod source;
 mod splice;
 mod statement;
+mod term;
 mod terms;
 mod time;
 

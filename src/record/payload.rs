@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 
 use super::terms::{Disposition, EventKind, Term};
-use crate::canonical::{Digest, Number};
+use crate::base::canonical::{Digest, Number};
 
 /// What is kept of an event, by its type.
 ///

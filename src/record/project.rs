@@ -9,9 +9,9 @@ use serde::Deserialize;
 use unicode_general_category::get_general_category;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::canonical::Digest;
-use crate::file::read_optional;
-use crate::problem::{Code, Problem, Result};
+use crate::base::canonical::Digest;
+use crate::base::file::read_optional;
+use crate::base::problem::{Code, Problem, Result};
 
 const MAX_REGISTRY_BYTES: u64 = 64 << 20;
 

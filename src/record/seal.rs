@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 
 use super::link::{link, targets};
 use super::{Attributes, SourceRecord};
-use crate::canonical::{Digest, EvidenceId, Object, SourceId, TextKey};
+use crate::base::canonical::{Digest, EvidenceId, Object, SourceId, TextKey};
 
 /// The id of the record of an event, or of that event's resolution.
 pub(crate) fn source_id(session: &str, event: &str, is_resolution: bool) -> SourceId {

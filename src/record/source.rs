@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::terms::{DISPOSITION_PATH, Disposition, EventKind, Term};
 use super::{Actor, Draft, Payload};
-use crate::canonical::{Digest, EvidenceId, SourceId};
+use crate::base::canonical::{Digest, EvidenceId, SourceId};
 use crate::schema::pins;
 
 /// What the ledger keeps of one TRACE event.

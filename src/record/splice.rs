@@ -1,7 +1,7 @@
 //! Splices the receipt and the two entries of a record from its canonical bytes.
 
 use super::{ENTRY_VERSION, Sealed};
-use crate::canonical::{Digest, EntryId, Object};
+use crate::base::canonical::{Digest, EntryId, Object};
 
 /// Room for the keys that surround a record or a receipt.
 const OVERHEAD: usize = 320;
@@ -71,7 +71,7 @@ mod tests {
     use serde_json::Value;
 
     use super::*;
-    use crate::canonical::compact;
+    use crate::base::canonical::compact;
     use crate::record::{Draft, Evidence};
     use crate::testing::{kiln, seeded};
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::entry::{Overtaken, Subject};
 use super::history::EntryKind;
-use crate::canonical::{ClaimId, Digest, EvidenceId};
+use crate::base::canonical::{ClaimId, Digest, EvidenceId};
 
 /// A statement as it was signed, with its signature. Nothing about it has been checked.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

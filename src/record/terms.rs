@@ -7,10 +7,10 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::problem::{Code, Problem, Result};
+pub use super::term::Term;
+use crate::base::problem::{Code, Problem, Result};
+use crate::base::text::display_as_serialized;
 use crate::schema::pins;
-use crate::text::display_as_serialized;
-pub use crate::trace::Term;
 
 pub(super) const DISPOSITION_PATH: &str = "/events/*/decision/disposition";
 

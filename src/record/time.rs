@@ -10,7 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::problem::{Code, Problem, Result};
+use crate::base::problem::{Code, Problem, Result};
 
 const EPOCH: DateTime = date(1970, 1, 1).at(0, 0, 0, 0);
 const DAY_SECONDS: i64 = 86_400;

@@ -7,9 +7,9 @@ use jsonschema::{Draft, ReferencingError, Registry, Uri};
 use serde_json::{Map, Value, json};
 
 use super::normal::{ANNOTATIONS, HOLDS_LIST, HOLDS_MAP, HOLDS_ONE};
-use crate::canonical::compact;
-use crate::problem::{Code, Problem, Result};
-use crate::text::excerpt;
+use crate::base::canonical::compact;
+use crate::base::problem::{Code, Problem, Result};
+use crate::base::text::excerpt;
 
 /// The drafts that are read, the newest first.
 pub(super) const DRAFTS: [(Draft, &str); 5] = [

@@ -8,10 +8,10 @@ use serde_json::Value;
 use super::dialect::{DRAFTS, Plain, refuse};
 use super::normal::{HOLDS_LIST, HOLDS_MAP, HOLDS_ONE, normal_form};
 use super::{Pin, pins};
-use crate::canonical::Digest;
-use crate::file::{decode, read_bytes, too_large};
-use crate::problem::{Problem, Result};
-use crate::text::{count_values, excerpt};
+use crate::base::canonical::Digest;
+use crate::base::file::{decode, read_bytes, too_large};
+use crate::base::problem::{Problem, Result};
+use crate::base::text::{count_values, excerpt};
 
 /// Keywords whose schemas apply to the same value as the schema that holds them.
 const IN_PLACE: &[&str] = &["allOf", "anyOf", "dependentSchemas", "else", "if", "not", "oneOf", "then"];

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::canonical::compact;
+use crate::base::canonical::compact;
 
 pub(crate) const ANNOTATIONS: &[&str] =
     &["$comment", "deprecated", "description", "examples", "readOnly", "title", "writeOnly"];

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::canonical::Digest;
+use crate::base::canonical::Digest;
 
 /// An accepted `trace_version`, and the schema that it is held to.
 #[derive(Clone, Copy, Debug, Serialize)]

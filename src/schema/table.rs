@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde::Serialize;
 
 use super::{Fate, Field};
-use crate::text::{display_as_serialized, pointer_step};
+use crate::base::text::{display_as_serialized, pointer_step};
 
 /// The field table. What a dropped property holds is dropped with it, and has no row of its own.
 #[must_use]

@@ -7,8 +7,8 @@ use jsonschema::error::ValidationErrorKind as Kind;
 use serde_json::Value;
 
 use super::Schema;
-use crate::problem::{Code, MAX_PROBLEMS, Problem, Result};
-use crate::text::{count_values, pointer_excerpt};
+use crate::base::problem::{Code, MAX_PROBLEMS, Problem, Result};
+use crate::base::text::{count_values, pointer_excerpt};
 
 /// The validator needs a tree, which takes up to 350 bytes for each value. So it gets the events a few at a time.
 const VALUES_PER_ROUND: usize = 50_000;

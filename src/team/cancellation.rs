@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
 
-use crate::problem::{Code, Problem, Result};
+use crate::base::problem::{Code, Problem, Result};
 
 const PAUSE: Duration = Duration::from_millis(20);
 

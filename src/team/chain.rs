@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::handle::objection_to_handle;
 use super::keys::signer_of;
 use super::lineage::Fork;
-use crate::canonical::Digest;
+use crate::base::canonical::Digest;
+use crate::base::text::excerpt;
 use crate::record::{Act, Roster, SignedStatement, SshKey, Statement};
-use crate::text::excerpt;
 
 /// A team: statements of which each was signed by a member of the one before. Each has been verified, or lies before a pin.
 #[derive(Clone)]

@@ -2,7 +2,7 @@
 
 use caseless::default_case_fold_str as fold_case;
 
-use crate::text::{excerpt, visible};
+use crate::base::text::{excerpt, visible};
 
 const MACHINE_PREFIXES: [&str; 3] = ["agent:", "ai:", "system:"];
 

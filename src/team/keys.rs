@@ -5,9 +5,9 @@ use std::path::Path;
 use ssh_key::public::KeyData;
 use ssh_key::{PublicKey, SshSig};
 
-use crate::canonical::compact;
-use crate::file::{SMALL_FILE_BYTES, read_text};
-use crate::problem::{Code, Problem, Result};
+use crate::base::canonical::compact;
+use crate::base::file::{SMALL_FILE_BYTES, read_text};
+use crate::base::problem::{Code, Problem, Result};
 use crate::record::{SignedStatement, SshKey};
 
 pub(super) const NAMESPACE: &str = "proofpress";

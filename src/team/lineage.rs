@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::chain::{Chain, Link};
-use crate::canonical::Digest;
+use crate::base::canonical::Digest;
+use crate::base::problem::{Code, Problem};
+use crate::base::text::excerpt;
 use crate::ledger::Pins;
-use crate::problem::{Code, Problem};
 use crate::record::{Roster, SignedStatement, SshKey};
-use crate::text::excerpt;
 
 /// A team's chain, or its branches if a lost or rewound ref has let it fork.
 pub(crate) struct Lineage {

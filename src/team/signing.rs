@@ -10,12 +10,12 @@ use serde_json::json;
 
 use super::Cancellation;
 use super::keys::{NAMESPACE, signer_of, unusable};
-use crate::canonical::compact;
-use crate::file::{expand_home, resolved};
-use crate::problem::{Code, Problem, Result};
-use crate::project::WorkTree;
+use crate::base::canonical::compact;
+use crate::base::file::{expand_home, resolved};
+use crate::base::problem::{Code, Problem, Result};
+use crate::base::project::WorkTree;
+use crate::base::text::excerpt;
 use crate::record::{SignedStatement, SshKey, Statement};
-use crate::text::excerpt;
 
 const SSH_KEYGEN: &str = "ssh-keygen";
 

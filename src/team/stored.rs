@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use super::chain::{Chain, Link};
 use super::lineage::Lineage;
-use crate::canonical::Digest;
+use crate::base::canonical::Digest;
+use crate::base::problem::{Code, Problem, Result};
 use crate::ledger::{Bookmark, Ledger, Memo, Pins, Store};
-use crate::problem::{Code, Problem, Result};
 use crate::record::SignedStatement;
 
 /// A chain of no more statements than this is always read whole.

@@ -4,9 +4,12 @@ use tempfile::TempDir;
 
 use super::chain::Link;
 use super::testing::Member;
+use crate::base::problem::Code;
+use crate::claims::Reviewer;
+use crate::ledger::Ledger;
 use crate::ledger::{Access, Bookmark, Memo, Store, Writer};
 use crate::record::{Act, LedgerEntry, Roster};
-use crate::{Code, Ledger, Reviewer, Team, TeamChange};
+use crate::share::membership::{Team, TeamChange};
 
 /// A team of twelve statements, and the head after each.
 fn long_chain(folder: &TempDir) -> (Ledger, Vec<Team>) {

@@ -7,7 +7,7 @@ use ssh_key::private::Ed25519Keypair;
 use ssh_key::{HashAlg, LineEnding, PrivateKey};
 
 use super::keys::NAMESPACE;
-use crate::canonical::{Digest, compact};
+use crate::base::canonical::{Digest, compact};
 use crate::record::{Act, SignedStatement, SshKey, Statement};
 
 pub(crate) struct Member {

@@ -3,16 +3,16 @@
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::Term;
 use super::cursor::Cursor;
 use super::fault::{Fault, Flaw, repeated};
 use super::reader::Reader;
 use super::types::{READERS, Session, TraceEvent};
 use super::wire::MAX_TEXT_BYTES;
-use crate::canonical::ObjectOnly;
-use crate::problem::{Code, Problem, Result};
+use crate::base::canonical::ObjectOnly;
+use crate::base::problem::{Code, Problem, Result};
+use crate::base::text::excerpt;
+use crate::record::Term;
 use crate::schema::{Pin, pins};
-use crate::text::excerpt;
 
 /// Well-formed JSON of an accepted version, with nothing else checked yet.
 pub(crate) struct Envelope<'a> {

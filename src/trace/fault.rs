@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::kept::Kept;
-use crate::problem::{Code, Problem};
-use crate::text::{pointer_excerpt, pointer_step};
+use crate::base::problem::{Code, Problem};
+use crate::base::text::{pointer_excerpt, pointer_step};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Flaw {

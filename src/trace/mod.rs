@@ -4,9 +4,9 @@ mod cursor;
 mod envelope;
 mod fault;
 mod kept;
+pub(crate) mod profile;
 mod reader;
 mod strict;
-mod term;
 pub(crate) mod wire;
 
 /// What `build.rs` generates, which has no place for a dropped field. Each version has a private module of typify's
@@ -15,14 +15,13 @@ pub(crate) mod wire;
 pub(crate) mod types {
     use std::collections::BTreeMap;
 
-    use super::Term;
     use super::kept::Kept;
     use super::reader::Reader;
-    use crate::canonical::Number;
+    use crate::base::canonical::Number;
+    use crate::record::Term;
 
     include!(concat!(env!("OUT_DIR"), "/trace.rs"));
 }
 
 pub(crate) use envelope::{Envelope, RawEvent};
 pub(crate) use fault::invalid;
-pub use term::Term;

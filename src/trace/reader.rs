@@ -6,7 +6,7 @@ use super::fault::{Fault, Flaw};
 use super::kept::Kept;
 use super::strict::read;
 use super::types::{Session, TraceEvent};
-use crate::problem::{Problem, Result};
+use crate::base::problem::{Problem, Result};
 
 /// One version's types, with their names erased. The build makes one for each pin.
 pub(super) struct Reader {

@@ -3,7 +3,7 @@
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::canonical;
+use crate::base::canonical;
 
 pub(crate) const MAX_TEXT_BYTES: usize = 1 << 20;
 

@@ -1,8 +1,11 @@
 //! The code that the build runs, on edited copies of `schemas/`.
 
 #[expect(dead_code, reason = "the library uses the rest")]
-#[path = "../../src/canonical/json.rs"]
-mod canonical;
+#[path = "../../src/base"]
+mod base {
+    #[path = "canonical/json.rs"]
+    pub(crate) mod canonical;
+}
 #[path = "../../src/schema/fields.rs"]
 mod fields;
 #[path = "../../src/schema/generate/mod.rs"]
@@ -63,7 +66,7 @@ impl Schemas {
     /// Edits the shape of 0.5.1 and pins the result, as an upgrade does.
     fn reshape(self, edit: impl FnOnce(&mut Value)) -> Self {
         let edited = self.edit(SHAPE, |shape| edit(&mut shape["$defs"]));
-        let pin = digest(&canonical::compact(&normal::normal_form(&edited.read(SHAPE))));
+        let pin = digest(&base::canonical::compact(&normal::normal_form(&edited.read(SHAPE))));
         edited.edit("pins.json", |pins| pins[1]["shape_sha256"] = pin.into())
     }
 
@@ -71,7 +74,7 @@ impl Schemas {
         self.write(&format!("{version}/shape.json"), shape.to_string());
         let pin = json!({
             "version": version, "release": version, "commit": "0", "sha256": digest(&shape.to_string()),
-            "shape_sha256": digest(&canonical::compact(&normal::normal_form(shape))),
+            "shape_sha256": digest(&base::canonical::compact(&normal::normal_form(shape))),
         });
         self.edit("pins.json", |pins| pins.as_array_mut().unwrap().push(pin))
     }

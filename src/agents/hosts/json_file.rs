@@ -6,7 +6,7 @@ use jsonc_parser::cst::{CstArray, CstNode, CstObject, CstRootNode};
 use jsonc_parser::{ParseOptions, json};
 
 use super::{Edit, Original, SERVER};
-use crate::problem::{Problem, Result};
+use crate::base::problem::{Problem, Result};
 
 /// No host reads anything looser than JSON with comments.
 const SYNTAX: ParseOptions = ParseOptions {

@@ -12,9 +12,9 @@ use serde_json::Value;
 
 use self::json_file::JsonFile;
 use self::toml_file::TomlFile;
-use crate::file::{SMALL_FILE_BYTES, read_optional};
-use crate::problem::{Code, Problem, Result};
-use crate::text::display_as_serialized;
+use crate::base::file::{SMALL_FILE_BYTES, read_optional};
+use crate::base::problem::{Code, Problem, Result};
+use crate::base::text::display_as_serialized;
 
 const SERVER: &str = "proofpress";
 const EARLIER_HOOKS: [&str; 2] = ["proofpress hook session-start", "proofpress hook session-end"];

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
 use super::{Edit, Original, SERVER};
-use crate::problem::Result;
+use crate::base::problem::Result;
 
 const SERVERS: &str = "mcp_servers";
 /// Codex gives a server hardly any variable that is not listed, and the server must see what the hooks do.

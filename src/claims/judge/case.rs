@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Rules;
 use super::verdict::ClaimState;
-use crate::canonical::{ClaimId, Digest, EntryId};
+use crate::base::canonical::{ClaimId, Digest, EntryId};
 use crate::record::{
     Act, Admission, Claim, ClaimAction, ClaimEntry, EntryKind, Erased, Instant, LedgerEntry, ReviewDecision,
     SignedStatement, Time,

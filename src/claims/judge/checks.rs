@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use super::overtaking::Overtaking;
 use super::policy::Policy;
-use crate::canonical::{ClaimId, EvidenceId};
+use crate::base::canonical::{ClaimId, EvidenceId};
+use crate::base::text::{display_as_serialized, listed};
 use crate::ledger::EvidenceDetail;
 use crate::record::{Erased, Quote, Relation};
-use crate::text::{display_as_serialized, listed};
 
 /// How many later records a failure names. A stranger can plant thousands, and as many claims.
 const MAX_NAMED: usize = 16;

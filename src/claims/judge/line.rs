@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::Records;
 use super::case::{Case, TakeBack};
-use crate::canonical::ClaimId;
-use crate::problem::Result;
+use crate::base::canonical::ClaimId;
+use crate::base::problem::Result;
 use crate::record::{Claim, Instant};
 
 /// Which links are followed.

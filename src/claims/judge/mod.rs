@@ -27,8 +27,8 @@ use serde::Serialize;
 pub use verdict::{ClaimState, Reason};
 pub(crate) use verdict::{Footing, Verdict, Withdrawal};
 
-use crate::canonical::{ClaimId, Digest, EvidenceId};
-use crate::problem::Result;
+use crate::base::canonical::{ClaimId, Digest, EvidenceId};
+use crate::base::problem::Result;
 use crate::record::{Claim, Instant, Relation};
 use crate::team::Chain;
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::checks::Citation;
-use crate::canonical::EvidenceId;
+use crate::base::canonical::EvidenceId;
 use crate::ledger::LaterRecord;
 use crate::record::{Evidence, Relation};
 

@@ -5,11 +5,11 @@ use std::num::NonZeroU64;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::canonical::Digest;
-use crate::problem::{Code, Problem, Result};
-use crate::project::{Keys, POLICY_FILE, Project, parse_object};
+use crate::base::canonical::Digest;
+use crate::base::problem::{Code, Problem, Result};
+use crate::base::project::{Keys, POLICY_FILE, Project, parse_object};
+use crate::base::text::excerpt;
 use crate::team::{is_same_person, objection_to_handle};
-use crate::text::excerpt;
 
 /// What a claim needs before it can be admitted. Any other key is refused.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

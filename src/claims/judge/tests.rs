@@ -7,9 +7,9 @@ use proptest::sample::{select, subsequence};
 use serde_json::json;
 
 use super::{Citation, ClaimState, Policy, Rules};
-use crate::canonical::Digest;
+use crate::base::canonical::Digest;
 use crate::claims::{Docket, Proposal, could_be_proposed};
-use crate::import::Import;
+use crate::evidence::import::Import;
 use crate::ledger::{Ledger, Store, Writer};
 use crate::record::{
     Act, Admission, Claim, ClaimAction, ClaimEntry, IdentityBasis, LedgerEntry, PathPattern, Quote, Roster,

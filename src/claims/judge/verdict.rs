@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::case::{Admitted, TakeBack};
 use super::checks::Failure;
-use crate::canonical::{ClaimId, EvidenceId};
-use crate::problem::{Code, Problem, Result};
+use crate::base::canonical::{ClaimId, EvidenceId};
+use crate::base::problem::{Code, Problem, Result};
+use crate::base::text::{display_as_serialized, listed};
 use crate::record::{Claim, Quote};
-use crate::text::{display_as_serialized, listed};
 
 /// Where a claim stands. It is `Erased` or `Withdrawn` if it can be, and otherwise the first of these that applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::words::Terms;
 use super::{Key, Projection};
-use crate::canonical::{ClaimId, Digest, compact};
+use crate::base::canonical::{ClaimId, Digest, compact};
+use crate::base::problem::Result;
 use crate::claims::docket::Grounds;
 use crate::claims::judge::{ClaimState, Concern, Records, Verdict};
 use crate::claims::repeats::bare;
 use crate::ledger::{Changes, Milestone};
-use crate::problem::Result;
 use crate::record::{Claim, Instant};
 use crate::team::Chain;
 

@@ -15,9 +15,9 @@ use rusqlite::Params;
 
 use super::docket::Docket;
 use super::judge::{ClaimState, Concern, Footing, Verdict};
-use crate::canonical::{ClaimId, EvidenceId, TextKey};
+use crate::base::canonical::{ClaimId, EvidenceId, TextKey};
+use crate::base::problem::{Code, Problem, Result};
 use crate::ledger::{Cache, CacheFile, Ledger};
-use crate::problem::{Code, Problem, Result};
 use crate::record::{Claim, PathPattern};
 
 pub(crate) struct Projection<'a> {

@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::Projection;
 use super::words::Terms;
-use crate::canonical::ClaimId;
-use crate::problem::Result;
+use crate::base::canonical::ClaimId;
+use crate::base::problem::Result;
 
 /// BM25's usual `k1` and `b`.
 const SATURATION: f64 = 1.2;

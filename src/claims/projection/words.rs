@@ -8,7 +8,7 @@ use rust_stemmers::{Algorithm, Stemmer};
 use unicode_general_category::get_general_category;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::canonical::TextKey;
+use crate::base::canonical::TextKey;
 
 /// Among a few short claims these are rare enough to outweigh the words that matter.
 pub(crate) const FILLERS: &str = "a about after again all also am an and any are as at be been before being but by can could d did didn \

@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::Rule;
 use super::shape::Shape;
 use super::term::Id;
-use crate::canonical::compact;
+use crate::base::canonical::compact;
+use crate::base::text::excerpt;
 use crate::schema::table::Step;
-use crate::text::excerpt;
 
 /// The old side's shape at some place, and the new side's.
 pub(super) type Pair<'s, 'a> = [&'s Shape<'a>; 2];

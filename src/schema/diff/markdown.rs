@@ -3,8 +3,8 @@
 use std::fmt::{self, Write};
 
 use super::{Change, Diff};
-use crate::canonical::indented;
-use crate::text::{markdown, printable};
+use crate::base::canonical::indented;
+use crate::base::text::{markdown, printable};
 
 impl Diff {
     /// The diff as Markdown, under a title that names the two schemas.

@@ -20,7 +20,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::{Impact, Schema};
-use crate::text::display_as_serialized;
+use crate::base::text::display_as_serialized;
 
 /// What changed between two schemas, and what that does to an import.
 #[must_use]

@@ -8,7 +8,7 @@ use jsonschema::Validator;
 use serde_json::{Value, json};
 
 use super::kind::Kind;
-use crate::canonical::compact;
+use crate::base::canonical::compact;
 use crate::schema::dialect::Plain;
 
 /// A statement, or its negation.

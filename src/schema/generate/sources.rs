@@ -10,7 +10,7 @@ use serde_json::Value;
 use sha2::{Digest as _, Sha256};
 
 use super::BuildError;
-use crate::canonical::compact;
+use crate::base::canonical::compact;
 use crate::normal::normal_form;
 
 #[derive(Deserialize)]

@@ -1,0 +1,112 @@
+//! `amend` and `claims check`.
+
+use std::env;
+use std::path::Path;
+
+use crate::base::problem::{Class, Problem};
+use crate::claims::{Amendment, BrokenClaim, Lines};
+use crate::ledger::{Ids, Ledger};
+use serde_json::json;
+
+use super::claim_views::listed;
+use super::layout::count;
+use super::output::{Console, Outcome, Succeeded, fail};
+use super::reviewer::{ReviewerArgs, WithState, act};
+
+#[derive(clap::Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
+pub struct Amend {
+    /// The claim's id
+    claim: String,
+    /// Another title
+    #[arg(long)]
+    title: Option<String>,
+    /// Another statement
+    #[arg(long)]
+    statement: Option<String>,
+    /// Another scope
+    #[arg(long)]
+    scope: Option<String>,
+    /// Evidence in place of all that it cites; repeat the flag for more
+    #[arg(long, value_name = "ID")]
+    evidence: Vec<String>,
+    /// Patterns in place of all its paths; repeat the flag for more
+    #[arg(long = "path", value_name = "GLOB")]
+    paths: Vec<String>,
+    /// Drop its paths
+    #[arg(long, conflicts_with = "paths")]
+    no_paths: bool,
+    /// Lines in place of all that it quotes; repeat the flag for more
+    #[arg(long = "quote", value_name = "FILE:FROM-TO")]
+    quotes: Vec<String>,
+    /// Drop its quotes
+    #[arg(long, conflicts_with = "quotes")]
+    no_quotes: bool,
+    /// Give it whole to every agent at its start
+    #[arg(long)]
+    always: bool,
+    /// Stop doing that
+    #[arg(long, conflicts_with = "always")]
+    no_always: bool,
+    /// Another expiry, like 2027-01-31T09:30:00Z
+    #[arg(long, value_name = "TIME")]
+    expires_at: Option<String>,
+    /// Drop its expiry
+    #[arg(long, conflicts_with = "expires_at")]
+    no_expiry: bool,
+    /// Admit although this record revises or corrects the evidence; repeat the flag for more; needs --note
+    #[arg(long, value_name = "ID")]
+    despite: Vec<String>,
+    /// Your reasons; needed if the claim was rejected, sent back or withdrawn
+    #[arg(long)]
+    note: Option<String>,
+    #[command(flatten)]
+    by_whom: ReviewerArgs,
+}
+
+impl Amend {
+    pub fn run(self, ledger: &Ledger, console: &mut Console) -> Outcome {
+        let ids = Ids::of(ledger);
+        let mut amendment = Amendment::of(ids.claim(&self.claim)?);
+        (amendment.title, amendment.statement, amendment.scope) = (self.title, self.statement, self.scope);
+        amendment.evidence = replacing(self.evidence, false);
+        amendment.paths = replacing(self.paths, self.no_paths);
+        amendment.quotes = replacing(lines(&self.quotes)?, self.no_quotes);
+        amendment.always = (self.always || self.no_always).then_some(self.always);
+        amendment.expires_at = (self.expires_at.is_some() || self.no_expiry).then_some(self.expires_at);
+        amendment.despite = self.despite.iter().map(|id| ids.evidence(id)).collect::<Result<_, _>>()?;
+        amendment.note = self.note;
+        let amended = act(ledger, self.by_whom, |reviewer| reviewer.amend(ledger, &amendment))?;
+        let (id, amended) = (amended.claim.id, WithState::of(ledger, amended.claim.id, amended));
+        console.show(&Succeeded::with(&amended), |page| {
+            page.line(format_args!("{id} is admitted, and supersedes {}.", listed(&amended.answer.superseded)));
+            amended.describe_admission(page, id);
+        })
+    }
+}
+
+fn replacing<T>(list: Vec<T>, is_dropped: bool) -> Option<Vec<T>> {
+    (is_dropped || !list.is_empty()).then_some(list)
+}
+
+pub fn check(ledger: &Ledger, base: Option<&str>, console: &mut Console) -> Outcome {
+    let broken = BrokenClaim::list(ledger, base)?;
+    console.show(&json!({"ok": broken.is_empty(), "broken": broken}), |page| {
+        page.wrapped(broken.iter().map(|claim| [claim.id.to_string(), claim.path.clone(), claim.title.clone()]));
+        if broken.is_empty() {
+            page.line(if base.is_some() { "This change breaks no claim." } else { "No claim is broken." });
+        }
+    })?;
+    let Some(BrokenClaim { id, .. }) = broken.first() else { return Ok(()) };
+    let message = format!(
+        "the lines quoted by {} have changed; see `proofpress claims show {id}`, and have a reviewer amend or withdraw it",
+        count(broken.len(), "claim")
+    );
+    fail(Class::Denied, &message)
+}
+
+/// At the command line a file is named from the current folder.
+pub fn lines(quotes: &[String]) -> crate::base::problem::Result<Vec<Lines>> {
+    let here = || env::current_dir().map_err(|error| Problem::io("find", Path::new("."), &error));
+    quotes.iter().map(|quote| Ok(quote.parse::<Lines>()?.relative_to(&here()?))).collect()
+}

@@ -1,0 +1,130 @@
+//! The form that puts a claim right, and the amendment that it comes to.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::response::Response;
+
+use super::Site;
+use super::changes::{changed_quote, changes};
+use super::claim::Draft;
+use super::messages::message;
+use super::routes::{Fields, Frame, html};
+use crate::base::canonical::{ClaimId, Digest};
+use crate::base::problem::{Code, Problem, Result};
+use crate::base::text::printable_lines;
+use crate::claims::{Amendment, Briefing, ChangedQuote, ClaimState, ClaimStatus, Lines, Passage};
+use crate::front::html::{History, Links, Reasons, brief, day_and_time, prose, words};
+use crate::ledger::{Ids, Ledger};
+use crate::record::{Claim, PathPattern};
+
+#[derive(Template)]
+#[template(path = "amend.html")]
+struct AmendPage<'a> {
+    frame: Frame<'a>,
+    links: &'a Links,
+    briefing: &'a Briefing,
+    status: &'a ClaimStatus,
+    reasons: Reasons<'a>,
+    changed_quotes: &'a [ChangedQuote],
+    draft: &'a Draft<'a>,
+}
+
+pub(super) fn show(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
+    page(site, Ids::of(&site.ledger).claim(fields.text("id"))?, None)
+}
+
+pub(super) fn page(site: &Site, id: ClaimId, draft: Option<&Draft<'_>>) -> Result<Response> {
+    site.handle.clone()?;
+    let (briefing, links) = (&Briefing::of(&site.ledger, id)?, &Links::Pages);
+    let status = &briefing.status;
+    let untouched = Draft { form: &as_it_is(&status.claim), refusal: None, warnings: &[] };
+    let (reasons, changed_quotes) = (Reasons::of(status, links), &ChangedQuote::list(&site.ledger, status));
+    let draft = draft.unwrap_or(&untouched);
+    Ok(html(&AmendPage { frame: site.frame("queue"), links, briefing, status, reasons, changed_quotes, draft }))
+}
+
+/// Only what the reviewer has changed. A browser respells line breaks and a day is not a time, so the rest is left out.
+pub(super) fn amendment(ledger: &Ledger, id: ClaimId, form: &Fields) -> Result<Amendment> {
+    let status = ledger.claim(id)?;
+    let (was, mut amendment) = (as_it_is(&status.claim), Amendment::of(id));
+    let changed = |name| (!form.all(name).eq(was.all(name))).then(|| form.text(name).to_owned());
+    let lines = |text: &str| -> Vec<_> {
+        text.lines().map(str::trim).filter(|line| !line.is_empty()).map(String::from).collect()
+    };
+
+    (amendment.title, amendment.statement, amendment.scope) =
+        (changed("title"), changed("statement"), changed("scope"));
+    amendment.paths = changed("paths").as_deref().map(lines);
+    amendment.always = changed("always").map(|ticked| !ticked.is_empty());
+    amendment.expires_at = changed("expires").map(|day| (!day.is_empty()).then(|| format!("{day}T23:59:59Z")));
+    let evidence = form.all("evidence").chain(form.text("more_evidence").split_whitespace());
+    amendment.evidence = Some(evidence.map(|id| id.trim_matches(['`', ',']).into()).collect());
+
+    let changed_quotes = ChangedQuote::list(ledger, &status);
+    let mut quotes = lines(form.text("more_quotes")).iter().map(|lines| lines.parse()).collect::<Result<Vec<_>>>()?;
+    for (number, quote) in (1..).zip(status.claim.quotes) {
+        match form.text(&quote_field(number)) {
+            "" | "keep" => amendment.kept_quotes.push(quote),
+            "drop" => {}
+            shown => quotes.push(lines_shown(&changed_quotes, number, shown)?),
+        }
+    }
+    Ok(Amendment { quotes: Some(quotes), ..amendment })
+}
+
+/// The lines that were offered for a quote, if the file still has what the reviewer saw.
+fn lines_shown(changed_quotes: &[ChangedQuote], number: usize, shown: &str) -> Result<Lines> {
+    let changed = changed_quote(changed_quotes, number);
+    match changed.and_then(|changed| Some((&changed.quote.path, changed.closest.as_ref()?))) {
+        Some((path, passage)) if fingerprint(passage) == shown => {
+            format!("{path}:{}-{}", passage.first, passage.last).parse()
+        }
+        _ => {
+            let message = format!("the file of quote {number} has changed since it was shown; look at it again");
+            Err(Problem::new(Code::FileChanged, message))
+        }
+    }
+}
+
+/// The form as a browser would send it back untouched.
+fn as_it_is(claim: &Claim) -> Fields {
+    let one_line = |text: &str| text.replace(['\r', '\n'], "");
+    let expiry = claim.expires_at.as_ref().and_then(|expiry| day_and_time(expiry.instant()?));
+    let fields = [
+        ("title", one_line(&claim.title)),
+        ("statement", claim.statement.replace("\r\n", "\n").replace('\r', "\n")),
+        ("scope", one_line(&claim.scope)),
+        ("paths", claim.paths.iter().map(PathPattern::as_str).collect::<Vec<_>>().join("\n")),
+        ("always", if claim.always { "on" } else { "" }.into()),
+        ("expires", expiry.unwrap_or_default().0),
+    ];
+    let evidence = claim.evidence_refs.iter().map(|id| ("evidence", id.to_string()));
+    Fields::new(fields.into_iter().chain(evidence).map(|(name, value)| (name.into(), value)).collect())
+}
+
+fn quote_field(number: usize) -> String {
+    format!("quote_{number}")
+}
+
+fn fingerprint(passage: &Passage) -> String {
+    Digest::of(&passage.text).to_string()
+}
+
+impl AmendPage<'_> {
+    fn closest(&self, number: usize) -> Option<&Passage> {
+        changed_quote(self.changed_quotes, number)?.closest.as_ref()
+    }
+
+    fn was_taken_back(&self) -> bool {
+        [ClaimState::Rejected, ClaimState::NeedsRevision, ClaimState::Withdrawn, ClaimState::Superseded]
+            .contains(&self.status.state)
+    }
+
+    /// A field of a form does not show them.
+    fn has_hidden_characters(&self) -> bool {
+        let Claim { title, statement, scope, paths, .. } = &self.status.claim;
+        let texts = [title, statement, scope].into_iter().map(String::as_str);
+        texts.chain(paths.iter().map(PathPattern::as_str)).any(|text| printable_lines(text) != text)
+    }
+}

@@ -1,0 +1,86 @@
+//! What agents get now, and how the project stands.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::response::Response;
+use serde_json::Value;
+
+use super::chores::Chore;
+use super::messages::message;
+use super::paging::Paging;
+use super::routes::{Fields, Frame, html};
+use super::{Site, lock};
+use crate::agents::Status;
+use crate::base::problem::{Code, Result};
+use crate::claims::{ClaimState, Context, ContextQuery, GovernedClaim};
+use crate::front::html::{prose, utc, words};
+use crate::share::TeamSync;
+use crate::share::membership::Team;
+
+#[derive(Template)]
+#[template(path = "context.html")]
+struct ContextPage<'a> {
+    frame: Frame<'a>,
+    fields: &'a Fields,
+    context: &'a Context,
+    rows: &'a [GovernedClaim],
+    paging: Paging<'a>,
+}
+
+#[derive(Template)]
+#[template(path = "status.html")]
+struct StatusPage<'a> {
+    frame: Frame<'a>,
+    status: Status,
+    team: Option<Team>,
+    sync: &'static str,
+    chore: Option<Chore>,
+}
+
+pub(super) fn context(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
+    let context = &ContextQuery::new().scope(fields.get("scope")).task(fields.get("task")).run(&site.ledger)?;
+    let paging = Paging::of(fields, context.governed_context.len());
+    let rows = &context.governed_context[paging.range()];
+    Ok(html(&ContextPage { frame: site.frame("context"), fields, context, rows, paging }))
+}
+
+pub(super) fn status(site: &Arc<Site>, _: &Fields) -> Result<Response> {
+    let status = Status::of(&site.ledger);
+    // If the team cannot be read, the status says why.
+    let team = Team::of(&site.ledger).ok().flatten();
+    let sync = if team.is_none() || !TeamSync::has_synced(&site.ledger)? {
+        "This ledger has never been synced."
+    } else if status.attention.iter().any(|problem| problem.code == Code::NotSent) {
+        "Some claims or reviews have not been sent yet."
+    } else {
+        "Nothing is waiting to be sent."
+    };
+    let chore = lock(&site.chore).take();
+    Ok(html(&StatusPage { frame: site.frame("status"), status, team, sync, chore }))
+}
+
+impl StatusPage<'_> {
+    fn has_git_failed(&self) -> bool {
+        self.chore.iter().flat_map(|chore| &chore.problems).any(|problem| problem.code == Code::Git)
+    }
+
+    fn blocked(&self) -> usize {
+        self.status.claims.get(&ClaimState::Blocked).copied().unwrap_or(0)
+    }
+}
+
+/// A sentence for each thing that a policy demands.
+fn demands(policy: &Value) -> Vec<String> {
+    let events = policy["min_evidence"].as_u64().unwrap_or(1);
+    let reviewers = policy["reviewers"].as_array().map(|all| all.iter().filter_map(Value::as_str).collect::<Vec<_>>());
+    [
+        Some(format!("It is version {} of {}.", policy["version"], policy["id"].as_str().unwrap_or_default())),
+        Some(format!("A claim must cite at least {events} event{}.", if events == 1 { "" } else { "s" })),
+        policy["min_sample_size"].as_u64().map(|size| format!("Its measurements need samples of {size} or more.")),
+        reviewers.map(|handles| format!("Only these may review: {}.", handles.join(", "))),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}
