@@ -9,7 +9,9 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use proofpress::{ClaimId, Import, Ledger, Proposal, Review, ReviewDecision, Reviewer};
+use proofpress::data::ClaimId;
+use proofpress::internal::{Review, Reviewer};
+use proofpress::{Import, Ledger, Proposal, ReviewDecision};
 
 const QUOTES: usize = 400;
 const MOST_LINES: usize = 8;
@@ -87,7 +89,7 @@ fn admit_random_quotes(ledger: &Ledger, clone: &Path) -> Result<Vec<Quoted>> {
         quotes.push(Quoted { claim: proposed.claim.id, path: path.into(), first, last });
         if quotes.len() == QUOTES {
             let review = Review::new(quotes.iter().map(|quoted| quoted.claim), ReviewDecision::Admit);
-            Reviewer::named("human:lead").review(ledger, &review)?;
+            review.run(ledger, &Reviewer::named("human:lead"))?;
             return Ok(quotes);
         }
     }

@@ -22,11 +22,10 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! [`Import`] writes evidence, [`schema`] reviews TRACE versions, and nearly all else is a method of [`Ledger`]. A
-//! failure is a [`Problem`] with a stable [`Code`]. The library never prints.
+//! [`Import`] writes evidence, [`schema`] reviews TRACE versions, and every other operation is a method of [`Ledger`]. The
+//! types in their answers are in [`data`]. A failure is a [`Problem`] with a stable [`Code`]. The library never prints.
 //!
-//! The default features are `mcp`, which serves the binary alone, and `ui`, for the review page. Turn them off to leave out
-//! the async runtime.
+//! The default features are `mcp` and `ui`, which serve the binary alone. Turn them off to leave out the async runtime.
 
 mod agents;
 mod base;
@@ -42,45 +41,106 @@ mod team;
 mod testing;
 mod trace;
 
+pub use base::problem::{Class, Code, Hint, Problem, Result};
+pub use claims::Proposal;
+use data::{
+    ClaimEntry, ClaimId, ClaimStatus, Context, EvidenceDetail, Filter, Proposed, Reviewed, SyncReport, Verified,
+};
+pub use evidence::import::Import;
+pub use ledger::Ledger;
+pub use record::{ClaimAction, ReviewDecision};
+
+/// The types that operations take and give.
+pub mod data {
+    pub use crate::base::canonical::{ClaimId, Digest, EntryId, EvidenceId, Number, SourceId};
+    pub use crate::base::project::SecretsMode;
+    pub use crate::claims::{
+        AdmissionReceipt, BlockedClaim, Check, Checks, Citation, ClaimState, ClaimStatus, Context, Failure,
+        GovernedClaim, Lines, Omitted, Proposed, Reason, Reviewed, SimilarClaim, TakeBack, WithdrawnClaim,
+    };
+    pub use crate::evidence::import::{FileReport, FileStatus, ImportReport, Interrupted, Source};
+    pub use crate::ledger::{EvidenceDetail, Filter, LaterRecord, TimeBound, Verified};
+    pub use crate::record::{
+        Actor, Annotation, Claim, ClaimEntry, Confidence, Contribution, Decision, Disposition, Erased, ErasedRecord,
+        EventType, Evidence, EvidenceSummary, IdentityBasis, Interval, Method, PathPattern, Payload, Quote, Relation,
+        ReviewOutcome, SignedStatement, StateChange, Term, Time, ToolCall,
+    };
+    pub use crate::share::SyncReport;
+}
+
+/// For this package's own binary, tests and fuzz targets. It is no part of the API.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::agents::HostEvent;
+    pub use crate::claims::{Agent, ContextQuery, Review, Reviewer, supersede};
+    pub use crate::evidence::import::SessionStore;
+    pub use crate::evidence::python::GitExchange;
+    pub use crate::front::cli::run;
+    pub use crate::ledger::{Proof, PublicKey};
+    pub use crate::share::{Audit, Bundle, TeamSync};
+}
+
+/// Each operation reads the project's settings anew, so a program that runs for long sees them change.
+impl Ledger {
+    /// Finds evidence by `evd_…`, by `src_…`, or by `trace:session#event`, which gives the event's newest record.
+    pub fn evidence(&self, id: &str) -> Result<EvidenceDetail> {
+        EvidenceDetail::find(&self.afresh(), id)
+    }
+
+    /// The evidence that meets a filter, in ledger order, as the ledger stood at this call.
+    pub fn list_evidence(&self, filter: &Filter) -> Result<impl Iterator<Item = Result<EvidenceDetail>> + use<>> {
+        ledger::list_details(&self.afresh(), filter)
+    }
+
+    /// Records a claim, which admits nothing. The same proposal again writes nothing.
+    pub fn propose(&self, proposal: Proposal) -> Result<Proposed> {
+        claims::propose(&self.afresh(), proposal)
+    }
+
+    /// Records a human's decision on a claim. In a team it is signed with the key that the command line would use.
+    pub fn review(
+        &self,
+        claim: ClaimId,
+        decision: ReviewDecision,
+        reviewer: &str,
+        note: Option<&str>,
+    ) -> Result<Reviewed> {
+        let review = claims::Review { note: note.map(Into::into), ..claims::Review::new([claim], decision) };
+        Ok(review.run(&self.afresh(), &claims::Reviewer::named(reviewer))?.remove(0))
+    }
+
+    /// Takes back a claim that has been admitted. Agents are told the note.
+    pub fn withdraw(&self, claim: ClaimId, reviewer: &str, note: &str) -> Result<ClaimEntry> {
+        claims::withdraw(&self.afresh(), &claims::Reviewer::named(reviewer), claim, note)
+    }
+
+    /// One claim, judged now. An erased one fails with [`Code::Erased`].
+    pub fn claim(&self, id: ClaimId) -> Result<ClaimStatus> {
+        ClaimStatus::of(&self.afresh(), id)
+    }
+
+    /// What an agent may rely on, in one scope or in all.
+    pub fn context(&self, scope: Option<&str>) -> Result<Context> {
+        claims::ContextQuery::new().scope(scope).run(&self.afresh())
+    }
+
+    /// Exchanges claims and signed reviews with the team's Git remote.
+    pub fn sync(&self) -> Result<SyncReport> {
+        share::TeamSync::new().run(&self.afresh())
+    }
+
+    /// Checks the whole ledger against itself, and names the first bad entry.
+    pub fn verify(&self) -> Result<Verified> {
+        ledger::attest::verify(&self.afresh())
+    }
+
+    /// Every entry as canonical JSON, in order, as the ledger stood at this call. An erased one gives its leaf hash.
+    pub fn export(&self) -> Result<impl Iterator<Item = Result<String>> + use<>> {
+        ledger::export(&self.afresh())
+    }
+}
+
 /// The pages of the manual that have Rust examples, which run as doctests.
 #[cfg(doctest)]
 #[doc = include_str!("../docs/importing.md")]
 mod manual {}
-
-pub use agents::{Chores, Hook, HookOutput, Host, HostEvent, Init, InitReport, Status};
-pub use base::canonical::{ClaimId, Digest, EntryId, EvidenceId, Number, SourceId};
-pub use base::file::expand_home;
-pub use base::problem::{Class, Code, Problem, Result};
-pub use base::project::SecretsMode;
-pub use base::secrets::mask_secrets;
-pub use base::text::{printable, printable_json, printable_lines};
-pub use claims::{
-    AdmissionReceipt, Agent, Amended, Amendment, BlockedClaim, Briefing, BrokenClaim, ChangedQuote, Check, Checks,
-    Citation, ClaimFilter, ClaimForAgent, ClaimRow, ClaimState, ClaimStatus, ClaimText, Context, ContextQuery,
-    EarlierClaim, Erase, EraseReport, ErasedClaim, Failure, GovernedClaim, LaterText, Lines, Note, Omitted, OwnClaim,
-    Passage, Proposal, Proposed, Reason, Repeated, Review, Reviewed, Reviewer, Seen, SimilarClaim, TakeBack, Version,
-    WithdrawnClaim,
-};
-pub use evidence::import::{
-    FileReport, FileStatus, Import, ImportReport, Interrupted, SessionStore, Source, Validation, Validity, validate,
-};
-pub use evidence::prov::ProvGraph;
-pub use evidence::python::{ExchangeReport, GitExchange};
-pub use evidence::scan::{StoredSecret, scan};
-#[doc(hidden)]
-pub use front::cli::run as run_command;
-pub use front::report::Report;
-#[cfg(feature = "ui")]
-pub use front::ui::ReviewPage;
-pub use ledger::{
-    EvidenceDetail, EvidenceRow, Filter, Found, Ids, LaterRecord, Ledger, Proof, PublicKey, TimeBound, Verified,
-};
-pub use record::{
-    Actor, Annotation, Claim, ClaimAction, ClaimEntry, Confidence, Contribution, Decision, Disposition, Erased,
-    ErasedRecord, EventType, Evidence, EvidenceSummary, IdentityBasis, Interval, Method, PathPattern, Payload, Quote,
-    Relation, ReviewDecision, ReviewOutcome, SignedStatement, SshKey, StateChange, Subject, Term, Time, ToolCall,
-};
-pub use share::membership::{Team, TeamChange};
-pub use share::{
-    Audit, AuditedClaim, AuditedStatement, Bundle, Delivery, ResultFile, SyncReport, TeamSync, find_result_files,
-};

@@ -1,5 +1,5 @@
 //! The `proofpress` command.
 
 fn main() -> std::process::ExitCode {
-    proofpress::run_command()
+    proofpress::internal::run()
 }

@@ -4,7 +4,8 @@
 
 use std::sync::LazyLock;
 
-use proofpress::{HostEvent, Import, Ledger, Proposal, ReviewDecision};
+use proofpress::internal::{HostEvent};
+use proofpress::{Import, Ledger, Proposal, ReviewDecision};
 use serde_json::{Map, Value};
 use tempfile::TempDir;
 

@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use proofpress::{Proof, PublicKey};
+use proofpress::internal::{Proof, PublicKey};
 
 static KEY: LazyLock<PublicKey> =
     LazyLock::new(|| include_str!("../../tests/format-1/public-key.txt").parse().unwrap());

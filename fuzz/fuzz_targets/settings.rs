@@ -4,7 +4,8 @@
 use std::sync::LazyLock;
 
 use jsonschema::Validator;
-use proofpress::{Ledger, SessionStore};
+use proofpress::internal::{SessionStore};
+use proofpress::{Ledger};
 use serde_json::Value;
 
 /// The seeds have this word in `not_secrets`.

@@ -1,11 +1,11 @@
 //! What an agent gets at its start.
 
-use super::page::{BRIEFING_BYTES, Page, deliverable, fenced_within};
+use super::page::{BRIEFING_BYTES, Page, deliverable};
 use super::session::Session;
 use crate::base::canonical::ClaimId;
 use crate::base::problem::Result;
 use crate::base::text::fenced;
-use crate::claims::{Concern, Key, Projection, Verdict};
+use crate::claims::{Concern, Key, Projection, WithdrawnClaim, newest_withdrawals};
 use crate::record::Claim;
 
 const OPENING: &str = "# Governed context\n\n\
@@ -56,21 +56,14 @@ pub(super) fn write(
 
 /// The agent has just been told of those that are `departed`.
 fn add_withdrawals(page: &mut Page, index: &Projection<'_>, departed: &[ClaimId]) -> Result<()> {
-    let mut share = Page::new(page.room().min(BRIEFING_BYTES / 4));
-    for id in index.newest(Key::ToldWithdrawn)?.into_iter().filter(|id| !departed.contains(id)) {
-        let Verdict { claim: Some(claim), withdrawal: Some(withdrawal), .. } = index.docket.verdict(id)? else {
-            continue;
-        };
-        let heading = format!("\n## Withdrawn {id}\n\nStop relying on it.\n");
-        let text = format!("Title: {}\nWhy: {}", claim.title, withdrawal.note);
-        // One that would take most of the share is cut short, and leaves the rest to others.
-        let is_short = heading.len() + fenced(&text).len() <= BRIEFING_BYTES / 4;
-        if !share.add(&(heading + &if is_short { fenced(&text) } else { fenced_within(&text, BRIEFING_BYTES / 8) })) {
-            break;
-        }
+    let (ids, mut failure) =
+        (index.newest(Key::ToldWithdrawn)?.into_iter().filter(|id| !departed.contains(id)), Ok(()));
+    let judged = ids.map_while(|id| index.docket.verdict(id).map_err(|problem| failure = Err(problem)).ok());
+    let share = page.room().min(BRIEFING_BYTES / 4);
+    for told in newest_withdrawals(judged.filter_map(WithdrawnClaim::of), share, |told| told.to_markdown().len()) {
+        page.add(&told.to_markdown());
     }
-    page.add(&share.text);
-    Ok(())
+    failure
 }
 
 /// The claims that were proposed in this clone. Only their ids, since nobody has approved their text.

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use crate::base::problem::{Code, Problem, Result};
+use crate::base::problem::{Code, Hint, Problem, Result};
 use crate::evidence::import::SessionStore;
 use crate::ledger::{Access, Ledger, Store};
 use crate::share::{LastReceive, TeamSync};
@@ -29,13 +29,13 @@ impl Chores {
     #[must_use]
     pub fn import(&self) -> Vec<Problem> {
         let failed = |problem| vec![by_code(&problem, "the project's sessions could not be imported")];
-        SessionStore::catch_up(&self.ledger).unwrap_or_else(failed)
+        SessionStore::catch_up(&self.ledger.afresh()).unwrap_or_else(failed)
     }
 
     /// Imports, and receives from the team the first time and whenever nothing has tried for five minutes.
     #[must_use]
     pub fn catch_up(&self) -> Vec<Problem> {
-        let (ledger, mut warnings) = (&self.ledger, self.import());
+        let (ledger, mut warnings) = (&self.ledger.afresh(), self.import());
         if has_team(ledger) {
             let is_due = !self.has_received.swap(true, Ordering::Relaxed) || LastReceive::is_due(ledger);
             let problems = if is_due { receive(ledger) } else { Vec::from_iter(LastReceive::failure(ledger)) };
@@ -47,7 +47,7 @@ impl Chores {
 }
 
 fn by_code(problem: &Problem, what: &str) -> Problem {
-    Problem::new(problem.code, format!("{what}; tell the user to run `proofpress status`"))
+    Problem::new(problem.code, what).hint(Hint::Status)
 }
 
 /// Whatever keeps this from being known also stops the judging of claims, which reports it.
@@ -62,11 +62,9 @@ pub(super) fn receive(ledger: &Ledger) -> Vec<Problem> {
         let report = sync.receive_only(true).unattended(REMOTE_TIME).run(ledger)?;
         // Only counted: anyone who can push could choose the words of a message about an item.
         let (ignored, conflicts) = (report.ignored.len(), report.conflicts.len());
-        let message = format!(
-            "the team's remote has {ignored} items that were ignored, and {conflicts} new conflicts; run `proofpress sync`"
-        );
+        let message = format!("the team's remote has {ignored} items that were ignored, and {conflicts} new conflicts");
         Ok((ignored + conflicts > 0)
-            .then(|| Problem::new(Code::ItemIgnored, message))
+            .then(|| Problem::new(Code::ItemIgnored, message).hint(Hint::Sync))
             .into_iter()
             .chain(report.warnings)
             .collect())
@@ -86,10 +84,10 @@ pub(super) enum Phase {
 pub(super) fn import(ledger: &Ledger, phase: Phase) -> Vec<Problem> {
     let attempt = || -> Result<Vec<Problem>> {
         let Some(store) = SessionStore::of(ledger)? else {
-            let unset = "the settings name no project, so nothing was imported; run `proofpress init`";
-            return Ok(Vec::from_iter((phase != Phase::Middle).then(|| Problem::new(Code::NoSessions, unset))));
+            let unset = Problem::new(Code::NoSessions, "the settings name no project, so nothing was imported");
+            return Ok(Vec::from_iter((phase != Phase::Middle).then(|| unset.hint(Hint::terminal("run", "init")))));
         };
-        let refreshed = store.import().refresh(ledger, &store.folder)?;
+        let refreshed = store.refresh(ledger)?;
         let warnings = refreshed.report.files.iter().flat_map(|file| &file.warnings);
         let secrets =
             warnings.filter(|warning| matches!(warning.code, Code::SecretFound | Code::SecretMasked)).cloned();

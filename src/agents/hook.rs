@@ -1,15 +1,15 @@
 //! What an agent's host runs. A hook never prompts, never sends and never fails: what went wrong is in its output.
 
-use super::chores::{self, Phase};
+use super::chores::Phase;
 use super::event::{HostEvent, Occasion};
 use super::output::{HookOutput, envelope, for_the_agent, for_the_person, unavailable};
 use super::page::{BRIEFING_BYTES, FOLLOW_UP_BYTES, Page};
 use super::session::Session;
-use super::{briefing, follow_up};
+use super::{briefing, chores, follow_up};
 use crate::base::canonical::EvidenceId;
 use crate::base::problem::{Problem, Result};
 use crate::claims::{ClaimState, Key, Projection};
-use crate::ledger::{Access, EvidenceDetail, Filter, Ledger};
+use crate::ledger::{Access, Filter, Ledger};
 use crate::record::Payload;
 use crate::share::{LastReceive, has_unsent};
 
@@ -56,7 +56,7 @@ impl HostEvent {
     /// Does the work that the event calls for, and answers in the JSON that hosts read, or with nothing.
     #[must_use]
     pub fn answer(&self, ledger: &Ledger) -> HookOutput {
-        let ledger = &ledger.quiet();
+        let ledger = &ledger.quiet().afresh();
         let files = self.files(ledger.project.folder());
         let problems = do_chores(ledger, &self.occasion);
         if let Occasion::End = self.occasion {
@@ -139,7 +139,7 @@ impl Answer {
             }
             Err(failure) => {
                 // The import and the receive may each have stopped for this same reason.
-                problems.retain(|other| !other.message.ends_with(&failure.message));
+                problems.retain(|other| other.code != failure.code);
                 problems.insert(0, failure);
                 Self { text: unavailable(&problems), problems }
             }
@@ -193,7 +193,8 @@ fn compose(
 /// All of a TRACE session's evidence, if it has a decision or a note.
 fn worth_citing(ledger: &Ledger, session: &str) -> Result<Vec<EvidenceId>> {
     let (mut ids, mut is_worth) = (Vec::new(), false);
-    for evidence in EvidenceDetail::list(ledger, &Filter { session: Some(session.into()), ..Filter::default() })? {
+    for evidence in crate::ledger::list_details(ledger, &Filter { session: Some(session.into()), ..Filter::default() })?
+    {
         let evidence = evidence?.evidence;
         is_worth |= matches!(evidence.payload(), Payload::Decision(_) | Payload::Annotation(_));
         ids.push(evidence.id());

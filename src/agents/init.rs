@@ -11,7 +11,7 @@ use super::trace_setup::{key_of, project_of, store_of};
 use crate::base::file::replace;
 use crate::base::problem::{Code, Problem, Result};
 use crate::base::project::{SETTINGS_FILE, SecretsMode, is_users_home};
-use crate::evidence::import::{Import, SessionStore};
+use crate::evidence::import::SessionStore;
 use crate::ledger::Ledger;
 
 /// Writes a project's settings, and wires its agents up. It imports nothing, and run again it changes nothing.
@@ -58,11 +58,6 @@ impl Init {
         Self { hosts: Some(self.hosts.into_iter().flatten().chain(hosts).collect()), ..self }
     }
 
-    /// Short for [`Self::hosts`] with Claude Code.
-    pub fn claude(self, claude: bool) -> Self {
-        if claude { self.hosts([Host::Claude]) } else { self }
-    }
-
     /// Reports as a real run would, and writes nothing.
     pub fn dry_run(self, dry_run: bool) -> Self {
         Self { dry_run, ..self }
@@ -78,21 +73,21 @@ impl Init {
         let project = match (&self.project, &before.project) {
             (Some(name), _) => key_of(name),
             (None, Some(kept)) => Some(kept.clone()),
-            (None, None) => project_of(home)?,
+            (None, None) => project_of(home, &ledger.project.environment)?,
         };
         let project = project.ok_or_else(|| {
             Problem::new(Code::InvalidValue, "the project's name has no letter or digit; give one with --project")
         })?;
         let mut settings = before.clone();
         (settings.project, settings.secrets) = (Some(project.clone()), before.secrets.or(Some(SecretsMode::Mask)));
-        settings.sessions = settings.sessions.or_else(|| store_of(home));
+        settings.sessions = settings.sessions.or_else(|| store_of(home, &ledger.project.environment));
 
         // In the user's home folder the files are the hosts' own, and apply to every project.
         let in_use = || Host::ALL.into_iter().filter(|host| host.is_used_in(home) && !is_users_home(home)).collect();
         let hosts = Vec::from_iter(self.hosts.clone().unwrap_or_else(in_use));
         let edits = hosts.iter().map(|host| host.edits(home)).collect::<Result<Vec<_>>>()?.concat();
         let folder = SessionStore::folder_in(&ledger.project, &settings)?;
-        let sessions = Import::count_sessions(ledger, &folder, &project)?;
+        let sessions = SessionStore::count_sessions(ledger, &folder, &project)?;
         let mut changed = Vec::from_iter((settings != before).then(|| ledger.project.file(SETTINGS_FILE)).transpose()?);
         changed.extend(ledger.project.rules_that_hide_settings()?);
         changed.extend(edits.iter().map(|(path, _)| path.clone()));

@@ -21,5 +21,4 @@ pub use event::HostEvent;
 pub use hook::Hook;
 pub use hosts::Host;
 pub use init::{Init, InitReport};
-pub use output::HookOutput;
 pub use status::Status;

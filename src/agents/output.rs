@@ -55,6 +55,6 @@ pub(super) fn for_the_agent(problems: &[Problem]) -> String {
 
 pub(super) fn for_the_person(problems: &[Problem]) -> Vec<String> {
     let more = problems.len().saturating_sub(PROBLEMS_SHOWN);
-    let shown = problems.iter().take(PROBLEMS_SHOWN).map(|problem| cut_short(&problem.message, PROBLEM_BYTES));
+    let shown = problems.iter().take(PROBLEMS_SHOWN).map(|problem| cut_short(&problem.to_string(), PROBLEM_BYTES));
     shown.chain((more > 0).then(|| format!("and {more} more; run `proofpress status`"))).collect()
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::session::Session;
 use crate::base::canonical::ClaimId;
 use crate::base::problem::Result;
-use crate::base::text::{cut_short, fenced};
+use crate::base::text::{Room, fenced_within};
 use crate::claims::{ClaimState, Projection, Verdict};
 use crate::record::Claim;
 
@@ -19,21 +19,21 @@ const NOTE_BYTES: usize = 2000;
 
 pub(super) struct Page {
     pub(super) text: String,
-    limit: usize,
+    room: Room,
 }
 
 impl Page {
     pub(super) fn new(limit: usize) -> Self {
-        Self { text: String::new(), limit }
+        Self { text: String::new(), room: Room(limit) }
     }
 
     pub(super) fn room(&self) -> usize {
-        self.limit.saturating_sub(self.text.len())
+        self.room.0
     }
 
     /// Adds the text if all of it fits.
     pub(super) fn add(&mut self, text: &str) -> bool {
-        let fits = text.len() <= self.room();
+        let fits = self.room.take(text.len());
         self.text.extend(fits.then_some(text));
         fits
     }
@@ -66,12 +66,6 @@ impl Page {
         }
         Ok(departed)
     }
-}
-
-/// As much of a text as fits in a fence of that many bytes. Escapes can swell a text, hence the loop.
-pub(super) fn fenced_within(text: &str, bytes: usize) -> String {
-    let lengths = std::iter::successors(Some(bytes), |length| (*length > 0).then_some(length / 2));
-    lengths.map(|length| fenced(&cut_short(text, length))).find(|block| block.len() <= bytes).unwrap_or_default()
 }
 
 /// The claim as a follow-up gives it: whole, or by its title if no follow-up could hold it.

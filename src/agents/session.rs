@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::canonical::{ClaimId, Digest, compact};
 use crate::base::problem::{Problem, Result};
-use crate::ledger::{Cache, CacheFile, Ledger};
+use crate::ledger::{Cache, Ledger, SideFile};
 
 const SCHEMA: &str =
     "CREATE TABLE notes (age INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, json TEXT NOT NULL) STRICT";
@@ -77,7 +77,7 @@ fn update_note<N: Default + Serialize + DeserializeOwned, T>(
     name: &str,
     work: impl Fn(&mut N) -> T,
 ) -> Result<T> {
-    Cache::with(ledger, CacheFile::Given, SCHEMA, |cache| {
+    Cache::with(ledger, SideFile::Given, SCHEMA, |cache| {
         cache.lock()?;
         let stored = cache.rows("SELECT json FROM notes WHERE name = ?1", [name])?.pop();
         let mut note = stored.and_then(|(json,): (String,)| serde_json::from_str(&json).ok()).unwrap_or_default();

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::base::canonical::{ClaimId, Digest};
-use crate::base::problem::{Code, MAX_PROBLEMS, Problem, Result};
+use crate::base::problem::{Code, Hint, MAX_PROBLEMS, Problem, Result};
 use crate::base::text::listed;
 use crate::claims::{ClaimState, Concern, Docket, Key, Projection, Records, is_erased_for_all};
 use crate::evidence::import::{FileStatus, SessionStore};
@@ -57,13 +57,14 @@ impl Status {
     fn look_at_sessions(&mut self, ledger: &Ledger) -> Result<()> {
         let Some(store) = SessionStore::of(ledger)? else { return Ok(()) };
         self.project = Some(store.project.clone());
-        let refreshed = store.import().without_writing().refresh(ledger, &store.folder)?;
+        let refreshed = store.refresh(ledger)?;
         let waiting = refreshed.report.files.iter().filter(|file| file.status == FileStatus::Imported).count();
         self.count(
             Code::NotImported,
             waiting,
             ["session has", "sessions have"],
-            "events that are not imported; run `proofpress evidence import`",
+            "events that are not imported",
+            Hint::Import,
         );
         self.attention.extend(store.emptiness(&refreshed));
         self.attention.extend(SessionStore::problems(&refreshed).into_iter().take(MAX_PROBLEMS));
@@ -83,8 +84,9 @@ impl Status {
         })?;
         (self.claims, self.team) = (found.claims, found.team);
         self.attention.extend(found.attention);
-        let message = "this ledger holds claims or reviews that the team's remote lacks; run `proofpress sync`";
-        self.attention.extend(has_unsent(ledger, &store)?.then(|| Problem::new(Code::NotSent, message)));
+        let message = "this ledger holds claims or reviews that the team's remote lacks";
+        self.attention
+            .extend(has_unsent(ledger, &store)?.then(|| Problem::new(Code::NotSent, message).hint(Hint::Sync)));
         Ok(())
     }
 
@@ -95,29 +97,25 @@ impl Status {
             Code::NeedsReview,
             waiting,
             ["claim awaits", "claims await"],
-            "review; run `proofpress claims list --state needs_review`",
+            "review",
+            Hint::ListClaims(Some(ClaimState::NeedsReview.to_string())),
         );
         self.count(
             Code::Unresolved,
             unresolved,
             ["admitted claim has", "admitted claims have"],
-            "left context; run `proofpress claims list --state unresolved`",
+            "left context",
+            Hint::ListClaims(Some(ClaimState::Unresolved.to_string())),
         );
-        for (concern, finding) in [
-            (
-                Concern::HasRival,
-                "are admitted versions that keep each other out of context; run `proofpress review CLAIM --admit --note WHY` on the right one",
-            ),
-            (
-                Concern::HasTwin,
-                "are admitted side by side, though some are versions of one claim; run `proofpress review CLAIM --admit --supersedes OTHER`",
-            ),
-            (Concern::InCircle, "have superseded each other; run `proofpress amend CLAIM --note WHY` on the right one"),
+        let join = Hint::terminal("run", "review CLAIM --admit --supersedes OTHER");
+        for (concern, finding, hint) in [
+            (Concern::HasRival, "are admitted versions that keep each other out of context", Hint::Settle),
+            (Concern::HasTwin, "are admitted side by side, though some are versions of one claim", join),
+            (Concern::InCircle, "have superseded each other", Hint::Do("amend the right one, with a note".into())),
         ] {
             let ids = with(concern, projection)?;
-            let named = listed(ids.iter().take(MAX_PROBLEMS));
-            self.attention
-                .extend((!ids.is_empty()).then(|| Problem::new(Code::UnsettledVersions, format!("{named} {finding}"))));
+            let message = format!("{} {finding}", listed(ids.iter().take(MAX_PROBLEMS)));
+            self.attention.extend((!ids.is_empty()).then(|| Problem::new(Code::UnsettledVersions, message).hint(hint)));
         }
         for id in with(Concern::LostEvidence, projection)? {
             let docket = projection.docket;
@@ -139,27 +137,28 @@ impl Status {
             unsigned.extend((!is_erased_for_all(store, chain, *subject)?).then(|| subject.to_string()));
         }
         if let Some(first) = unsigned.iter().min() {
-            let advice = format!(
-                "unsigned, and known to this ledger alone; a member signs it by repeating its `proofpress review`, `withdraw`, `supersede` or `erase`, as for {first}"
-            );
+            let hint = Hint::Do(format!(
+                "a member signs it by repeating its `review`, `withdraw`, `supersede` or `erase`, as for {first}"
+            ));
             self.count(
                 Code::UnsignedTakeBack,
                 unsigned.len(),
                 ["take-back or erasure is", "take-backs or erasures are"],
-                &advice,
+                "unsigned, and known to this ledger alone",
+                hint,
             );
         }
         let contradicted = with(Concern::Contradicted, projection)?;
         if let Some(first) = contradicted.first() {
-            let advice = format!("evidence that clones hold in differing forms; run `proofpress claims show {first}`");
-            self.count(Code::DifferingForms, contradicted.len(), ["claim cites", "claims cite"], &advice);
+            let (rest, hint) = ("evidence that clones hold in differing forms", Hint::ShowClaim(first.to_string()));
+            self.count(Code::DifferingForms, contradicted.len(), ["claim cites", "claims cite"], rest, hint);
         }
         Ok(())
     }
 
-    fn count(&mut self, code: Code, count: usize, [one, many]: [&str; 2], rest: &str) {
+    fn count(&mut self, code: Code, count: usize, [one, many]: [&str; 2], rest: &str, hint: Hint) {
         let subject = if count == 1 { one } else { many };
-        self.attention.extend((count > 0).then(|| Problem::new(code, format!("{count} {subject} {rest}"))));
+        self.attention.extend((count > 0).then(|| Problem::new(code, format!("{count} {subject} {rest}")).hint(hint)));
     }
 }
 

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use super::hosts::Host;
 use crate::base::file::{SMALL_FILE_BYTES, read_bytes, read_optional, resolved};
 use crate::base::problem::Result;
-use crate::base::project::WorkTree;
+use crate::base::project::{Environment, WorkTree};
 use crate::record::ProjectKey;
 
 /// In TRACE's order: its server's variable, its pin file, its line in `CLAUDE.md`, the Git folder's name, this folder's.
-pub(super) fn project_of(folder: &Path) -> Result<Option<String>> {
-    if let Some(key) = variable(folder, "TRACE_PROJECT").as_deref().and_then(key_of) {
+pub(super) fn project_of(folder: &Path, environment: &Environment) -> Result<Option<String>> {
+    if let Some(key) = variable(folder, environment, "TRACE_PROJECT").as_deref().and_then(key_of) {
         return Ok(Some(key));
     }
     let pinned = read_optional(&folder.join(".claude/trace.project"), SMALL_FILE_BYTES)?;
@@ -29,8 +29,8 @@ pub(super) fn project_of(folder: &Path) -> Result<Option<String>> {
 }
 
 /// The store that a host gives TRACE's server, spelled where it can be so that it holds on another machine.
-pub(super) fn store_of(folder: &Path) -> Option<PathBuf> {
-    let given = PathBuf::from(variable(folder, "TRACE_SESSIONS_DIR")?);
+pub(super) fn store_of(folder: &Path, environment: &Environment) -> Option<PathBuf> {
+    let given = PathBuf::from(variable(folder, environment, "TRACE_SESSIONS_DIR")?);
     if given.is_relative() {
         return Some(given);
     }
@@ -51,13 +51,15 @@ fn pin_line(text: &str) -> Option<&str> {
     })
 }
 
-fn variable(folder: &Path, name: &str) -> Option<String> {
-    let value = |host: Host| expanded(&host.variable(folder, name)?, folder).filter(|value| !value.trim().is_empty());
+fn variable(folder: &Path, environment: &Environment, name: &str) -> Option<String> {
+    let value = |host: Host| {
+        expanded(&host.variable(folder, name)?, folder, environment).filter(|value| !value.trim().is_empty())
+    };
     Host::ALL.into_iter().find_map(value)
 }
 
 /// Fills in `$NAME`, `${NAME}` and `${NAME:-DEFAULT}`, as hosts do. It is `None` if one of them has no value.
-fn expanded(text: &str, folder: &Path) -> Option<String> {
+fn expanded(text: &str, folder: &Path, environment: &Environment) -> Option<String> {
     let mut pieces = text.split('$');
     let start = pieces.next()?.to_owned();
     pieces.try_fold(start, |before, piece| {
@@ -69,9 +71,9 @@ fn expanded(text: &str, folder: &Path) -> Option<String> {
         };
         let (name, default) = reference.split_once(":-").map_or((reference, None), |(name, or)| (name, Some(or)));
         let value = match name {
-            "CLAUDE_PROJECT_DIR" | "GEMINI_PROJECT_DIR" | "PWD" => folder.to_str()?.into(),
-            _ => env::var(name).ok().or(default.map(Into::into))?,
+            "CLAUDE_PROJECT_DIR" | "GEMINI_PROJECT_DIR" | "PWD" => folder.to_str()?,
+            _ => environment.text(name).or(default)?,
         };
-        Some(before + &value + after)
+        Some(before + value + after)
     })
 }

@@ -4,6 +4,7 @@ pub(crate) mod ahead;
 pub(crate) mod canonical;
 pub(crate) mod file;
 pub(crate) mod git;
+pub(crate) mod hint;
 pub(crate) mod problem;
 pub(crate) mod project;
 pub(crate) mod secrets;

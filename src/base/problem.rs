@@ -3,10 +3,12 @@
 use std::path::Path;
 use std::{fmt, io};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::json;
 
-use crate::base::secrets::mask_secrets;
-use crate::base::text::{display_as_serialized, printable};
+pub use super::hint::Hint;
+use super::secrets::mask_secrets;
+use super::text::{display_as_serialized, printable};
 
 /// How many problems are listed for one file.
 pub(crate) const MAX_PROBLEMS: usize = 20;
@@ -14,25 +16,24 @@ pub(crate) const MAX_PROBLEMS: usize = 20;
 /// The result of a fallible operation.
 pub type Result<T, E = Problem> = std::result::Result<T, E>;
 
-/// Something that went wrong, or a warning. Match on [`Problem::code`]; the message is for people.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+/// Something that went wrong, or a warning. Match on [`Problem::code`]. It displays as one line for a person at a terminal,
+/// which is also its `message` in JSON.
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Problem {
     /// The stable name of what happened.
     pub code: Code,
-    /// One printable line. It never quotes a session's content, or a credential.
+    /// What was found, as one printable line. It never quotes a session's content, or a credential.
     pub message: String,
+    /// What to do about it, where that depends on who is reading.
+    pub hint: Option<Box<Hint>>,
     /// A JSON Pointer to the offending value, or to the object that lacks a key.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub pointer: Option<String>,
     /// The id of the TRACE event concerned.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub event: Option<String>,
+    pub event: Option<Box<str>>,
     /// The index of the first bad ledger entry, from 0.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub entry: Option<u64>,
     /// The `trace_version` that is not accepted, escaped and cut short.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<Box<str>>,
 }
 
@@ -42,6 +43,7 @@ impl Problem {
         Self {
             code,
             message: printable(&mask_secrets(message.as_ref())).into_owned(),
+            hint: None,
             pointer: None,
             event: None,
             entry: None,
@@ -53,6 +55,15 @@ impl Problem {
     #[must_use]
     pub fn io(action: &str, path: &Path, error: &io::Error) -> Self {
         Self::new(Code::Io, format!("cannot {action} {}: {error}", path.display()))
+    }
+
+    pub(crate) fn hint(self, hint: Hint) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// Its line without the hint, for quoting in another problem.
+    pub(crate) fn finding(&self) -> String {
+        if self.code.is_spoken() { format!("{} ({})", self.message, self.code) } else { self.message.clone() }
     }
 
     pub(crate) fn at(self, pointer: impl Into<String>) -> Self {
@@ -71,7 +82,44 @@ impl Problem {
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
+        f.write_str(&self.finding())?;
+        self.hint.iter().try_for_each(|hint| write!(f, "; {}", printable(&mask_secrets(&hint.to_string()))))
+    }
+}
+
+impl Serialize for Problem {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self { code, pointer, event, entry, version, .. } = self;
+        let all = [
+            ("code", json!(code)),
+            ("message", json!(self.to_string())),
+            ("pointer", json!(pointer)),
+            ("event", json!(event)),
+            ("entry", json!(entry)),
+            ("version", json!(version)),
+        ];
+        serializer.collect_map(all.into_iter().filter(|(_, value)| !value.is_null()))
+    }
+}
+
+impl Code {
+    /// A script may have only standard error to learn of these from, so a problem's line names them.
+    fn is_spoken(self) -> bool {
+        use Code::{
+            AgentShell, DuplicateClaim, KeyUnprotected, NotSent, QuoteNotCommitted, RemoteChanged, ScrubRefused,
+            TeamRefMissing,
+        };
+        [
+            AgentShell,
+            DuplicateClaim,
+            KeyUnprotected,
+            NotSent,
+            QuoteNotCommitted,
+            RemoteChanged,
+            ScrubRefused,
+            TeamRefMissing,
+        ]
+        .contains(&self)
     }
 }
 

@@ -99,10 +99,11 @@ impl<'a> Agent<'a> {
 
     /// One claim, judged now.
     pub fn claim(&self, id: ClaimId) -> Result<ClaimForAgent> {
-        let ClaimStatus { claim, state, required_action, checks, evidence, history, .. } = match self.ledger.claim(id) {
-            Err(problem) if problem.code == Code::Erased => return Ok(ClaimForAgent::erased(id)),
-            status => status?,
-        };
+        let ClaimStatus { claim, state, required_action, checks, evidence, history, .. } =
+            match ClaimStatus::of(self.ledger, id) {
+                Err(problem) if problem.code == Code::Erased => return Ok(ClaimForAgent::erased(id)),
+                status => status?,
+            };
         let (claim, history) =
             if state == ClaimState::Admitted || self.has_proposed(&self.ledger.open(Access::Read)?, &claim)? {
                 (ClaimText::Whole(claim.into()), history)

@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::judge::{
     Case, Checks, Citation, ClaimState, Failure, Judge, Policy, Reason, Records, Rules, TakeBack, Verdict,
 };
-use super::quotes::QuotedFiles;
+use super::quotes::files::QuotedFiles;
 use crate::base::canonical::{ClaimId, EvidenceId};
-use crate::base::problem::{Code, Problem, Result};
+use crate::base::problem::{Code, Hint, Problem, Result};
 use crate::ledger::{Access, EvidenceDetail, Ledger, Lookup, Store};
 use crate::record::{Claim, ClaimAction, ClaimEntry, EntryKind, Instant, LedgerEntry, Quote, Subject};
 use crate::team::{Chain, pinned_chain};
@@ -67,10 +67,10 @@ pub struct ClaimStatus {
     pub reviewers: Vec<String>,
 }
 
-impl Ledger {
+impl ClaimStatus {
     /// One claim, judged now. An erased one fails with [`Code::Erased`].
-    pub fn claim(&self, id: ClaimId) -> Result<ClaimStatus> {
-        Docket::open(self, |docket| docket.status(id))
+    pub(crate) fn of(ledger: &Ledger, id: ClaimId) -> Result<Self> {
+        Docket::open(ledger, |docket| docket.status(id))
     }
 }
 
@@ -105,8 +105,11 @@ impl<'a> Docket<'a> {
         self.rules.team.as_ref()?;
         let agrees = Policy::in_file(&ledger.project)
             .is_ok_and(|file| file.is_none_or(|file| file.digest() == self.rules.policy_digest));
-        let message = "policy.json differs from the team's policy, and has no effect; a member adopts it with `proofpress team adopt-policy`";
-        (!agrees).then(|| Problem::new(Code::PolicyDiffers, message))
+        let message = "policy.json differs from the team's policy, and has no effect";
+        (!agrees).then(|| {
+            Problem::new(Code::PolicyDiffers, message)
+                .hint(Hint::terminal("a member adopts it with", "team adopt-policy"))
+        })
     }
 
     pub(crate) fn judge(&self) -> Judge<'_> {
@@ -220,7 +223,7 @@ impl<'a> Docket<'a> {
     pub(super) fn checks(&self, form: &Claim, citations: &[Citation], despite: &[EvidenceId]) -> Result<Checks> {
         let mut failures = self.judge().failures(&*self.case(form.id)?, form, citations, despite);
         failures.extend(Failure::of_quotes(&form.quotes, |quote| self.holds(quote)));
-        Ok(Checks::new(failures, self.files.is_some() && !form.quotes.is_empty()))
+        Ok(Checks::new(failures, self.files.is_some() && !form.quotes.is_empty(), &self.rules.policy))
     }
 
     /// Fails if cited evidence has been altered or lost. A claim that was received may have come without it.
@@ -248,7 +251,7 @@ impl<'a> Docket<'a> {
 }
 
 pub(super) fn unknown_claim(id: ClaimId) -> Problem {
-    Problem::new(Code::UnknownId, format!("no claim {id} in the ledger; see `proofpress claims list`"))
+    Problem::new(Code::UnknownId, format!("no claim {id} in the ledger")).hint(Hint::ListClaims(None))
 }
 
 impl Records for Docket<'_> {

@@ -1,6 +1,5 @@
 //! The list of claims.
 
-use caseless::default_case_fold_str;
 use serde::{Serialize, Serializer};
 
 use super::judge::{ClaimState, Reason, Verdict};
@@ -8,8 +7,9 @@ use super::projection::{Key, Projection};
 use super::repeats::Repeated;
 use crate::base::canonical::ClaimId;
 use crate::base::problem::Result;
+use crate::base::text::Query;
 use crate::ledger::Ledger;
-use crate::record::{Claim, Instant, PathPattern, Time};
+use crate::record::{Instant, PathPattern, Time};
 
 /// A claim must meet every condition that is set. Start from [`ClaimFilter::default`], which lets all through.
 #[derive(Clone, Debug, Default)]
@@ -19,8 +19,8 @@ pub struct ClaimFilter {
     pub scope: Option<String>,
     /// Its state.
     pub state: Option<ClaimState>,
-    /// Text in its title, statement, scope, paths or quotes, in any case.
-    pub text: Option<String>,
+    /// What has to be among its texts.
+    pub(crate) words: Query,
 }
 
 /// One row of `claims list`.
@@ -50,7 +50,6 @@ pub struct ClaimRow {
 impl ClaimRow {
     /// The claims that meet a filter, oldest first.
     pub fn list(ledger: &Ledger, filter: &ClaimFilter) -> Result<Vec<Self>> {
-        let text = default_case_fold_str(filter.text.as_deref().unwrap_or_default());
         Projection::open(ledger, |projection| {
             let mut listed = match (&filter.scope, filter.state) {
                 (None, Some(state)) => projection.in_states(&[state])?,
@@ -58,7 +57,7 @@ impl ClaimRow {
             };
             listed.retain(|claim| filter.state.is_none_or(|state| state == claim.state));
             let mut all = projection.verdicts(listed.iter().map(|claim| claim.id))?;
-            all.retain(|one| text.is_empty() || one.claim.as_ref().is_some_and(|claim| mentions(claim, &text)));
+            all.retain(|one| is_found_by(one, &filter.words));
             // A claim that was received stands in the ledger by when it arrived.
             all.sort_by_cached_key(|one| {
                 (one.claim.is_none(), one.claim.as_ref().map(|claim| claim.created_at.instant()))
@@ -91,11 +90,16 @@ impl ClaimRow {
     }
 }
 
-/// `text` has had its case folded.
-fn mentions(claim: &Claim, text: &str) -> bool {
-    let quotes = claim.quotes.iter().flat_map(|quote| [&quote.path, &quote.text]);
-    let texts = [&claim.title, &claim.statement, &claim.scope].into_iter().chain(quotes).map(String::as_str);
-    texts.chain(claim.paths.iter().map(PathPattern::as_str)).any(|own| default_case_fold_str(own).contains(text))
+/// Whether a search finds a claim.
+pub(crate) fn is_found_by(Verdict { id, claim, .. }: &Verdict, words: &Query) -> bool {
+    let id = id.to_string();
+    let mut texts = vec![id.as_str()];
+    if let Some(claim) = claim {
+        texts.extend([&claim.title, &claim.statement, &claim.scope, &claim.proposer].map(String::as_str));
+        texts.extend(claim.paths.iter().map(PathPattern::as_str));
+        texts.extend(claim.quotes.iter().flat_map(|quote| [quote.path.as_str(), &quote.text]));
+    }
+    words.is_empty() || words.is_in(&texts.join("\n"))
 }
 
 #[expect(clippy::ref_option, reason = "serde passes the field by reference")]

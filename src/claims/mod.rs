@@ -1,56 +1,48 @@
 //! The admission boundary: a claim reaches governed context only through checks, policy and a human's review.
 //!
 //! The `judge` is pure, and alone says how a claim stands. It reads a ledger through a `docket`, and the `projection` keeps
-//! what it has said. `propose`, `review`, `amend`, `retire` and `erase` write, and the rest read.
+//! what it has said. The `acts` write, and the rest read.
 
+mod acts;
 mod agent;
-mod amend;
 mod briefing;
-mod broken;
-mod budget;
-mod closest;
 mod context;
-#[cfg(feature = "ui")]
-mod contradictions;
 mod docket;
-mod erase;
 mod judge;
-mod lines;
 mod list;
-mod markdown;
 mod named_files;
 mod projection;
-mod prompt;
-mod propose;
 mod quotes;
 mod repeats;
-mod retire;
-mod review;
-mod reviewer;
-mod wording;
 
-pub use agent::{Agent, ClaimForAgent, ClaimText, OwnClaim};
-pub use amend::{Amended, Amendment};
-pub use briefing::{Briefing, EarlierClaim, LaterText, Note, SimilarClaim, Version};
-pub use broken::BrokenClaim;
-pub use closest::{ChangedQuote, Passage};
+pub use acts::amend::Amendment;
+pub(crate) use acts::erase::is_erased_for_all;
+pub use acts::erase::{Erase, EraseReport, ErasedClaim};
+pub(crate) use acts::propose::propose;
+pub use acts::propose::{Proposal, Proposed};
+pub use acts::retire::{supersede, withdraw};
+pub(crate) use acts::review::evaluate;
+pub use acts::review::{Review, Reviewed};
+pub use acts::reviewer::{Reviewer, Seen};
+pub(crate) use acts::reviewer::{objection_to_act, record_erasure};
+pub(crate) use acts::wording::could_be_proposed;
+pub use agent::Agent;
+pub use briefing::{Briefing, EarlierClaim, SimilarClaim};
+pub(crate) use context::newest_withdrawals;
 pub use context::{AdmissionReceipt, BlockedClaim, Context, ContextQuery, GovernedClaim, Omitted, WithdrawnClaim};
-#[cfg(feature = "ui")]
-pub(crate) use contradictions::contradicted_by;
 pub use docket::ClaimStatus;
 pub(crate) use docket::Docket;
-pub use erase::{Erase, EraseReport, ErasedClaim};
-pub(crate) use erase::{is_erased_for_all, record_erasure};
 pub(crate) use judge::{Case, Concern, Overtaking, Policy, Records, Rules, Verdict};
 pub use judge::{Check, Checks, Citation, ClaimState, Failure, Reason, TakeBack};
-pub use lines::Lines;
+#[cfg(feature = "ui")]
+pub(crate) use list::is_found_by;
 pub use list::{ClaimFilter, ClaimRow};
 pub(crate) use named_files::NamedFiles;
 pub(crate) use projection::{Key, Listed, Projection, files_first};
-pub use propose::{Proposal, Proposed};
-pub(crate) use quotes::QuotedFiles;
+pub use quotes::broken::BrokenClaim;
+pub use quotes::closest::{ChangedQuote, Passage};
+pub(crate) use quotes::files::QuotedFiles;
+pub use quotes::lines::Lines;
 pub use repeats::Repeated;
-pub use review::{Review, Reviewed};
-pub(crate) use reviewer::objection_to_act;
-pub use reviewer::{Reviewer, Seen};
-pub(crate) use wording::could_be_proposed;
+#[cfg(feature = "ui")]
+pub(crate) use repeats::contradicted_by;

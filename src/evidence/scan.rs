@@ -29,7 +29,7 @@ pub fn scan(ledger: &Ledger) -> Result<Vec<StoredSecret>> {
         found.extend(findings_in(json, &not_secrets).into_iter().map(stored));
     };
     let store = Rc::new(ledger.open(Access::Read)?);
-    for evidence in list_evidence(Rc::clone(&store), store.head()?.size, &Filter::default())? {
+    for evidence in list_evidence(Rc::clone(&store), store.head()?.size, &Filter::default(), None)? {
         let evidence = evidence?;
         search(&evidence.id(), &evidence.sealed.json);
     }

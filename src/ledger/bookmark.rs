@@ -5,7 +5,9 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{FORMAT, Ledger, Memo, Milestone, Store};
+use super::handle::Ledger;
+use super::records::Milestone;
+use super::{FORMAT, Memo, Store};
 use crate::base::canonical::{Digest, compact};
 use crate::base::problem::Result;
 use crate::schema::pins;
@@ -17,8 +19,13 @@ pub(crate) struct Bookmark {
 
 impl Bookmark {
     pub(crate) fn new(memo: Memo, conditions: &impl Serialize) -> Self {
+        Self { memo, conditions: Self::conditions(conditions) }
+    }
+
+    /// What has to stay the same for a note to count, wherever that is kept.
+    pub(crate) fn conditions(particular: &impl Serialize) -> Digest {
         let release = (env!("CARGO_PKG_VERSION"), FORMAT, pins().iter().map(|pin| pin.sha256).collect::<Vec<_>>());
-        Self { memo, conditions: Digest::of(&(release, conditions)) }
+        Digest::of(&(release, particular))
     }
 
     /// What was noted, and the state of the ledger of which it was true, if it still counts.

@@ -1,49 +1,23 @@
-//! Databases beside the ledger that only save work. One that is missing, damaged or cannot be written changes no answer.
+//! Files beside the ledger that only save work. One that is missing, damaged or cannot be written changes no answer.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf, absolute};
+use std::path::{Path, absolute};
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Row, TransactionState};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use super::Ledger;
+use super::handle::Ledger;
+use super::side_file::SideFile;
 use crate::base::canonical::TextKey;
+use crate::base::file::{read_optional, replace};
 use crate::base::problem::{Code, Problem, Result};
 use crate::base::project::prepare_folder_of;
 
 const LOCK: &str = "COMMIT; BEGIN IMMEDIATE";
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum CacheFile {
-    /// The projection of the claims.
-    Index,
-    /// What each agent's session has been given. It holds ids and no text.
-    Given,
-}
-
-impl CacheFile {
-    /// The name starts like the ledger's, so that the same ignore rule covers it.
-    pub(super) fn beside(self, ledger: &Path) -> PathBuf {
-        ledger.with_added_extension(match self {
-            Self::Index => "index",
-            Self::Given => "given",
-        })
-    }
-
-    pub(super) fn remove_beside(self, ledger: &Path) -> Result<()> {
-        let file = self.beside(ledger);
-        let mut journal = file.clone().into_os_string();
-        journal.push("-journal");
-        [file, journal.into()].iter().try_for_each(|path| match fs::remove_file(path) {
-            Err(error) if error.kind() != ErrorKind::NotFound && !path.is_dir() => {
-                Err(Problem::io("remove", path, &error))
-            }
-            _ => Ok(()),
-        })
-    }
-}
 
 /// An open cache, in a transaction.
 pub(crate) struct Cache(Connection);
@@ -52,12 +26,12 @@ impl Cache {
     /// Runs `work` on a cache that has these tables. If that fails, it runs again on an empty one in memory.
     pub(crate) fn with<T>(
         ledger: &Ledger,
-        file: CacheFile,
+        file: SideFile,
         schema: &str,
         work: impl Fn(&Self) -> Result<T>,
     ) -> Result<T> {
         let path = ledger.path();
-        let is_kept = ledger.keeps_notes() && (path.is_file() || file == CacheFile::Given);
+        let is_kept = ledger.keeps_notes() && (path.is_file() || file == SideFile::Given);
         let mut is_damaged = false;
         // A dry run works on what is there, in a transaction that it never commits.
         let is_there = || file.beside(&path).symlink_metadata().is_ok_and(|metadata| metadata.is_file());
@@ -81,7 +55,7 @@ impl Cache {
         Ok(result)
     }
 
-    fn open(path: &Path, file: CacheFile, schema: &str, ledger: &Ledger) -> rusqlite::Result<Self> {
+    fn open(path: &Path, file: SideFile, schema: &str, ledger: &Ledger) -> rusqlite::Result<Self> {
         // A relative path could be read as a URI.
         let path = absolute(path).map_err(|_| rusqlite::Error::InvalidPath(path.into()))?;
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
@@ -90,7 +64,7 @@ impl Cache {
         connection.set_prepared_statement_cache_capacity(32);
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
         // A projection that a power cut had torn could miss a claim. Any other loss only repeats one.
-        let synchronous = if file == CacheFile::Index { "FULL" } else { "OFF" };
+        let synchronous = if file == SideFile::Index { "FULL" } else { "OFF" };
         let in_memory =
             if ledger.is_untouched { "PRAGMA journal_mode = MEMORY; PRAGMA cache_spill = OFF;" } else { "" };
         connection.execute_batch(&format!(
@@ -156,4 +130,27 @@ fn is_passing(error: &rusqlite::Error) -> bool {
 fn failure(error: rusqlite::Error) -> Problem {
     let code = if is_passing(&error) { Code::LedgerLocked } else { Code::Io };
     Problem::new(code, format!("cannot work with a cache of the ledger: {error}"))
+}
+
+const MAX_BYTES: u64 = 256 << 20;
+
+/// A small JSON file, for a note that must be kept even before there is a ledger.
+#[derive(Clone, Copy)]
+pub(crate) struct Sidecar(pub(crate) SideFile);
+
+impl Sidecar {
+    pub(crate) fn read<T: DeserializeOwned>(self, ledger: &Ledger) -> Option<T> {
+        let path = self.0.beside(&ledger.project.ledger_places()[0]);
+        ledger.project.check_input(&path).ok()?;
+        serde_json::from_str(&read_optional(&path, MAX_BYTES).ok()??).ok()
+    }
+
+    pub(crate) fn write(self, ledger: &Ledger, note: &impl Serialize) {
+        let path = self.0.beside(&ledger.project.ledger_places()[0]);
+        // A link in its place could lead to any file.
+        if ledger.keeps_notes() && !path.is_symlink() && prepare_folder_of(&path).is_ok() {
+            let failed = |error: serde_json::Error| Problem::io("write", &path, &error.into());
+            let _ = replace(&path, |file| serde_json::to_writer(file, note).map_err(failed));
+        }
+    }
 }

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::checked::Lookup;
-use super::link::Link;
-use super::milestone::Milestone;
+use super::link::{Link, Lookup};
+use super::records::Milestone;
 use super::store::Store;
 use crate::base::canonical::{ClaimId, SourceId};
 use crate::base::problem::Result;

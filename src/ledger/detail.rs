@@ -7,14 +7,16 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
-use super::checked::Sequel;
-use super::link::Topic;
+use super::Access;
+use super::handle::Ledger;
+use super::link::{Sequel, Topic};
+use super::records::{Named, unknown};
 use super::store::Store;
 use crate::base::canonical::SourceId;
 use crate::base::problem::Result;
 use crate::record::{
-    Comparison, Disposition, EntryBody, EntryKind, ErasedRecord, Evidence, EvidenceSummary, LedgerEntry, MAX_COMPARED,
-    Relation,
+    Comparison, Disposition, EntryBody, EntryKind, Erased, ErasedRecord, Evidence, EvidenceSummary, LedgerEntry,
+    MAX_COMPARED, Relation,
 };
 
 /// A piece of evidence, and what has happened to its event since. It serializes as `evidence show` prints it.
@@ -68,6 +70,11 @@ pub struct EvidenceRow {
 }
 
 impl EvidenceDetail {
+    /// Finds evidence by `evd_…`, by `src_…`, or by `trace:session#event`, which gives the event's newest record.
+    pub(crate) fn find(ledger: &Ledger, id: &str) -> Result<Self> {
+        ledger.open(Access::Read)?.snapshot(|store| Self::of(store, store.find(id)?))
+    }
+
     pub(crate) fn of(store: &Store, evidence: Evidence) -> Result<Self> {
         // Most events have no links, and a listing should not take a lock for each to learn that.
         if store.links_to(Topic::Event(evidence.event_id()))?.is_empty() {
@@ -180,4 +187,26 @@ fn later_records(store: &Store, evidence: &Evidence, forms: &[Evidence]) -> Vec<
         }
     }
     later
+}
+
+/// What the ledger holds under an evidence id.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub enum Found {
+    /// The event has been erased.
+    #[serde(rename = "erased")]
+    Erased(Erased),
+    /// The evidence.
+    #[serde(untagged)]
+    Held(EvidenceDetail),
+}
+
+impl Found {
+    /// Like [`Ledger::evidence`], but an erased event is an answer and not a failure.
+    pub fn in_ledger(ledger: &Ledger, id: &str) -> Result<Self> {
+        ledger.open(Access::Read)?.snapshot(|store| match store.named(id)? {
+            Named::Record(evidence) => EvidenceDetail::of(store, evidence).map(Self::Held),
+            Named::Erasure(entry) => entry.erased().map(Self::Erased).ok_or_else(|| unknown(id)),
+        })
+    }
 }

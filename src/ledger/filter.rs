@@ -2,12 +2,11 @@
 
 use std::str::FromStr;
 
-use aho_corasick::AhoCorasick;
-use caseless::default_case_fold_str as fold_case;
 use serde_json::Value;
 
 use crate::base::problem::{Code, Problem, Result};
 use crate::base::secrets::mask_secrets;
+use crate::base::text::Query;
 use crate::record::{Disposition, EventType, Instant, Moment, Payload, SourceRecord};
 
 /// Evidence must meet every condition that is set. Start from [`Filter::default`], which lets all through.
@@ -30,7 +29,7 @@ pub struct Filter {
     pub since: Option<TimeBound>,
     /// The latest time, inclusive.
     pub until: Option<TimeBound>,
-    /// A substring of any text in the payload, ignoring case.
+    /// A substring of any text in the payload, ignoring case and accents.
     pub text: Option<String>,
     /// One of a confidence's evidence digests, or a tool call's output hash.
     pub digest: Option<String>,
@@ -91,18 +90,14 @@ impl Filter {
 
     /// Rules out most stored records by their bytes, which is far cheaper than parsing them.
     pub(super) fn sieve(&self) -> impl Fn(&[u8]) -> bool + Sync + use<> {
-        // JSON spells these characters as themselves, and only beyond ASCII can a letter fold into another.
-        let is_plain =
-            |text: &String| text.bytes().all(|byte| matches!(byte, b' '..=b'~') && !br#""\"#.contains(&byte));
-        let text = self.text.as_deref().map(fold_case).filter(is_plain);
-        let finder = text.and_then(|text| AhoCorasick::builder().ascii_case_insensitive(true).build([text]).ok());
-        move |json| finder.as_ref().is_none_or(|finder| !json.is_ascii() || finder.is_match(json))
+        let sieve = self.text.as_deref().map(Query::phrase).unwrap_or_default().sieve();
+        move |json| sieve.is_empty() || str::from_utf8(json).ok().is_none_or(|json| sieve.is_in(json))
     }
 
     /// Every condition but the project, which may depend on other records of the session.
     pub(super) fn predicate(&self) -> impl Fn(&SourceRecord) -> bool + Sync + use<> {
         let filter = self.clone();
-        let text = self.text.as_deref().map(fold_case);
+        let text = self.text.as_deref().map(Query::phrase);
         move |record| {
             let (kept, payload) = (&record.attributes, &record.attributes.event);
             let time = || Some(Moment::parse(record.timestamp.as_deref()?)?.instant);
@@ -114,7 +109,7 @@ impl Filter {
                 && filter.digest.as_ref().is_none_or(|digest| has_digest(payload, digest))
                 && filter.since.is_none_or(|since| time().is_some_and(|time| time >= since.first))
                 && filter.until.is_none_or(|until| time().is_some_and(|time| time <= until.last))
-                && text.as_ref().is_none_or(|text| has_text(&payload.fields().into(), text))
+                && text.as_ref().is_none_or(|text| texts_of(payload).iter().any(|own| text.is_in(own)))
         }
     }
 }
@@ -126,11 +121,16 @@ fn has_digest(payload: &Payload, wanted: &str) -> bool {
             .is_some_and(|measured| measured.evidence_digests.values().any(|digest| digest.to_string() == wanted))
 }
 
-fn has_text(value: &Value, folded: &str) -> bool {
-    match value {
-        Value::String(text) => fold_case(text).contains(folded),
-        Value::Array(items) => items.iter().any(|item| has_text(item, folded)),
-        Value::Object(members) => members.values().any(|member| has_text(member, folded)),
-        _ => false,
+/// Every text in a payload.
+pub(super) fn texts_of(payload: &Payload) -> Vec<String> {
+    let (mut waiting, mut texts) = (vec![Value::from(payload.fields())], Vec::new());
+    while let Some(value) = waiting.pop() {
+        match value {
+            Value::String(text) => texts.push(text),
+            Value::Array(items) => waiting.extend(items),
+            Value::Object(members) => waiting.extend(members.into_values()),
+            _ => {}
+        }
     }
+    texts
 }

@@ -22,7 +22,7 @@ CREATE TABLE link_sums (
     sums BLOB NOT NULL
 ) STRICT;
 
--- What this copy of the ledger remembers about itself. No claim's state depends on it.
+-- What this copy of the ledger remembers about itself. Only the branch of the team that it follows bears on a claim's state.
 CREATE TABLE memos (
     name TEXT PRIMARY KEY,
     value TEXT NOT NULL

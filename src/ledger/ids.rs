@@ -3,7 +3,8 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use super::{Access, Ledger};
+use super::Access;
+use super::handle::Ledger;
 use crate::base::canonical::{ClaimId, EvidenceId, SourceId};
 use crate::base::problem::{Code, Problem, Result};
 use crate::record::EntryKind;
@@ -25,7 +26,7 @@ impl<'a> Ids<'a> {
     }
 
     /// A claim's id, whole or shortened.
-    pub fn claim(&self, text: &str) -> Result<ClaimId> {
+    pub fn claim(self, text: &str) -> Result<ClaimId> {
         let Some(keys) = keys_starting(text, "clm_") else { return text.parse() };
         // A claim's links are under its id. So are those of an event or a scope under theirs, but not with its own row.
         let query = format!(
@@ -41,7 +42,7 @@ impl<'a> Ids<'a> {
     }
 
     /// A shortened `evd_…`, `src_…` or `clm_…` id made whole. Any other text is returned as it is.
-    pub fn complete(&self, text: &str) -> Result<String> {
+    pub fn complete(self, text: &str) -> Result<String> {
         let matching = |column: &str, keys: RangeInclusive<i64>| {
             let query = format!(
                 "SELECT DISTINCT {column} FROM entries WHERE {column} BETWEEN ?1 AND ?2 LIMIT {CANDIDATES_SHOWN}"
@@ -63,9 +64,11 @@ impl<'a> Ids<'a> {
     }
 
     /// The receipt's id for anything that [`Ledger::evidence`] takes, whole or shortened.
-    pub fn evidence(&self, text: &str) -> Result<EvidenceId> {
+    pub fn evidence(self, text: &str) -> Result<EvidenceId> {
         let whole = self.complete(text)?;
-        whole.parse().or_else(|_| self.0.evidence(&whole).map(|detail| detail.evidence.id()))
+        whole
+            .parse()
+            .or_else(|_| self.0.open(Access::Read)?.snapshot(|store| store.find(&whole)).map(|found| found.id()))
     }
 }
 

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use signed_note::{Signer, StandardSigner, StandardVerifier, VerifierList};
 
-use super::memos::Memo;
+use super::store::Memo;
 use super::{Access, Ledger};
 use crate::base::file::{SMALL_FILE_BYTES, private, read_optional, read_text, resolved};
 use crate::base::problem::{Code, Problem, Result};

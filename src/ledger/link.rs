@@ -1,9 +1,14 @@
-//! Which topics an entry bears on, and the checksums over such links. No I/O.
+//! Which topics an entry bears on, the checksums over such links, and what a connection has checked already. No I/O.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use sha2::{Digest as _, Sha256};
 
-use crate::base::canonical::{ClaimId, EvidenceId, SourceId, TextKey};
-use crate::record::{ClaimEntry, EntryBody, EntryKind, LedgerEntry, Sealed, Subject};
+use crate::base::canonical::{ClaimId, EvidenceId, Leaf, SourceId, TextKey};
+use crate::record::{
+    ClaimEntry, Comparison, EntryBody, EntryKind, ErasedRecord, Evidence, LedgerEntry, Sealed, Subject,
+};
 
 pub(super) const BUCKET_BITS: u32 = 10;
 const BUCKETS: usize = 1 << BUCKET_BITS;
@@ -139,4 +144,35 @@ impl Sums {
         let (words, []) = bytes.as_chunks() else { return None };
         words.iter().copied().map(u64::from_be_bytes).collect::<Vec<_>>().try_into().ok().map(Self)
     }
+}
+
+/// A key that rows are found by: a topic of the links, or an evidence id.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Lookup(pub(crate) i64);
+
+/// What has been read and checked of one state of the ledger.
+#[derive(Default)]
+pub(super) struct Checked {
+    pub(super) size: u64,
+    pub(super) sums: Sums,
+    pub(super) buckets: HashMap<usize, Arc<[Link]>>,
+    pub(super) wide_records: HashMap<u64, Evidence>,
+    pub(super) long_sequels: HashMap<SourceId, Arc<Sequel>>,
+    pub(super) comparisons: HashMap<[EvidenceId; 2], Comparison>,
+    pub(super) erasures: Option<Arc<Erasures>>,
+}
+
+/// All that the ledger's erasures cover.
+#[derive(Default)]
+pub(crate) struct Erasures {
+    pub(crate) subjects: HashSet<Subject>,
+    pub(super) leaves: HashSet<Leaf>,
+}
+
+/// All that the links of one event lead to.
+#[derive(Default)]
+pub(super) struct Sequel {
+    /// The forms of each event that bears on it, and its own.
+    pub(super) events: Vec<Vec<Evidence>>,
+    pub(super) erased: Vec<ErasedRecord>,
 }

@@ -1,8 +1,7 @@
 //! The way from each earlier format of the database to today's.
 
 use super::link::{Link, mark};
-use super::memos::Memo;
-use super::store::{FORMAT, STEPS, Store};
+use super::store::{FORMAT, Memo, STEPS, Store};
 use super::verify::audit;
 use crate::base::problem::{Code, Problem, Result};
 use crate::base::project::Project;

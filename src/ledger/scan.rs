@@ -2,54 +2,55 @@
 
 use std::collections::HashMap;
 use std::ops::Deref;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use rayon::prelude::*;
 
+use super::Access;
 use super::detail::EvidenceDetail;
 use super::filter::Filter;
-use super::find::unknown;
-use super::rows::Row;
+use super::handle::Ledger;
+use super::records::unknown;
+use super::row::Row;
 use super::store::Store;
 use super::tree::Frontier;
-use super::{Access, Ledger};
 use crate::base::canonical::TextKey;
 use crate::base::problem::Result;
 use crate::record::{Evidence, ProjectFilter};
 
-impl Ledger {
-    /// Every entry as canonical JSON, in order, as the ledger stood at this call. An erased one gives its leaf hash.
-    pub fn export(&self) -> Result<impl Iterator<Item = Result<String>> + use<>> {
-        let store = Rc::new(self.open(Access::Read)?);
-        let head = store.head()?;
-        let pages = Store::pages(Rc::clone(&store), 0..head.size, None);
-        let lines = each_row(Rc::clone(&store), pages, |row| {
-            row.entries()?
-                .into_iter()
-                .zip(row.leaves())
-                .map(|(entry, leaf)| Some((leaf.0, String::from_utf8(entry).ok()?)))
-                .collect()
-        });
-        // Rows that have changed places are each in order, so only the root shows it.
-        let mut tree = Frontier::default();
-        Ok(lines.map(move |line| {
-            let (leaf, line) = line?;
-            tree.push(leaf, &mut Vec::new());
-            if tree.size() == head.size && tree.root() != head.root {
-                return Err(store.damaged("its entries do not lead to its stored root"));
-            }
-            Ok(line)
-        }))
-    }
+/// Every entry as canonical JSON, in order, as the ledger stood at this call. An erased one gives its leaf hash.
+pub fn export(ledger: &Ledger) -> Result<impl Iterator<Item = Result<String>> + use<>> {
+    let store = Rc::new(ledger.open(Access::Read)?);
+    let head = store.head()?;
+    let pages = Store::pages(Rc::clone(&store), 0..head.size, None);
+    let lines = each_row(Rc::clone(&store), pages, |row| {
+        row.entries()?
+            .into_iter()
+            .zip(row.leaves())
+            .map(|(entry, leaf)| Some((leaf.0, String::from_utf8(entry).ok()?)))
+            .collect()
+    });
+    // Rows that have changed places are each in order, so only the root shows it.
+    let mut tree = Frontier::default();
+    Ok(lines.map(move |line| {
+        let (leaf, line) = line?;
+        tree.push(leaf, &mut Vec::new());
+        if tree.size() == head.size && tree.root() != head.root {
+            return Err(store.damaged("its entries do not lead to its stored root"));
+        }
+        Ok(line)
+    }))
 }
 
-impl EvidenceDetail {
-    /// The evidence that meets a filter, in ledger order, as the ledger stood at this call.
-    pub fn list(ledger: &Ledger, filter: &Filter) -> Result<impl Iterator<Item = Result<Self>> + use<>> {
-        let store = Rc::new(ledger.open(Access::Read)?);
-        let listed = list_evidence(Rc::clone(&store), store.head()?.size, filter)?;
-        Ok(listed.map(move |evidence| Self::of(&store, evidence?)))
-    }
+/// The evidence that meets a filter, in ledger order, as the ledger stood at this call.
+pub(crate) fn list_details(
+    ledger: &Ledger,
+    filter: &Filter,
+) -> Result<impl Iterator<Item = Result<EvidenceDetail>> + use<>> {
+    let store = Rc::new(ledger.open(Access::Read)?);
+    let listed = list_evidence(Rc::clone(&store), store.head()?.size, filter, ledger.project.environment.registry())?;
+    Ok(listed.map(move |evidence| EvidenceDetail::of(&store, evidence?)))
 }
 
 /// The evidence among the first `size` entries that meets a filter.
@@ -57,6 +58,7 @@ pub(crate) fn list_evidence(
     store: Rc<Store>,
     size: u64,
     filter: &Filter,
+    registry: Option<PathBuf>,
 ) -> Result<impl Iterator<Item = Result<Evidence>> + use<>> {
     let start = match filter.after {
         Some(id) => store.row_of_evidence(id)?.ok_or_else(|| unknown(&id.to_string()))?.end(),
@@ -71,7 +73,8 @@ pub(crate) fn list_evidence(
         let record = row.record()?;
         Some(if matches(&record) { vec![row.check(record)?] } else { Vec::new() })
     });
-    let (project, mut adopted) = (filter.project.as_deref().map(ProjectFilter::new).transpose()?, HashMap::new());
+    let project = filter.project.as_deref().map(|name| ProjectFilter::new(name, registry)).transpose()?;
+    let mut adopted = HashMap::new();
     let of_project = listed.filter_map(move |listed| {
         let keep = |evidence| match &project {
             Some(project) => Ok(belongs_to(&store, &evidence, project, &mut adopted)?.then_some(evidence)),

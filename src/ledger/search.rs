@@ -3,26 +3,21 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use caseless::Caseless;
 use serde::Deserialize;
-use serde_json::Value;
 
+use super::filter::texts_of;
+use super::handle::Ledger;
 use super::scan::each_row;
 use super::store::Store;
-use super::{Access, EvidenceDetail, Ledger};
+use super::{Access, EvidenceDetail};
 use crate::base::canonical::{EvidenceId, TextKey};
-use crate::base::problem::{Code, Problem, Result};
+use crate::base::problem::Result;
+use crate::base::text::{Query, folded};
 use crate::record::{EventType, Instant, Moment, SourceRecord};
-
-const MAX_QUERY_BYTES: usize = 1000;
-
-/// What was typed into a search box. Each word, or phrase in double quotes, has to be found, in any case.
-#[derive(Default)]
-pub(crate) struct Words(Vec<String>);
 
 /// Evidence must meet every condition that is set.
 pub(crate) struct Search<'a> {
-    pub(crate) words: Words,
+    pub(crate) words: Query,
     /// A session's id, or if no session has it, part of one in any case.
     pub(crate) session: Option<&'a str>,
     pub(crate) event_type: Option<EventType>,
@@ -41,50 +36,12 @@ struct Tail {
     trace_id: String,
 }
 
-impl Words {
-    pub(crate) fn parse(query: &str) -> Result<Self> {
-        if query.len() > MAX_QUERY_BYTES {
-            return Err(Problem::new(Code::TextTooLong, "a search is limited to 1,000 bytes"));
-        }
-        let (query, mut words) = (folded(query).replace('`', ""), Vec::new());
-        for (part, is_phrase) in query.split('"').zip([false, true].into_iter().cycle()) {
-            let is_break = |character: char| !is_phrase && character.is_whitespace();
-            words.extend(part.split(is_break).map(str::trim).filter(|word| !word.is_empty()).map(String::from));
-        }
-        Ok(Self(words))
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// The word, if there is just one.
-    pub(crate) fn only(&self) -> Option<&str> {
-        self.0.first().filter(|_| self.0.len() == 1).map(String::as_str)
-    }
-
-    pub(crate) fn are_in(&self, text: &str) -> bool {
-        let text = if self.is_empty() { String::new() } else { folded(text) };
-        self.0.iter().all(|word| text.contains(word))
-    }
-
-    /// It looks first at what a list shows, which costs far less than every text of the payload.
-    fn are_in_record(&self, record: &SourceRecord, time: Option<Instant>) -> bool {
-        let (kept, kind) = (&record.attributes, EventType(record.attributes.event_type).to_string());
-        let mut texts = vec![kept.event.summary(), record.source_ref.clone(), kept.actor.id.clone(), kind];
-        texts.extend(time.and_then(Instant::to_utc));
-        self.are_in(&texts.join("\n")) || {
-            gather_texts(kept.event.fields().into(), &mut texts);
-            self.are_in(&texts.join("\n"))
-        }
-    }
-
-    /// Rules out most stored records by their JSON. That spells letters as themselves, while what stands between them may
-    /// be escaped, or added for display.
-    fn sieve(&self) -> Self {
-        let runs = self.0.iter().flat_map(|word| word.split(|character: char| !character.is_alphabetic()));
-        Self(runs.filter(|run| !run.is_empty()).map(String::from).collect())
-    }
+/// It looks first at what a list shows, which costs far less than every text of the payload.
+fn is_in_record(words: &Query, record: &SourceRecord, time: Option<Instant>) -> bool {
+    let (kept, kind) = (&record.attributes, EventType(record.attributes.event_type).to_string());
+    let mut texts = vec![kept.event.summary(), record.source_ref.clone(), kept.actor.id.clone(), kind];
+    texts.extend(time.and_then(Instant::to_utc));
+    words.is_in(&texts.join("\n")) || words.is_in(&[texts, texts_of(&kept.event)].concat().join("\n"))
 }
 
 impl Search<'_> {
@@ -100,13 +57,13 @@ impl Search<'_> {
 
         let found = each_row(&store, Store::pages(&store, all.clone(), key), |row| {
             let json = str::from_utf8(&row.body).ok()?;
-            if !row.is_evidence() || row.is_erased() || !json.contains(&type_member) || !sieve.are_in(json) {
+            if !row.is_evidence() || row.is_erased() || !json.contains(&type_member) || !sieve.is_in(json) {
                 return Some(Vec::new());
             }
             let Tail { timestamp, trace_id } = Tail::of(json)?;
             let time = timestamp.as_deref().and_then(Moment::parse).map(|moment| moment.instant);
             let is_match = folded(&trace_id).contains(&part_of_session)
-                && (self.words.is_empty() || self.words.are_in_record(&row.record()?, time));
+                && (self.words.is_empty() || is_in_record(&self.words, &row.record()?, time));
             Some(Vec::from_iter(is_match.then_some((time, row.position))))
         });
         let mut found = found.collect::<Result<Vec<_>>>()?;
@@ -146,30 +103,4 @@ impl Tail {
     fn of(json: &str) -> Option<Self> {
         serde_json::from_str(&["{", &json[json.rfind(r#","timestamp":"#)? + 1..]].concat()).ok()
     }
-}
-
-fn gather_texts(value: Value, texts: &mut Vec<String>) {
-    match value {
-        Value::String(text) => texts.push(text),
-        Value::Array(items) => items.into_iter().for_each(|item| gather_texts(item, texts)),
-        Value::Object(members) => members.into_values().for_each(|member| gather_texts(member, texts)),
-        _ => {}
-    }
-}
-
-/// Unicode's tables are slow, and are asked only about what is not ASCII.
-fn folded(text: &str) -> String {
-    let lower = text.to_ascii_lowercase();
-    if lower.is_ascii() {
-        return lower;
-    }
-    let mut folded = String::with_capacity(lower.len());
-    for character in lower.chars() {
-        if character.is_ascii() {
-            folded.push(character);
-        } else {
-            folded.extend([character].into_iter().default_case_fold());
-        }
-    }
-    folded
 }

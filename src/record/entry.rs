@@ -6,11 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::ENTRY_VERSION;
-use super::history::{EntryKind, IdentityBasis};
+use super::history::IdentityBasis;
 use super::link::Relation;
-use super::statement::{Act, SignedStatement};
+use super::statement::{Act, EntryKind, Overtaken, SignedStatement, Subject};
 use super::time::Time;
-use crate::base::canonical::{ClaimId, Digest, EntryId, EvidenceId, Leaf, SourceId, compact};
+use crate::base::canonical::{Digest, EntryId, EvidenceId, Leaf, SourceId, compact};
 
 /// An entry about the ledger itself.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -63,25 +63,6 @@ pub(crate) struct Erasure {
     pub(crate) later: Vec<Overtaken>,
     #[serde(flatten)]
     pub(crate) signed: Option<SignedStatement>,
-}
-
-/// What can be erased: an event with all of its records, or a claim with all of its entries.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(untagged)]
-#[non_exhaustive]
-pub enum Subject {
-    /// The event whose first record has this id.
-    Event(SourceId),
-    /// A claim.
-    Claim(ClaimId),
-}
-
-/// An event that another revised or corrected.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Overtaken {
-    pub(crate) relation: Relation,
-    pub(crate) source: SourceId,
 }
 
 /// Who erased something, when and why.
@@ -174,21 +155,6 @@ impl Erasure {
         match self.signed.as_ref()?.understood()?.act {
             Act::Erase { evidence, later, .. } => Some((evidence, later)),
             _ => None,
-        }
-    }
-}
-
-impl Subject {
-    pub(crate) fn claim(self) -> Option<ClaimId> {
-        if let Self::Claim(id) = self { Some(id) } else { None }
-    }
-}
-
-impl fmt::Display for Subject {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Event(id) => id.fmt(f),
-            Self::Claim(id) => id.fmt(f),
         }
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ENTRY_VERSION;
 use super::claim::Claim;
-use super::statement::{Act, SignedStatement};
+use super::statement::{Act, EntryKind, SignedStatement};
 use super::time::Time;
 use crate::base::canonical::{ClaimId, Digest, EntryId, EvidenceId, compact};
 use crate::base::text::display_as_serialized;
@@ -144,24 +144,6 @@ pub enum ClaimAction {
         #[serde(flatten)]
         signed: SignedStatement,
     },
-}
-
-/// The type of an entry as the index of links holds it. The numbers are part of the ledger's format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum EntryKind {
-    Record = 0,
-    Proposed = 1,
-    Evaluated = 2,
-    Reviewed = 3,
-    Admitted = 4,
-    Rejected = 5,
-    RevisionRequested = 6,
-    Superseded = 7,
-    Erased = 8,
-    Withdrawn = 9,
-    Team = 10,
-    NotUnderstood = 11,
-    Forms = 12,
 }
 
 impl ClaimAction {
@@ -339,6 +321,11 @@ impl fmt::Display for ClaimEntry {
             ClaimAction::Reviewed { decision, reviewer, note, despite, signed, .. } => {
                 let how = if signed.is_some() { "reviewed and signed" } else { "reviewed" };
                 let despite: Vec<_> = despite.iter().map(|id| format!(", despite {id}")).collect();
+                let decision = match decision {
+                    ReviewDecision::Admit => "admitted",
+                    ReviewDecision::Reject => "rejected",
+                    ReviewDecision::RequestChanges => "sent back",
+                };
                 write!(f, "{how} by {reviewer} ({decision}{}){}", despite.concat(), noting(note))
             }
             ClaimAction::Withdrawn { reviewer, note, .. } => write!(f, "withdrawn by {reviewer}: {note}"),

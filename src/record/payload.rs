@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use super::terms::{Disposition, EventKind, Term};
+use super::term::{Disposition, EventKind, Term};
 use crate::base::canonical::{Digest, Number};
 
 /// What is kept of an event, by its type.

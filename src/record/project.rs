@@ -1,7 +1,6 @@
 //! TRACE's canonical project key, and its registry of the other names that a project has had.
 
 use std::collections::{BTreeMap, HashMap};
-use std::env;
 use std::path::PathBuf;
 
 use caseless::Caseless;
@@ -45,10 +44,9 @@ pub(crate) struct ProjectFilter {
 
 impl ProjectFilter {
     /// Reads TRACE's registry, if there is one.
-    pub(crate) fn new(name: &str) -> Result<Self> {
-        let named = env::var_os("TRACE_REGISTRY_PATH").filter(|path| !path.is_empty()).map(PathBuf::from);
+    pub(crate) fn new(name: &str, file: Option<PathBuf>) -> Result<Self> {
         let mut registry = Registry::default();
-        if let Some(path) = named.or_else(|| Some(env::home_dir()?.join(".trace/projects.json")))
+        if let Some(path) = file
             && let Some(text) = read_optional(&path, MAX_REGISTRY_BYTES)?
         {
             registry = Registry::parse(&text).map_err(|problem| problem.within(path.display()))?;

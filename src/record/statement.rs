@@ -1,14 +1,14 @@
 //! What a member of a team signs.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::entry::{Overtaken, Subject};
-use super::history::EntryKind;
-use crate::base::canonical::{ClaimId, Digest, EvidenceId};
+use super::link::Relation;
+use crate::base::canonical::{ClaimId, Digest, EvidenceId, SourceId};
 
 /// A statement as it was signed, with its signature. Nothing about it has been checked.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -144,4 +144,56 @@ impl Act {
             | Self::Supersede { note, .. } => note.as_deref(),
         }
     }
+}
+
+/// What can be erased: an event with all of its records, or a claim with all of its entries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Subject {
+    /// The event whose first record has this id.
+    Event(SourceId),
+    /// A claim.
+    Claim(ClaimId),
+}
+
+/// An event that another revised or corrected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Overtaken {
+    pub(crate) relation: Relation,
+    pub(crate) source: SourceId,
+}
+
+impl Subject {
+    pub(crate) fn claim(self) -> Option<ClaimId> {
+        if let Self::Claim(id) = self { Some(id) } else { None }
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Event(id) => id.fmt(f),
+            Self::Claim(id) => id.fmt(f),
+        }
+    }
+}
+
+/// The type of an entry as the index of links holds it. The numbers are part of the ledger's format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum EntryKind {
+    Record = 0,
+    Proposed = 1,
+    Evaluated = 2,
+    Reviewed = 3,
+    Admitted = 4,
+    Rejected = 5,
+    RevisionRequested = 6,
+    Superseded = 7,
+    Erased = 8,
+    Withdrawn = 9,
+    Team = 10,
+    NotUnderstood = 11,
+    Forms = 12,
 }

@@ -12,7 +12,7 @@ use super::parcel::{Choice, Packer, erased_events};
 use super::receive::{Intake, receive};
 use crate::base::canonical::{ClaimId, Digest, ObjectOnly, respell};
 use crate::base::file::{decode, read_bytes, too_large};
-use crate::base::problem::{Code, Problem, Result};
+use crate::base::problem::{Code, Hint, Problem, Result};
 use crate::claims::{Citation, ClaimState, ClaimStatus, Docket, Reason};
 use crate::ledger::{Access, Ledger, Pins, Store, Writer};
 use crate::record::{Claim, ClaimEntry, EntryKind, SshKey, Subject};
@@ -94,10 +94,8 @@ impl Bundle {
         let mut items = ledger.open(Access::Read)?.snapshot(|store| {
             let docket = Docket::of(ledger, store)?;
             let chain = docket.rules.team.clone().ok_or_else(|| {
-                Problem::new(
-                    Code::ClaimWithheld,
-                    "a bundle holds signed reviews, and this ledger has no team; see `proofpress team create`",
-                )
+                Problem::new(Code::ClaimWithheld, "a bundle holds signed reviews, and this ledger has no team")
+                    .hint(Hint::terminal("see", "team create"))
             })?;
             let mut packer = Packer::new(&ledger.project, store, &chain, &|_| false, Choice::Named)?;
             let (mut items, mut erased) = (packer.team_statements()?, HashSet::new());
@@ -157,10 +155,8 @@ impl Bundle {
             items: Vec<&'a RawValue>,
         }
         let malformed = || {
-            Problem::new(
-                Code::VerificationFailed,
-                "not a bundle of at most 1,000,000 items, as `proofpress claims export` writes it",
-            )
+            Problem::new(Code::VerificationFailed, "not a bundle of at most 1,000,000 items")
+                .hint(Hint::terminal("expected the output of", "claims export"))
         };
         let text = decode(&self.0).map_err(|_| malformed())?;
         let mut json = serde_json::Deserializer::from_str(&text);

@@ -142,7 +142,7 @@ impl Shipment {
         ledger.write(|writer| writer.store().remember(Memo::Unscrubbed, &compact(&unscrubbed)))?;
         self.needs_scrub = false;
         self.push(ledger, remote, level)?;
-        let message = "all else was sent, but the remote refuses a forced push (scrub_refused), so erased text stays in \
+        let message = "all else was sent, but the remote refuses a forced push, so erased text stays in \
             the history of the team's ref; allow forced pushes to refs/proofpress/*, or delete that ref, and sync again";
         Err(Problem::new(Code::ScrubRefused, message))
     }

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::problem::{Code, Problem};
-use crate::ledger::{Ledger, Sidecar};
+use crate::base::problem::{Code, Hint, Problem};
+use crate::ledger::{Ledger, SideFile, Sidecar};
 use crate::record::Instant;
 
 const MINUTES_BETWEEN_RECEIVES: i64 = 5;
@@ -11,13 +11,13 @@ const MINUTES_BETWEEN_RECEIVES: i64 = 5;
 #[derive(Serialize, Deserialize)]
 pub(crate) struct LastReceive {
     micros: i64,
-    failure: Option<(Code, String)>,
+    failure: Option<(Code, String, Option<Box<Hint>>)>,
 }
 
 impl LastReceive {
     pub(super) fn note(ledger: &Ledger, failure: Option<&Problem>) {
-        let failure = failure.map(|problem| (problem.code, problem.message.clone()));
-        Sidecar::Receive.write(ledger, &Self { micros: Instant::now().micros(), failure });
+        let failure = failure.map(|problem| (problem.code, problem.message.clone(), problem.hint.clone()));
+        Sidecar(SideFile::Receive).write(ledger, &Self { micros: Instant::now().micros(), failure });
     }
 
     /// A last try that lies in the future means that the clock has been set back.
@@ -28,11 +28,14 @@ impl LastReceive {
 
     /// Why take-backs may be missing. It lasts until the next try.
     pub(crate) fn failure(ledger: &Ledger) -> Option<Problem> {
-        let (code, message) = Self::of(ledger)?.failure?;
-        Some(Problem::new(code, message).within("nothing was received from the team at the last try"))
+        let (code, message, hint) = Self::of(ledger)?.failure?;
+        Some(
+            Problem { hint, ..Problem::new(code, message) }
+                .within("nothing was received from the team at the last try"),
+        )
     }
 
     fn of(ledger: &Ledger) -> Option<Self> {
-        Sidecar::Receive.read(ledger)
+        Sidecar(SideFile::Receive).read(ledger)
     }
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::item::Packed;
 use crate::base::canonical::{ClaimId, EvidenceId};
-use crate::base::problem::{Code, Problem, Result};
+use crate::base::problem::{Code, Hint, Problem, Result};
 use crate::base::project::Project;
 use crate::base::text::excerpt;
 use crate::claims::{Case, Citation, Docket, Policy, QuotedFiles, Records, Rules, is_erased_for_all};
@@ -186,8 +186,9 @@ impl<'a> Packer<'a> {
         for (record, item) in forms.chain(cited.into_iter().map(|(record, item)| (Some(record.id()), item))) {
             let holder = item.subject.unwrap_or(Subject::Claim(id));
             if let Some(finding) = findings_in(&item.json, &self.not_secrets).first() {
-                let advice = format!("rotate it, then run `proofpress erase {holder}`");
-                parcel.kept_back = withheld(format!(": {holder} holds a secret (rule {}); {advice}", finding.rule));
+                let hint = Hint::terminal("rotate it, then run", format!("erase {holder}"));
+                parcel.kept_back = withheld(format!(": {holder} holds a secret (rule {})", finding.rule))
+                    .map(|problem| problem.hint(hint));
             } else if !item.is_within_limits() {
                 parcel.kept_back = withheld(": it or its evidence is over the limit of 16 MiB for one item".into());
             } else {
@@ -274,7 +275,7 @@ impl<'a> Packer<'a> {
         let is_reviewed = case.was_ever_admitted() || self.choice == Choice::Named;
         Ok(claim.quotes.iter().find(|quote| !is_reviewed && !self.committed.hold(quote)).map(|quote| {
             let message = format!(
-                "{id} was not sent (quote_not_committed): it quotes lines of {} that HEAD lacks; commit them, or have it \
+                "{id} was not sent: it quotes lines of {} that HEAD lacks; commit them, or have it \
                  reviewed in this clone",
                 excerpt(&quote.path)
             );

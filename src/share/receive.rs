@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::item::{Item, Offer, ignored};
 use crate::base::canonical::{ClaimId, Digest};
-use crate::base::problem::{Code, Problem, Result};
+use crate::base::problem::{Code, Hint, Problem, Result};
 use crate::claims::{objection_to_act, record_erasure};
 use crate::ledger::{Origin, Pins, Writer};
 use crate::record::{
@@ -130,8 +130,8 @@ pub(super) fn founder<'a>(offers: &'a [Offer], pins: &Pins) -> Result<(Chain, &'
         pins.first().and_then(|pin| std::iter::successors(Some(pin), |digest| previous.get(digest).copied()).last());
     let mut firsts = statements().filter(|first| first.team().is_none() && Some(first.digest()) == start);
     firsts.find_map(|first| Some((Chain::found(first).ok()?, first))).ok_or_else(|| {
-        let advice = "check the pin and the remote, and that a member has run `proofpress sync`";
-        Problem::new(Code::TeamMismatch, format!("the pinned team is not there; {advice}"))
+        let hint = Hint::terminal("check the pin and the remote, and that a member has run", "sync");
+        Problem::new(Code::TeamMismatch, "the pinned team is not there").hint(hint)
     })
 }
 

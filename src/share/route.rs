@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::base::canonical::compact;
 use crate::base::git::{Address, Remotes, Repository};
-use crate::base::problem::{Code, Problem, Result};
+use crate::base::problem::{Code, Hint, Problem, Result};
 use crate::base::text::excerpt;
 use crate::ledger::{Ledger, Memo, Store};
 
@@ -64,7 +64,9 @@ impl Routes {
     fn default(&self) -> Result<Address> {
         let repository = self.repository.as_ref().map_err(Clone::clone)?;
         self.remotes.default_in(repository).ok_or_else(|| {
-            repository.problem("it has no remote to sync with by default; name one with `proofpress sync REMOTE`")
+            repository
+                .problem("it has no remote to sync with by default")
+                .hint(Hint::terminal("name one with", "sync REMOTE"))
         })
     }
 
@@ -73,28 +75,28 @@ impl Routes {
         let earlier = excerpt(self.earlier.as_ref()?.label());
         let message = format!(
             "nothing was sent, since this ledger last synced with `{earlier}`, which is not the default remote and may \
-             be a mirror; name the team's remote once, with `proofpress sync REMOTE`"
+             be a mirror"
         );
-        Some(Problem::new(Code::ClaimWithheld, message))
+        Some(
+            Problem::new(Code::ClaimWithheld, message)
+                .hint(Hint::terminal("name the team's remote once, with", "sync REMOTE")),
+        )
     }
 }
 
 pub(super) fn changed(address: &Address) -> Problem {
     let name = excerpt(address.label());
-    let message = format!(
-        "`{name}` has a new URL, where the team's ref is not (remote_changed), so nothing was sent; if the team's claims \
-         may be read there, run `proofpress sync {name} --set-remote`"
-    );
-    Problem::new(Code::RemoteChanged, message)
+    Problem::new(
+        Code::RemoteChanged,
+        format!("`{name}` has a new URL, where the team's ref is not, so nothing was sent"),
+    )
+    .hint(Hint::terminal("if the team's claims may be read there, run", format!("sync {name} --set-remote")))
 }
 
 pub(super) fn ref_missing(address: &Address) -> Problem {
-    let message = format!(
-        "the team's ref has gone from `{}` (team_ref_missing), and take-backs may have gone with it; have each member run \
-         `proofpress sync`, which puts it back",
-        excerpt(address.label())
-    );
-    Problem::new(Code::TeamRefMissing, message)
+    let message =
+        format!("the team's ref has gone from `{}`, and take-backs may have gone with it", excerpt(address.label()));
+    Problem::new(Code::TeamRefMissing, message).hint(Hint::terminal("to put it back, have each member run", "sync"))
 }
 
 /// Makes a remote the ledger's own. Unless `is_forced`, one that another command has adopted meanwhile stays.

@@ -5,12 +5,11 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::SyncReport;
 use super::item::{Offer, ignored, over_limits, path_of};
 use super::receive::{founder, receive};
 use super::remote::TeamRef;
 use crate::base::git::{Files, Tip};
-use crate::base::problem::Result;
+use crate::base::problem::{Class, Problem, Result};
 use crate::ledger::{Access, Bookmark, Ledger, Memo, Pins, Store};
 use crate::team::{Chain, check_pins, stored_chain};
 
@@ -123,4 +122,34 @@ fn read(remote: &dyn TeamRef, files: &Files) -> Result<Vec<Offer>> {
     check(batch);
     offers.sort_unstable_by(|one, other| one.place.cmp(&other.place));
     Ok(offers)
+}
+
+/// What a sync did, or would do.
+#[derive(Clone, Debug, Default, Serialize)]
+#[must_use = "a claim that was withheld is not an `Err`: it is in the report"]
+#[non_exhaustive]
+pub struct SyncReport {
+    /// How many items were new here.
+    pub received: u64,
+    /// How many items were new on the remote.
+    pub sent: u64,
+    /// The claims that could not be sent.
+    pub withheld: Vec<Problem>,
+    /// What is on the remote and does not verify, up to 1,000.
+    pub ignored: Vec<Problem>,
+    /// The events that were found to be held in forms that really differ.
+    pub conflicts: Vec<Problem>,
+    /// What is worth knowing besides, such as that a claim waits for its quote to be committed.
+    pub warnings: Vec<Problem>,
+    /// Whether all that the ref held has been taken.
+    #[serde(skip)]
+    pub(super) has_received: bool,
+}
+
+impl SyncReport {
+    /// The gravest class among its problems. What was ignored is only a warning.
+    #[must_use]
+    pub fn failure(&self) -> Option<Class> {
+        self.withheld.iter().chain(&self.conflicts).map(|problem| problem.code.class()).max()
+    }
 }

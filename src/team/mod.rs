@@ -4,7 +4,6 @@ mod cancellation;
 mod chain;
 mod handle;
 mod keys;
-mod lineage;
 mod signing;
 mod stored;
 #[cfg(test)]
@@ -13,8 +12,7 @@ mod stored_tests;
 pub(crate) mod testing;
 
 pub(crate) use cancellation::Cancellation;
-pub(crate) use chain::{Authentic, Chain};
+pub(crate) use chain::{Authentic, Chain, Lineage};
 pub(crate) use handle::{is_same_person, objection_to_handle};
-pub(crate) use lineage::Lineage;
 pub(crate) use signing::Signer;
 pub(crate) use stored::{check_pins, pinned_chain, remember_branch, stored_chain, stored_root};

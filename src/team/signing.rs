@@ -1,9 +1,9 @@
 //! Has `ssh-keygen` sign, so that agents, passphrases, password managers and hardware keys work as they do for Git.
 
+use std::fs;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::{env, fs};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
@@ -36,9 +36,8 @@ impl Signer {
             return Ok(Self { file: named.map(Into::into), program: None, public: member.key });
         }
         let git = GitConfig::in_folder(folder);
-        let of_environment = || env::var_os("PROOFPRESS_SSH_KEY").filter(|key| !key.is_empty()).map(PathBuf::from);
-        if let Some(key) = named.map(Into::into).or_else(of_environment) {
-            let signer = Self::of(&key, Path::new(""))?;
+        if let Some(key) = named {
+            let signer = Self::of(key, Path::new(""))?;
             // A password manager cannot sign with a file that it does not hold.
             let is_at_hand = signer.private_file().is_some_and(|file| file.exists());
             return Ok(Self { program: git.program().filter(|_| !is_at_hand), ..signer });
@@ -83,7 +82,7 @@ impl Signer {
         };
         let message = format!(
             "{} has no passphrase, so an agent that can read it can sign as you; add one with `ssh-keygen -p`, use a \
-             security key, or say that this is meant with --unprotected-key (key_unprotected)",
+             security key, or say that this is meant with --unprotected-key",
             file.display()
         );
         Err(Problem::new(Code::KeyUnprotected, message))

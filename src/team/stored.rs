@@ -6,10 +6,9 @@
 
 use std::sync::Arc;
 
-use super::chain::{Chain, Link};
-use super::lineage::Lineage;
+use super::chain::{Chain, Lineage, Link};
 use crate::base::canonical::Digest;
-use crate::base::problem::{Code, Problem, Result};
+use crate::base::problem::{Code, Hint, Problem, Result};
 use crate::ledger::{Bookmark, Ledger, Memo, Pins, Store};
 use crate::record::SignedStatement;
 
@@ -106,12 +105,12 @@ pub(crate) fn remember_branch(ledger: &Ledger, store: &Store, chain: &Chain) {
 pub(crate) fn check_pins(chain: Option<&Chain>, pins: &Pins) -> Result<()> {
     let Some(pin) = pins.iter().find(|pin| chain.is_none_or(|chain| !chain.contains(*pin))) else { return Ok(()) };
     let message = match chain {
-        None => format!("the team {pin} is pinned, and this ledger has no team; run `proofpress sync` to join it"),
+        None => format!("the team {pin} is pinned, and this ledger has not joined it"),
         Some(chain) => format!(
-            "the pinned team statement {pin} is not in the chain of this ledger's team {}; run `proofpress sync`, and if that \
-             does not bring it, check the pin with a member",
+            "the pinned team statement {pin} is not in the chain of this ledger's team {}: either the team has changed, or the \
+             pin is wrong",
             chain.id()
         ),
     };
-    Err(Problem::new(Code::TeamMismatch, message))
+    Err(Problem::new(Code::TeamMismatch, message).hint(Hint::Sync))
 }

@@ -214,7 +214,7 @@ fn a_repeat_is_pointed_out_marked_in_the_list_and_found_by_its_text() {
     let second = scratch.run(&propose("Two", "fire to  CONE 6")).says(&first).copy();
     assert_eq!(scratch.ask(&propose("Three", "Fire to cone 7."))["warnings"], json!([]));
     let marks = || {
-        let rows = scratch.ask("claims list --text 'Cone 6'")["claims"].take();
+        let rows = scratch.ask(r#"claims list --text 'fire, "Cone 6"'"#)["claims"].take();
         rows.as_array().unwrap().iter().map(|row| row["duplicate_of"].clone()).collect::<Value>()
     };
     assert_eq!(marks(), json!([null, first]));

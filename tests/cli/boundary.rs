@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use proofpress::{ClaimId, Import, Ledger, Proposal, ReviewDecision, Source};
+use proofpress::data::{ClaimId, Source};
+use proofpress::{Import, Ledger, Proposal, ReviewDecision};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use serde_json::json;
@@ -75,7 +76,8 @@ impl Model {
                 self.imported = self.imported.max(count);
             }
             Action::Propose(picks) => {
-                let all: Vec<_> = proofpress::EvidenceDetail::list(ledger, &proofpress::Filter::default())
+                let all: Vec<_> = ledger
+                    .list_evidence(&proofpress::data::Filter::default())
                     .unwrap()
                     .map(|found| found.unwrap().evidence.id())
                     .collect();
@@ -101,8 +103,9 @@ impl Model {
             }
             Action::Supersede(old, new, reviewer) => {
                 let [old, new] = [old, new].map(|pick| pick.index(self.claims.len()));
-                let _ = proofpress::Reviewer::named(reviewer).supersede(
+                let _ = proofpress::internal::supersede(
                     ledger,
+                    &proofpress::internal::Reviewer::named(reviewer),
                     self.claims[old].id,
                     self.claims[new].id,
                     None,

@@ -1,6 +1,8 @@
 //! Context for a task, within a budget, and the reviewer's loop.
 
-use proofpress::{ClaimId, ContextQuery, Ledger, Proposal, ReviewDecision};
+use proofpress::data::ClaimId;
+use proofpress::internal::ContextQuery;
+use proofpress::{Ledger, Proposal, ReviewDecision};
 use serde::Deserialize;
 use serde_json::json;
 

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use proofpress::{ClaimId, Code, Ledger};
+use proofpress::data::ClaimId;
+use proofpress::{Code, Ledger};
 use rusqlite::types::Value as Cell;
 
 use crate::support::*;

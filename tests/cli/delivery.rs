@@ -3,7 +3,9 @@
 use std::fs;
 use std::process::Stdio;
 
-use proofpress::{ClaimId, HostEvent, Ledger, Proposal, ReviewDecision};
+use proofpress::data::ClaimId;
+use proofpress::internal::HostEvent;
+use proofpress::{Ledger, Proposal, ReviewDecision};
 use serde_json::{Value, json};
 
 use crate::support::*;

@@ -194,7 +194,7 @@ fn a_record_of_too_many_values_is_refused_before_it_is_parsed() {
 #[test]
 fn the_library_exchanges_with_a_named_repository() {
     let scratch = Scratch::with_kiln().with_repository();
-    let exchange = proofpress::GitExchange::new().repository(scratch.path(""));
+    let exchange = proofpress::internal::GitExchange::new().repository(scratch.path(""));
     let sent = exchange.export(&proofpress::Ledger::at(scratch.ledger())).unwrap();
     let received = exchange.import(&proofpress::Ledger::at(scratch.path("new.db"))).unwrap();
     assert_eq!((sent.events_added, &sent), (18, &received));

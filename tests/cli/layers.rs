@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use regex_automata::meta::Regex;
 use walkdir::WalkDir;
@@ -29,7 +29,7 @@ fn a_module_uses_only_those_before_it() {
         let path = file.strip_prefix(&source).unwrap().to_str().unwrap();
         let module = path.split(['/', '\\', '.']).next().unwrap();
         // The generator runs in the build script, where `crate` is another crate.
-        let is_apart = ["test", "simulation", "published", "generate"].iter().any(|word| path.contains(word));
+        let is_apart = ["test", "simulation", "generate"].iter().any(|word| path.contains(word));
         if is_apart || ["lib", "main"].contains(&module) || file.extension().is_none_or(|kind| kind != "rs") {
             continue;
         }
@@ -44,15 +44,17 @@ fn a_module_uses_only_those_before_it() {
 }
 
 #[test]
-fn the_files_of_the_ledger_form_no_circle() {
-    let files = fs::read_dir(in_project("src/ledger")).unwrap().map(|entry| entry.unwrap().path());
-    let uses = |file: &Path| (file.file_stem().unwrap().to_str().unwrap().to_owned(), named_in(file, "super"));
-    let mut left: BTreeMap<_, _> = files.map(|file| uses(&file)).collect();
-    assert!(left["links"].contains("store"));
-    while let Some(free) =
-        left.iter().find(|(_, used)| used.iter().all(|file| !left.contains_key(file))).map(|(file, _)| file.clone())
-    {
+fn the_files_of_a_folder_form_no_circle() {
+    let all = WalkDir::new(in_project("src")).into_iter().map(|entry| entry.unwrap().into_path());
+    let files = all.filter(|file| file.extension().is_some_and(|kind| kind == "rs") && !file.ends_with("mod.rs"));
+    let uses = |file: PathBuf| {
+        let siblings = named_in(&file, "super").into_iter().map(|name| file.with_file_name(name + ".rs"));
+        (file.clone(), siblings.collect::<Vec<_>>())
+    };
+    let mut left: BTreeMap<_, _> = files.map(uses).collect();
+    assert!(left[&in_project("src/ledger/writer.rs")].contains(&in_project("src/ledger/store.rs")));
+    while let Some(free) = left.keys().find(|file| left[*file].iter().all(|used| !left.contains_key(used))).cloned() {
         left.remove(&free);
     }
-    assert!(left.is_empty(), "{left:?}");
+    assert!(left.is_empty(), "{:?}", left.keys());
 }

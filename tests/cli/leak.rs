@@ -2,8 +2,9 @@
 
 use std::sync::LazyLock;
 
+use proofpress::data::{Evidence, ImportReport, Source};
 use proofpress::schema::{Fate, fields};
-use proofpress::{Evidence, Import, ImportReport, Ledger, Source};
+use proofpress::{Import, Ledger};
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 

@@ -153,7 +153,9 @@ fn flags(text: &str) -> impl Iterator<Item = &str> {
 /// The help of a command and of all those below it, each with its name.
 fn helps(scratch: &Scratch, command: &str) -> Vec<(String, String)> {
     let help = scratch.run(&format!("{command} --help")).exits(0).stdout;
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    // The commands stand between the usage and the options, under one heading or several.
+    let listed = help.lines().skip_while(|line| !line.starts_with("Usage:")).skip(1);
+    let listed = listed.take_while(|line| !["Options:", "Arguments:"].contains(line));
     let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
     let below = names.filter(|name| !["", "help"].contains(name));
     let mut all: Vec<_> = below.flat_map(|name| helps(scratch, format!("{command} {name}").trim())).collect();

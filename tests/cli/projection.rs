@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use proofpress::{HostEvent, Proposal, ReviewDecision};
+use proofpress::internal::HostEvent;
+use proofpress::{Proposal, ReviewDecision};
 use serde_json::json;
 
 use crate::delivery::{ABOUT_FREIGHT, FREIGHT};

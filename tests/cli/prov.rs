@@ -1,6 +1,5 @@
 //! The PROV graph.
 
-use proofpress::{Filter, Ledger};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -119,11 +118,11 @@ fn prov_leaves_out_a_time_that_has_no_four_digit_year_in_utc() {
 }
 
 #[test]
-fn prov_prints_what_the_library_returns_and_only_what_the_filter_selects() {
+fn prov_prints_indented_json_and_only_what_the_filter_selects() {
     let scratch = Scratch::with_kiln();
     scratch.import(&orchard(), "").exits(0);
     scratch.import(&kiln_resolved(), "--record-resolutions").exits(0);
-    let whole = Ledger::at(scratch.ledger()).prov(&Filter::default()).unwrap();
+    let whole = scratch.ask("evidence prov");
     assert_eq!(scratch.run("evidence prov").exits(0).stdout, format!("{whole:#}\n"));
     assert!(column(&whole["@graph"], "@id").is_sorted_by(|one, next| one < next));
     assert_eq!(scratch.ask("evidence prov --session none")["@graph"], json!([]));

@@ -32,7 +32,7 @@ fn a_dry_run_prints_what_a_preview_hands_over() {
         scratch.write(&format!("store/{name}.json"), session.to_string());
     }
     let (ledger, store, mut viewed) = (Ledger::at(scratch.ledger()), scratch.path("store"), Vec::new());
-    let view = |evidence: proofpress::Evidence| {
+    let view = |evidence: proofpress::data::Evidence| {
         viewed.push(serde_json::json!(evidence)["source"].take());
         Ok(())
     };

@@ -1,6 +1,7 @@
 //! The agent reads what was approved, and the reviewer sees what the agent will read.
 
-use proofpress::{ClaimId, Ledger, Proposal, ReviewDecision};
+use proofpress::data::ClaimId;
+use proofpress::{Ledger, Proposal, ReviewDecision};
 
 use crate::support::*;
 

@@ -1,13 +1,10 @@
 //! Runs the user's `git`. It knows nothing of what Proofpress keeps in a repository.
 
 mod address;
-mod annex;
 mod objects;
-mod refs;
 mod stderr;
-mod tracked;
-mod trees;
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::io::{self, BufReader, BufWriter, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
@@ -15,20 +12,17 @@ use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::{env, fs, thread};
 
 pub(crate) use address::{Address, Remotes};
-pub(crate) use objects::{Commit, Identity};
-pub(crate) use refs::{Tip, TreeEdit};
-pub(crate) use tracked::Tracking;
-pub(crate) use trees::{Files, ROOT, TreeDiff, blob_id};
-
+pub(crate) use objects::{Commit, Files, Identity, ROOT, TreeDiff, blob_id};
+use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use crate::base::problem::{Code, Problem, Result};
+use super::problem::{Code, Problem, Result};
+use super::text::excerpt;
 
 const MAX_OUTPUT_BYTES: u64 = 1 << 30;
-
 /// Git sets these for a hook. They would override the repository that was asked for, or put new objects into a push's
 /// quarantine, which is deleted if the push fails.
 const HOOK_VARIABLES: [&str; 11] = [
@@ -44,7 +38,6 @@ const HOOK_VARIABLES: [&str; 11] = [
     "GIT_SHALLOW_FILE",
     "GIT_WORK_TREE",
 ];
-
 /// Keeps Git, its credential manager and `ssh` from opening a dialog.
 const NO_PROMPTS: [(&str, &str); 4] = [
     ("GCM_INTERACTIVE", "never"),
@@ -207,6 +200,202 @@ impl Repository {
     pub(crate) fn problem(&self, message: &str) -> Problem {
         Problem::new(Code::Git, message).within(format_args!("repository {}", self.folder.display()))
     }
+
+    /// Makes the ref `copy` what the remote's ref `name` is now, or deletes it if the remote has none.
+    pub(crate) fn fetch_ref(&self, remote: &str, name: &str, copy: &str) -> Result<Option<Tip>> {
+        let settings = ["fetch.pruneTags=false", "fetch.writeCommitGraph=false", "core.filesRefLockTimeout=1000"];
+        let only_this = ["--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap="];
+        // As a pattern it may match nothing.
+        let refspec = format!("+{name}*:{copy}*");
+        let fetch = settings.into_iter().flat_map(|setting| ["-c", setting]);
+        let fetch = fetch.chain(["fetch", "--quiet", "--prune"]).chain(only_this);
+        let fetch: Vec<_> = fetch.chain(["--", remote, &refspec]).collect();
+        let (mut before, mut tries) = (self.tip_of(copy)?, 1);
+        loop {
+            let fetched = self.run(&fetch, "cannot fetch from the remote");
+            match (fetched, self.tip_of(copy)) {
+                // Git refuses to move a ref that another fetch has moved meanwhile.
+                (Err(_), Ok(now)) if now != before && tries < MAX_FETCHES => (before, tries) = (now, tries + 1),
+                (fetched, tip) => return fetched.and(tip),
+            }
+        }
+    }
+
+    pub(crate) fn tip_of(&self, name: &str) -> Result<Option<Tip>> {
+        Ok(self.tips_below(name)?.into_iter().find(|(found, _)| found == name).map(|(_, tip)| tip))
+    }
+
+    /// The ref of this name, or those in the folder of this name.
+    pub(crate) fn tips_below(&self, name: &str) -> Result<Vec<(String, Tip)>> {
+        let listed =
+            self.run(&["for-each-ref", "--format=%(refname) %(objectname) %(tree)", name], "cannot read its refs")?;
+        let tip = |line: &str| {
+            let mut words = line.split_whitespace().map(String::from);
+            Some((words.next()?, Tip { object: words.next()?, tree: words.next() }))
+        };
+        Ok(listed.lines().filter_map(tip).collect())
+    }
+
+    /// Whether a commit is another, or lies in its history.
+    pub(crate) fn leads_to(&self, earlier: &Tip, later: &Tip) -> bool {
+        self.run(&["merge-base", "--is-ancestor", &earlier.object, &later.object], "").is_ok()
+    }
+
+    /// Moves a local ref, or deletes it, unless another process is in the way.
+    pub(crate) fn try_set_ref(&self, name: &str, tip: Option<&Tip>) {
+        let change = tip.map_or(["-d", name], |tip| [name, &tip.object]);
+        let _ = self.run(&[&["update-ref", "--no-deref"][..], &change].concat(), "");
+    }
+
+    /// Writes a commit, under a fixed name so that no Git identity is needed, and returns it. No ref changes.
+    pub(crate) fn commit_edit(&self, tip: Option<&Tip>, edit: &TreeEdit<'_>) -> Result<Tip> {
+        // Otherwise `ab/` could go into a folder `AB/`, where nobody looks for it.
+        let arguments = ["-c", "core.ignoreCase=false", "fast-import", "--quiet", "--done", "--date-format=now"];
+        let printed = self.run_with_input(&arguments, "cannot write the commit", |stream| {
+            writeln!(stream, "commit {DRAFT_REF}\nmark :1\ncommitter Proofpress <proofpress@invalid> now")?;
+            writeln!(stream, "data {}\n{}", edit.message.len() + 1, edit.message)?;
+            match tip.filter(|_| !edit.removed.contains(&ROOT)) {
+                Some(Tip { object, tree: Some(_) }) if edit.keeps_history => writeln!(stream, "from {object}")?,
+                Some(Tip { tree: Some(tree), .. }) => writeln!(stream, "M 040000 {tree} \"\"")?,
+                _ => {}
+            }
+            edit.removed.iter().filter(|path| **path != ROOT).try_for_each(|path| writeln!(stream, "D {path}"))?;
+            for (path, content) in &edit.added {
+                writeln!(stream, "M 100644 inline {path}\ndata {}", content.len())?;
+                stream.write_all(content)?;
+                writeln!(stream)?;
+            }
+            write!(stream, "\nget-mark :1\nls :1 \"\"\nreset {DRAFT_REF}\n\ndone\n")
+        })?;
+        // The commit's id, and then `040000 tree ID`.
+        let mut words = printed.split_whitespace().map(String::from);
+        Ok(Tip { object: words.next().unwrap_or_default(), tree: words.nth(2) })
+    }
+
+    /// Moves the remote's ref `name` to a commit if it is still at `expected`.
+    pub(crate) fn push_ref(&self, remote: &str, name: &str, commit: &Tip, expected: Option<&Tip>) -> Result<()> {
+        let lease = format!("--force-with-lease={name}:{}", expected.map_or("", |tip| &tip.object));
+        // A pre-push hook is written for branches. It may run a whole test suite, or this very command.
+        let only_this =
+            ["push", "--quiet", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"];
+        self.run(
+            &[&only_this[..], &[&lease, "--", remote, &format!("{}:{name}", commit.object)]].concat(),
+            "cannot push to the remote",
+        )
+        .map(drop)
+    }
+
+    /// A bare repository inside this one, for refs that `git push --mirror` must not find. It is `None` until there is one.
+    /// It can be read, and is not set up for remotes.
+    pub(crate) fn annex(&self) -> Result<Option<Self>> {
+        let (top, folder, _) = self.layout()?;
+        Ok(folder.is_dir().then(|| self.annex_at(top, folder)))
+    }
+
+    /// It reaches remotes just as this repository does: it is given the same configuration, with its credentials and
+    /// conditional includes, and runs in the same folder.
+    pub(crate) fn annex_for_remotes(&self) -> Result<Self> {
+        let (top, folder, object_format) = self.layout()?;
+        if !folder.is_dir() {
+            let failed = |error| Problem::io("create", &folder, &error);
+            let draft = tempfile::TempDir::with_prefix_in(".draft-", folder.with_file_name("")).map_err(failed)?;
+            let init = ["init", "--quiet", "--bare", "--template=", "--object-format", &object_format];
+            self.annex_at(top.clone(), draft.path().into())
+                .run(&init, "cannot make a repository for the team's ref")?;
+            crate::base::file::private::set_mode(draft.path(), 0o700).map_err(failed)?;
+            // Another process may have been first.
+            fs::rename(draft.path(), &folder)
+                .or_else(|error| if folder.is_dir() { Ok(()) } else { Err(failed(error)) })?;
+        }
+        // One setting hides any that the caller's environment gives, so that those are passed on with the rest.
+        let annex = Self { settings: vec![("gc.autodetach".into(), "true".into())], ..self.annex_at(top, folder) };
+        let mut settings = self.configuration()?;
+        // A header that Git read twice would be sent twice.
+        for known in annex.configuration()? {
+            settings.iter().position(|setting| *setting == known).map(|place| settings.remove(place));
+        }
+        settings.retain(|(key, _)| {
+            !OWN_KEYS.iter().any(|own| key.starts_with(own)) && !OWN_KEYS_OF_REMOTE.iter().any(|own| key.ends_with(own))
+        });
+        Ok(Self { settings: with_one_destination(&settings), ..annex })
+    }
+
+    fn annex_at(&self, top: PathBuf, folder: PathBuf) -> Self {
+        Self { folder: top, options: vec!["--git-dir".into(), folder.into()], ..self.clone() }
+    }
+
+    /// The folder that relative URLs start from, the annex's, and the kind of object ids.
+    fn layout(&self) -> Result<(PathBuf, PathBuf, String)> {
+        let question =
+            ["rev-parse", "--show-object-format", "--path-format=absolute", "--git-common-dir", "--show-cdup"];
+        let answer = self.run(&question, "cannot find its folder")?;
+        let mut lines = answer.lines();
+        let [object_format, common, up] = std::array::from_fn(|_| lines.next().unwrap_or_default());
+        Ok((self.folder.join(up), PathBuf::from(common).join(FOLDER), object_format.into()))
+    }
+
+    pub(crate) fn tracking(&self, path: &str) -> Result<Tracking> {
+        Ok(match self.index_entries("-v", &[path])?.iter().find(|entry| entry.path == path) {
+            None => Tracking::Untracked,
+            Some(entry) if entry.tag == "S" || entry.tag.starts_with(char::is_lowercase) => Tracking::KeptBack,
+            Some(_) => {
+                let answer = self.run(&["check-attr", "-z", "filter", "--", path], "cannot read its attributes")?;
+                let is_filtered = !matches!(answer.split('\0').nth(2), Some("unspecified" | "unset"));
+                if is_filtered { Tracking::KeptBack } else { Tracking::Shared }
+            }
+        })
+    }
+
+    /// Those of these regular files that a sparse checkout leaves out of the work tree.
+    pub(crate) fn left_out<'a>(&self, paths: &[&'a str]) -> Result<Vec<&'a str>> {
+        let entries = self.index_entries("-t", if paths.len() > PATHS_PER_CALL { &[] } else { paths })?.into_iter();
+        let skipped: HashSet<_> =
+            entries.filter(|entry| entry.tag == "S" && entry.is_regular).map(|entry| entry.path).collect();
+        Ok(paths.iter().copied().filter(|path| skipped.contains(*path)).collect())
+    }
+
+    /// Calls `visit` with each of these files that a commit has. The commit `""` is the index.
+    pub(crate) fn read_files(
+        &self,
+        commit: &str,
+        paths: &[&str],
+        max_bytes: u64,
+        mut visit: impl FnMut(&str, &[u8]),
+    ) -> Result<()> {
+        let prefix = format!("{commit}:./");
+        self.read_objects("blob", paths.iter().map(|path| format!("{prefix}{path}")), max_bytes, |name, blob| {
+            let path = &name[prefix.len()..];
+            match blob {
+                Some(bytes) => visit(path, bytes),
+                // A file that a partial clone lacks must not pass for one that was not there.
+                None if self.resolve(name).is_some_and(|id| self.run(&["cat-file", "-e", &id], "").is_err()) => {
+                    return Err(self.problem(&format!("cannot read {} at that revision", excerpt(path))));
+                }
+                None => {}
+            }
+            Ok(())
+        })
+    }
+
+    pub(crate) fn commit_named(&self, revision: &str) -> Option<String> {
+        // Git reads `^main` as a revision to leave out, and answers with the caret.
+        self.resolve(&format!("{revision}^{{commit}}")).filter(|id| !id.starts_with('^'))
+    }
+
+    fn resolve(&self, name: &str) -> Option<String> {
+        self.run(&["rev-parse", "--verify", "--quiet", "--end-of-options", name], "").ok()
+    }
+
+    /// With no paths it lists them all.
+    fn index_entries(&self, tags: &str, paths: &[&str]) -> Result<Vec<IndexEntry>> {
+        let arguments = [&["--literal-pathspecs", "ls-files", "--stage", "-z", tags, "--"], paths].concat();
+        let entry = |line: &str| {
+            let (about, path) = line.split_once('\t')?;
+            let (tag, mode) = about.split_once(' ')?;
+            Some(IndexEntry { tag: tag.into(), is_regular: mode.starts_with("100"), path: path.into() })
+        };
+        Ok(self.run(&arguments, "cannot list the files that it tracks")?.split('\0').filter_map(entry).collect())
+    }
 }
 
 /// Git's `ssh` or HTTP helper would otherwise live on, and hold its pipes open. `SIGTERM` lets Git remove its lock files.
@@ -220,3 +409,72 @@ fn kill_with_children(git: &mut Child) {
     }
     let _ = git.kill();
 }
+
+/// How often a fetch may lose the race with another of the same clone.
+const MAX_FETCHES: usize = 8;
+
+/// Where a ref points.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Tip {
+    pub(crate) object: String,
+    /// `None` unless the object is a commit.
+    pub(crate) tree: Option<String>,
+}
+
+/// A commit to make from a tip. Its paths need no quoting.
+pub(crate) struct TreeEdit<'a> {
+    pub(crate) message: &'a str,
+    pub(crate) added: Vec<(&'a str, &'a [u8])>,
+    pub(crate) removed: Vec<&'a str>,
+    pub(crate) keeps_history: bool,
+}
+
+const FOLDER: &str = "proofpress-sync.git";
+/// The keys that describe the user's repository, and not how to reach a remote.
+const OWN_KEYS: [&str; 8] = [
+    "core.bare",
+    "core.repositoryformatversion",
+    "core.worktree",
+    "extensions.",
+    "fetch.bundle",
+    "gc.",
+    "include",
+    "maintenance.",
+];
+const OWN_KEYS_OF_REMOTE: [&str; 3] = [".mirror", ".partialclonefilter", ".promisor"];
+
+/// Git pushes to each URL that a remote has, and the others may be public mirrors. So it keeps the one that it fetches
+/// from, or else the first to push to.
+fn with_one_destination(settings: &[(String, String)]) -> Vec<(String, String)> {
+    let values = |wanted: String| settings.iter().filter(move |(key, _)| *key == wanted).map(|(_, value)| value);
+    let is_kept = |(key, value): &&(String, String)| {
+        let Some((remote, "url" | "pushurl")) = key.rsplit_once('.').filter(|_| key.starts_with("remote.")) else {
+            return true;
+        };
+        let fetched = values(format!("{remote}.url")).next();
+        values(key.clone()).min_by_key(|url| Some(*url) != fetched) == Some(value)
+    };
+    settings.iter().filter(is_kept).cloned().collect()
+}
+
+/// How many paths go on one command line.
+const PATHS_PER_CALL: usize = 24;
+
+/// Whether colleagues get the text that a file has here.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Tracking {
+    Untracked,
+    /// A filter changes it on its way in, or Git has been told not to look at it.
+    KeptBack,
+    Shared,
+}
+
+struct IndexEntry {
+    /// As in git-ls-files(1).
+    tag: String,
+    is_regular: bool,
+    path: String,
+}
+
+/// `fast-import` needs a branch to build on. This one is reset before it would be written.
+pub(super) const DRAFT_REF: &str = "refs/proofpress/draft";

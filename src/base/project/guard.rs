@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
-use crate::base::problem::{Code, Problem, Result};
+use crate::base::problem::{Code, Hint, Problem, Result};
 use crate::base::secrets::secrets_in;
 use crate::base::text::display_as_serialized;
 
@@ -48,10 +48,9 @@ impl Guard {
         let Some(secret) = secrets_in(text, &self.not_secrets).into_iter().next() else { return Ok(None) };
         let found = format!("{what} holds a secret (rule {})", secret.rule);
         if self.mode == SecretsMode::Warn {
-            return Ok(Some(Problem::new(
-                Code::SecretFound,
-                format!("{found}; rotate it, and see `proofpress erase`"),
-            )));
+            return Ok(Some(
+                Problem::new(Code::SecretFound, found).hint(Hint::terminal("rotate it, and see", "erase")),
+            ));
         }
         Err(Problem::new(
             Code::SecretRefused,

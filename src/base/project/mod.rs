@@ -3,16 +3,21 @@
 //! The settings are in the work tree, to be committed. The ledger is in Git's own folder, where `git clean` cannot delete
 //! it and all worktrees share it.
 
-mod files;
+mod environment;
 mod guard;
 mod ignore;
 mod keys;
 mod settings;
 mod work_tree;
 
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf, absolute};
-use std::{env, fs, iter};
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+use std::{env, iter};
 
+pub(crate) use environment::Environment;
 pub(crate) use guard::Guard;
 pub use guard::SecretsMode;
 pub(crate) use ignore::{IGNORE_FILE, keep_out_of_git, prepare_folder_of};
@@ -21,9 +26,10 @@ pub(crate) use settings::Settings;
 use walkdir::WalkDir;
 pub(crate) use work_tree::WorkTree;
 
-use crate::base::file::resolved;
-use crate::base::git::Repository;
-use crate::base::problem::{Code, Problem, Result};
+use super::ahead::lock;
+use super::file::{SMALL_FILE_BYTES, private, read_optional, replace, resolved};
+use super::git::Repository;
+use super::problem::{Code, Hint, Problem, Result};
 
 pub(crate) const FOLDER: &str = ".proofpress";
 const FOLDER_IN_GIT: &str = "proofpress";
@@ -42,6 +48,9 @@ pub(crate) struct Project {
     ledger: Location,
     /// The folder of a link through which the ledger was reached. The ledger's files may be on either side of it.
     link_folder: Option<PathBuf>,
+    pub(crate) environment: Arc<Environment>,
+    /// They are read when first needed, as some commands work whatever is wrong with them.
+    settings: Arc<Mutex<Option<Result<Settings>>>>,
 }
 
 #[derive(Clone, Debug)]
@@ -80,18 +89,24 @@ impl Project {
 
     fn in_folder(folder: &Path) -> Self {
         let settings_folder = in_work_trees(folder).find(|own| own.is_dir()).unwrap_or_else(|| folder.join(FOLDER));
-        Self { folder: folder.into(), settings_folder, ledger: Location::OfProject(folder.into()), link_folder: None }
+        Self::new(folder, settings_folder, Location::OfProject(folder.into()))
+    }
+
+    fn new(folder: &Path, settings_folder: PathBuf, ledger: Location) -> Self {
+        let (environment, settings) = (Environment::of_process().into(), Arc::default());
+        Self { folder: folder.into(), settings_folder, ledger, link_folder: None, environment, settings }
+    }
+
+    /// The same project, whose settings are yet to be read.
+    pub(crate) fn afresh(&self) -> Self {
+        Self { settings: Arc::default(), ..self.clone() }
     }
 
     fn named(path: &Path) -> Self {
         let full = absolute(path).unwrap_or_else(|_| path.into());
         let beside = full.parent().unwrap_or(&full);
-        Self {
-            folder: beside.parent().filter(|_| beside.ends_with(FOLDER)).unwrap_or(beside).into(),
-            settings_folder: path.parent().unwrap_or(path).into(),
-            ledger: Location::File(path.into()),
-            link_folder: None,
-        }
+        let folder = beside.parent().filter(|_| beside.ends_with(FOLDER)).unwrap_or(beside);
+        Self::new(folder, path.parent().unwrap_or(path).into(), Location::File(path.into()))
     }
 
     /// The same project, with the ledger that a link leads to.
@@ -185,11 +200,11 @@ impl Project {
             })
             .collect();
         let message = format!(
-            "this project has no ledger, but may have had one before it was moved; take that over with {}, or start a \
-             new one with `proofpress init`",
+            "this project has no ledger, but may have had one before it was moved; take that over with {}",
             commands.join(" or ")
         );
-        (!commands.is_empty()).then(|| Problem::new(Code::LedgerMoved, message))
+        (!commands.is_empty())
+            .then(|| Problem::new(Code::LedgerMoved, message).hint(Hint::terminal("or start a new one with", "init")))
     }
 
     /// Those of whose project no work tree has a folder that `is_there`.
@@ -202,6 +217,128 @@ impl Project {
         };
         let files = WalkDir::new(&kept).sort_by_file_name().into_iter().flatten();
         files.filter(|file| file.file_name() == LEDGER_FILE).map(walkdir::DirEntry::into_path).filter(is_gone).collect()
+    }
+
+    /// The settings, the policy or the ignore rules.
+    pub(crate) fn file(&self, name: &str) -> Result<PathBuf> {
+        self.on_either_side(self.settings_folder.join(name), name)
+    }
+
+    /// Where the ledger's signing key is, or else where it will be made.
+    pub(crate) fn key_file(&self) -> Result<PathBuf> {
+        let beside_ledger = self.ledger_file().with_file_name(KEY_FILE);
+        let mut places = [beside_ledger.clone()].into_iter().chain(self.key_places());
+        self.on_either_side(places.find(|key| key.symlink_metadata().is_ok()).unwrap_or(beside_ledger), KEY_FILE)
+    }
+
+    pub(crate) fn key_places(&self) -> impl Iterator<Item = PathBuf> {
+        self.ledger_places().into_iter().map(|ledger| ledger.with_file_name(KEY_FILE))
+    }
+
+    /// The text of a small file, if it is there.
+    pub(crate) fn read(&self, path: &Path) -> Result<Option<String>> {
+        self.check_input(path).map_err(|problem| problem.within(path.display()))?;
+        read_optional(path, SMALL_FILE_BYTES)
+    }
+
+    /// Fails if `path` is the database or its journal, under whatever name. It opens nothing: a process loses SQLite's locks on
+    /// a file when it closes any descriptor of it, which would let another writer in halfway through a transaction.
+    pub(crate) fn check_input(&self, path: &Path) -> Result<()> {
+        if self.database_files().any(|own| is_same_file(&own, path)) {
+            return Err(Problem::new(Code::LedgerAsInput, "it is the ledger itself, and was not opened; leave it out"));
+        }
+        Ok(())
+    }
+
+    /// Whether the file is a ledger, a ledger's key or something kept beside one. It opens nothing.
+    pub(crate) fn is_ledger_file(&self, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        name == KEY_FILE
+            || name.starts_with(LEDGER_FILE)
+            || self.database_files().chain(self.key_places()).any(|own| is_same_file(&own, path))
+    }
+
+    pub(crate) fn write_output(&self, path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+        let refuse =
+            |what: &str| Err(Problem::io("write", path, &io::Error::other(format!("it is {what}; name another file"))));
+        let target = resolved(path);
+        let companions = [POLICY_FILE, SETTINGS_FILE, IGNORE_FILE].map(|name| self.file(name));
+        let mut own = self.database_files().chain(self.key_places()).chain(companions.into_iter().flatten());
+        if own.any(|own| resolved(&own) == target || is_same_file(&own, path)) {
+            return refuse("one of the ledger's own files");
+        }
+        match irreplaceable(path, &target).map_err(|error| Problem::io("write", path, &error))? {
+            Some(what) => refuse(what),
+            None => replace(path, fill),
+        }
+    }
+
+    /// A link to the ledger must not lose a file that belongs to it, whichever side of the link that is on.
+    fn on_either_side(&self, by_target: PathBuf, name: &str) -> Result<PathBuf> {
+        let by_link = self.link_folder.as_ref().map(|folder| folder.join(name));
+        match by_link.filter(|path| path.symlink_metadata().is_ok()) {
+            Some(by_link) if by_target.symlink_metadata().is_err() => Ok(by_link),
+            Some(by_link) if resolved(&by_link) != resolved(&by_target) => {
+                let (one, other) = (by_link.display(), by_target.display());
+                Err(Problem::new(Code::Io, format!("both {one} and {other} belong to this ledger; keep only one")))
+            }
+            _ => Ok(by_target),
+        }
+    }
+
+    fn database_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.ledger_places().into_iter().flat_map(|database| {
+            ["", "-journal", "-wal", "-shm"].map(|suffix| {
+                let mut name = database.clone().into_os_string();
+                name.push(suffix);
+                name.into()
+            })
+        })
+    }
+
+    pub(crate) fn settings(&self) -> Result<Settings> {
+        let read = || {
+            let path = self.file(SETTINGS_FILE)?;
+            let Some(text) = self.read(&path)? else { return Ok(Settings::default()) };
+            parse_object(&text, Settings::KEYS)
+                .map_err(|reason| Problem::new(Code::InvalidSettings, reason).within(path.display()))
+        };
+        lock(&self.settings).get_or_insert_with(read).clone()
+    }
+
+    /// What is done about a secret. `mode` overrides the setting.
+    pub(crate) fn guard(&self, mode: Option<SecretsMode>) -> Result<Guard> {
+        let Settings { secrets, not_secrets, .. } = self.settings()?;
+        Ok(Guard { mode: mode.or(secrets).unwrap_or_default(), not_secrets })
+    }
+
+    /// Writes the settings if they have changed, and lets them into Git. Returns a warning if Git ignores them even so.
+    pub(crate) fn save(&self, settings: &Settings) -> Result<Option<Problem>> {
+        let path = self.file(SETTINGS_FILE)?;
+        let folder = private::make_folder_of(&path)?;
+        if let Some(rules) = self.rules_that_hide_settings()? {
+            ignore::add_rules(&rules, &format!("\n!{SETTINGS_FILE}\n"))?;
+        }
+        if *settings != self.settings()? {
+            replace(&path, |file| {
+                let written = serde_json::to_writer_pretty(&mut *file, settings).map_err(Into::into);
+                written.and_then(|()| writeln!(file)).map_err(|error| Problem::io("write", &path, &error))
+            })?;
+        }
+        lock(&self.settings).take();
+        // A rule of the repository can hide the whole folder, and no rule within the folder can undo that.
+        let asked = Command::new("git").arg("-C").arg(folder).args(["check-ignore", SETTINGS_FILE]).output();
+        let message = format!(
+            "Git ignores {}, which your colleagues need; remove the rule that `git check-ignore -v` shows for it",
+            path.display()
+        );
+        Ok(asked.is_ok_and(|answer| answer.status.success()).then(|| Problem::new(Code::IgnoredByGit, message)))
+    }
+
+    /// The ignore file, if [`Self::save`] has to change it.
+    pub(crate) fn rules_that_hide_settings(&self) -> Result<Option<PathBuf>> {
+        let rules = self.file(IGNORE_FILE)?;
+        Ok((self.settings_folder.ends_with(FOLDER) && ignore::hides_settings(&rules)?).then_some(rules))
     }
 }
 
@@ -249,4 +386,43 @@ fn owner_of(ledger: &Path) -> Option<PathBuf> {
 /// Where a path leads. The file may have moved on from there.
 fn link_target(path: &Path) -> PathBuf {
     resolved(&fs::read_link(path).map_or_else(|_| path.into(), |target| path.with_file_name(target)))
+}
+
+/// How much of a file is read to see whether it may be replaced.
+const GLANCE_BYTES: u64 = 4096;
+
+#[cfg(unix)]
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    let identity = |path: &Path| path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
+    identity(one).is_some_and(|one| identity(other) == Some(one))
+}
+
+#[cfg(not(unix))]
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
+}
+
+/// What the file is, if losing it would hurt. Such files may have any name, so they are known by their content.
+fn irreplaceable(path: &Path, target: &Path) -> io::Result<Option<&'static str>> {
+    if !path.metadata().as_ref().is_ok_and(Metadata::is_file) {
+        return Ok(None);
+    }
+    let mut start = Vec::new();
+    File::open(path)?.take(GLANCE_BYTES).read_to_end(&mut start)?;
+    let (text, ..) = encoding_rs::UTF_8.decode(&start);
+    Ok(if text.starts_with("SQLite format 3\0") {
+        Some("a database")
+    } else if text.starts_with("PRIVATE+KEY+")
+        || text.lines().next().is_some_and(|line| line.ends_with("PRIVATE KEY-----"))
+    {
+        Some("a private key")
+    } else if [path, target].iter().any(|name| name.ends_with(POLICY_FILE)) {
+        Some("a policy")
+    } else if text.starts_with(r#"{"schema_version": "proofpress/claim-bundle/"#) {
+        None
+    } else {
+        // A session's version may stand last, where one that is cut off lacks it, so any object may be one.
+        text.trim_start().starts_with('{').then_some("a session, or other JSON")
+    })
 }

@@ -1,11 +1,16 @@
-//! Text on its way out to a reader.
+//! Text on its way out to a reader, and searching it.
 
 mod hidden;
+mod room;
+mod words;
+
+pub(crate) use room::Room;
+pub(crate) use words::{Query, folded, unaccented, words};
 
 pub(crate) use hidden::visible;
 pub use hidden::{printable, printable_json, printable_lines};
 
-use crate::base::secrets::mask_secrets;
+use super::secrets::mask_secrets;
 
 const EXCERPT_CHARS: usize = 80;
 
@@ -46,6 +51,11 @@ pub(crate) fn fenced(text: &str) -> String {
     format!("{fence}\n{text}\n{fence}\n")
 }
 
+/// As much of a text as fits in a fence of that many bytes.
+pub(crate) fn fenced_within(text: &str, bytes: usize) -> String {
+    Room(bytes).fit(|limit| fenced(&cut_short(text, limit)), String::len).unwrap_or_default()
+}
+
 /// At most `bytes` of a text, and `…` if it has more.
 pub(crate) fn cut_short(text: &str, bytes: usize) -> String {
     if text.len() <= bytes { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]) }
@@ -53,6 +63,16 @@ pub(crate) fn cut_short(text: &str, bytes: usize) -> String {
 
 pub(crate) fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// "1 file", "2 files".
+pub(crate) fn count(number: impl std::fmt::Display, noun: &str) -> String {
+    let number = number.to_string();
+    match noun.strip_suffix('y') {
+        _ if number == "1" => format!("1 {noun}"),
+        Some(stem) => format!("{number} {stem}ies"),
+        None => format!("{number} {noun}s"),
+    }
 }
 
 /// The printable text as one line of Markdown that is read as nothing but text.

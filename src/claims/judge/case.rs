@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Rules;
-use super::verdict::ClaimState;
+use super::policy::Rules;
+use super::state::ClaimState;
 use crate::base::canonical::{ClaimId, Digest, EntryId};
 use crate::record::{
     Act, Admission, Claim, ClaimAction, ClaimEntry, EntryKind, Erased, Instant, LedgerEntry, ReviewDecision,

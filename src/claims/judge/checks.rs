@@ -6,12 +6,12 @@ use std::fmt;
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::overtaking::Overtaking;
 use super::policy::Policy;
 use crate::base::canonical::{ClaimId, EvidenceId};
+use crate::base::problem::Hint;
 use crate::base::text::{display_as_serialized, listed};
-use crate::ledger::EvidenceDetail;
-use crate::record::{Erased, Quote, Relation};
+use crate::ledger::{EvidenceDetail, LaterRecord};
+use crate::record::{Erased, Evidence, Quote, Relation};
 
 /// How many later records a failure names. A stranger can plant thousands, and as many claims.
 const MAX_NAMED: usize = 16;
@@ -99,33 +99,29 @@ impl Failure {
         }
     }
 
-    /// The finding, and what would make the check pass.
-    pub(crate) fn with_advice(&self) -> String {
-        let advice = match self {
+    /// What would make the check pass.
+    fn hint(&self) -> Hint {
+        Hint::Do(String::from(match self {
             Self::TooLittleEvidence { .. } => "propose it again with more evidence",
-            Self::EvidenceAltered(_) => "run `proofpress ledger verify` and restore the ledger",
-            Self::EvidenceMissing(_) => {
-                "its proposer sends it with `proofpress sync`, or else run `proofpress ledger verify`"
-            }
+            Self::EvidenceAltered(_) => return Hint::terminal("restore the ledger, and run", "ledger verify"),
+            Self::EvidenceMissing(_) => return Hint::terminal("have its proposer sync, or else run", "ledger verify"),
             Self::EvidenceErased(_) => "propose a claim on other evidence",
-            Self::Overtaken { .. } => {
-                "propose a claim that cites the later evidence too, or admit this one with --despite"
-            }
+            Self::Overtaken { .. } => return Hint::Despite,
             Self::SmallSamples { .. } => "propose a claim on measurements that reach it",
-            Self::QuotesGone(_) => "restore them, or have a human amend the claim with a new quote or withdraw it",
+            Self::QuotesGone(_) => return Hint::Requote,
             Self::Expired => "propose a reworded claim with a later one",
-            Self::Superseded(_) => return self.to_string(),
-        };
-        format!("{self}; {advice}")
+            Self::Superseded(_) => "use that claim if it is admitted",
+        }))
     }
 
-    /// Each after its check's name.
-    pub(crate) fn all_with_advice(failures: &[Self]) -> String {
-        failures
-            .iter()
-            .map(|failure| format!("{} fails: {}", failure.check(), failure.with_advice()))
-            .collect::<Vec<_>>()
-            .join(". ")
+    pub(crate) fn with_advice(&self) -> String {
+        format!("{self}; {}", self.hint())
+    }
+
+    pub(crate) fn mend_all(failures: &[Self]) -> Hint {
+        Hint::Checks(
+            failures.iter().map(|failure| (failure.check().to_string(), failure.to_string(), failure.hint())).collect(),
+        )
     }
 
     pub(crate) fn of_quotes(quotes: &[Quote], holds: impl Fn(&Quote) -> bool) -> Option<Self> {
@@ -187,10 +183,12 @@ pub struct Checks {
     pub run: Vec<Check>,
     /// Why some of them fail.
     pub failures: Vec<Failure>,
+    /// Those that the policy gives nothing to look for.
+    idle: Vec<Check>,
 }
 
 impl Checks {
-    pub(crate) fn new(mut failures: Vec<Failure>, has_quotes: bool) -> Self {
+    pub(crate) fn new(mut failures: Vec<Failure>, has_quotes: bool, policy: &Policy) -> Self {
         use Check::{
             EvidenceCurrent, EvidenceIntegrity, EvidencePresent, NotExpired, NotSuperseded, QuotesCurrent, SampleSize,
         };
@@ -205,7 +203,12 @@ impl Checks {
         ];
         run.retain(|check| has_quotes || *check != QuotesCurrent);
         failures.sort_by_key(Failure::check);
-        Self { run, failures }
+        Self { run, failures, idle: Vec::from_iter(policy.min_sample_size.is_none().then_some(SampleSize)) }
+    }
+
+    /// Those that a person is shown, each with why it fails.
+    pub(crate) fn in_use(&self) -> impl Iterator<Item = (Check, Option<&Failure>)> {
+        self.run.iter().filter(|check| !self.idle.contains(check)).map(|check| (*check, self.failure(*check)))
     }
 
     /// Why this check fails, if it does.
@@ -261,4 +264,43 @@ fn small_samples(citations: &[Citation], policy: &Policy) -> Option<Failure> {
         .filter_map(|cited| Some((cited.evidence.id(), cited.evidence.confidence()?.sample_size)));
     let (found, enough): (Vec<_>, Vec<_>) = sizes.partition(|(_, size)| i128::from(*size) < needed.into());
     (!found.is_empty() || enough.is_empty()).then_some(Failure::SmallSamples { found, needed })
+}
+
+/// A record that resolves, revises, corrects or contradicts what a claim cites, and that the claim does not cite too.
+pub(crate) struct Overtaking<'a> {
+    pub(crate) cited: EvidenceId,
+    pub(crate) relation: Relation,
+    pub(crate) by: EvidenceId,
+    /// That record, unless it has been erased.
+    pub(crate) evidence: Option<&'a Evidence>,
+}
+
+impl<'a> Overtaking<'a> {
+    /// All but those that `despite` names.
+    pub(crate) fn of(citations: &'a [Citation], despite: &[EvidenceId]) -> Vec<Self> {
+        let intact = || Citation::intact(citations);
+        let events: HashSet<_> = intact().map(|cited| cited.evidence.identity()).collect();
+        let is_cited = |form: &Evidence| citations.binary_search_by_key(&form.id(), |citation| citation.id).is_ok();
+        let is_answered = |later: &LaterRecord| {
+            later.forms().any(|form| despite.contains(&form.id()))
+                || match later.relation {
+                    Relation::Retried => true,
+                    Relation::Resolved => later.forms().any(is_cited),
+                    Relation::Revised | Relation::Corrected => events.contains(&later.evidence.identity()),
+                    Relation::Contradicted => false,
+                }
+        };
+        let unanswered = intact().flat_map(|cited| {
+            let held = cited.later.iter().filter(|later| !is_answered(later));
+            let held = held.map(|later| (later.relation, later.evidence.id(), Some(&later.evidence)));
+            let erased = cited.erased_later.iter().map(|later| (later.relation, later.evidence, None));
+            held.chain(erased).map(|(relation, by, evidence)| Self {
+                cited: cited.evidence.id(),
+                relation,
+                by,
+                evidence,
+            })
+        });
+        unanswered.filter(|later| !despite.contains(&later.by)).collect()
+    }
 }

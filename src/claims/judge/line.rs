@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::Records;
 use super::case::{Case, TakeBack};
+use super::checks::Citation;
+use super::policy::Rules;
 use crate::base::canonical::ClaimId;
 use crate::base::problem::Result;
 use crate::record::{Claim, Instant};
@@ -181,4 +182,16 @@ impl Inheritance {
             take_backs,
         })
     }
+}
+
+/// All that the judge can read.
+pub(crate) trait Records {
+    fn rules(&self) -> &Rules;
+
+    fn case(&self, id: ClaimId) -> Result<Arc<Case>>;
+
+    /// The claims that have a form which revises this one, or that it has superseded.
+    fn naming(&self, id: ClaimId) -> Result<Vec<ClaimId>>;
+
+    fn citations(&self, claim: &Claim) -> Result<Vec<Citation>>;
 }

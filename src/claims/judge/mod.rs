@@ -7,56 +7,29 @@
 mod case;
 mod checks;
 mod line;
-mod overtaking;
 mod policy;
+mod state;
 #[cfg(test)]
 mod tests;
 mod verdict;
 
 use std::collections::{BTreeSet, HashSet};
-use std::sync::Arc;
 
 pub use case::TakeBack;
 pub(crate) use case::{Case, Ending};
+pub(crate) use checks::Overtaking;
 pub use checks::{Check, Checks, Citation, Failure};
 use line::{Inheritance, Link};
-pub(crate) use line::{Line, Links};
-pub(crate) use overtaking::Overtaking;
-pub(crate) use policy::Policy;
+pub(crate) use line::{Line, Links, Records};
+pub(crate) use policy::{Policy, Rules};
 use serde::Serialize;
-pub use verdict::{ClaimState, Reason};
+pub use state::ClaimState;
+pub use verdict::Reason;
 pub(crate) use verdict::{Footing, Verdict, Withdrawal};
 
-use crate::base::canonical::{ClaimId, Digest, EvidenceId};
+use crate::base::canonical::{ClaimId, EvidenceId};
 use crate::base::problem::Result;
 use crate::record::{Claim, Instant, Relation};
-use crate::team::Chain;
-
-/// What claims are judged under.
-pub(crate) struct Rules {
-    pub(crate) policy: Policy,
-    pub(crate) policy_digest: Digest,
-    pub(crate) team: Option<Chain>,
-    pub(crate) now: Instant,
-}
-
-impl Rules {
-    pub(crate) fn new(policy: Policy, team: Option<Chain>) -> Self {
-        Self { policy_digest: policy.digest(), policy, team, now: Instant::now() }
-    }
-}
-
-/// All that the judge can read.
-pub(crate) trait Records {
-    fn rules(&self) -> &Rules;
-
-    fn case(&self, id: ClaimId) -> Result<Arc<Case>>;
-
-    /// The claims that have a form which revises this one, or that it has superseded.
-    fn naming(&self, id: ClaimId) -> Result<Vec<ClaimId>>;
-
-    fn citations(&self, claim: &Claim) -> Result<Vec<Citation>>;
-}
 
 /// What admitting a claim does to the other versions.
 #[derive(Serialize)]

@@ -1,4 +1,4 @@
-//! `policy.json`, beside the ledger.
+//! The rules that claims are judged under: the policy, the team and the time.
 
 use std::num::NonZeroU64;
 
@@ -9,7 +9,8 @@ use crate::base::canonical::Digest;
 use crate::base::problem::{Code, Problem, Result};
 use crate::base::project::{Keys, POLICY_FILE, Project, parse_object};
 use crate::base::text::excerpt;
-use crate::team::{is_same_person, objection_to_handle};
+use crate::record::Instant;
+use crate::team::{Chain, is_same_person, objection_to_handle};
 
 /// What a claim needs before it can be admitted. Any other key is refused.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -83,5 +84,19 @@ impl Policy {
 
     pub(crate) fn digest(&self) -> Digest {
         Digest::of(self)
+    }
+}
+
+/// What claims are judged under.
+pub(crate) struct Rules {
+    pub(crate) policy: Policy,
+    pub(crate) policy_digest: Digest,
+    pub(crate) team: Option<Chain>,
+    pub(crate) now: Instant,
+}
+
+impl Rules {
+    pub(crate) fn new(policy: Policy, team: Option<Chain>) -> Self {
+        Self { policy_digest: policy.digest(), policy, team, now: Instant::now() }
     }
 }

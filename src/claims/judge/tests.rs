@@ -6,7 +6,8 @@ use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use serde_json::json;
 
-use super::{Citation, ClaimState, Policy, Rules};
+use super::policy::Rules;
+use super::{Citation, ClaimState, Policy};
 use crate::base::canonical::Digest;
 use crate::claims::{Docket, Proposal, could_be_proposed};
 use crate::evidence::import::Import;

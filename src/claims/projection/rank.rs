@@ -3,10 +3,10 @@
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
-use super::Projection;
 use super::words::Terms;
 use crate::base::canonical::ClaimId;
 use crate::base::problem::Result;
+use crate::ledger::Cache;
 
 /// BM25's usual `k1` and `b`.
 const SATURATION: f64 = 1.2;
@@ -32,48 +32,43 @@ struct Posting {
 
 /// The claims that are compared, and those of their postings that have been read.
 struct Corpus<'a> {
-    projection: &'a Projection<'a>,
+    cache: &'a Cache,
     among: Option<&'a HashSet<ClaimId>>,
     claims: f64,
     words: f64,
     postings: HashMap<i64, Vec<Posting>>,
 }
 
-impl Projection<'_> {
-    /// The admitted claims that share a term with `text`, the most relevant first. With `among`, no other claim has any
-    /// effect on the answer.
-    pub(crate) fn ranked(&self, text: &str, among: Option<&HashSet<ClaimId>>) -> Result<Vec<ClaimId>> {
-        Ok(best_first(Corpus::of(self, among)?.scores(&Terms::of(&ends_of(text)))?, 0.0))
-    }
+/// The claims that share a term with `text`, the most relevant first.
+pub(super) fn ranked(cache: &Cache, text: &str, among: Option<&HashSet<ClaimId>>) -> Result<Vec<ClaimId>> {
+    Ok(best_first(Corpus::of(cache, among)?.scores(&Terms::of(&ends_of(text)))?, 0.0))
+}
 
-    /// The admitted claims that match a prompt well, or one of its sentences, the best first.
-    pub(crate) fn matching_well(&self, prompt: &str) -> Result<Vec<ClaimId>> {
-        let (mut corpus, prompt) = (Corpus::of(self, None)?, ends_of(prompt));
-        let mut best = corpus.scores(&Terms::of(&prompt))?;
-        let sentences = prompt.split(['\n', '。', '！', '？']).flat_map(|line| line.split(". "));
-        let sentences = sentences.flat_map(|part| part.split("? ")).flat_map(|part| part.split("! "));
-        let sentences: Vec<_> = sentences.map(Terms::of).filter(|terms| !terms.words.is_empty()).collect();
-        let penalty = f64::from(u32::try_from(sentences.len()).unwrap_or(u32::MAX)).powf(SENTENCE_PENALTY);
-        for sentence in sentences.iter().filter(|_| sentences.len() > 1) {
-            for (claim, score) in corpus.scores(sentence)? {
-                best.entry(claim).and_modify(|best| *best = best.max(score / penalty));
-            }
+/// The claims that match a prompt well, or one of its sentences, the best first.
+pub(super) fn matching_well(cache: &Cache, prompt: &str) -> Result<Vec<ClaimId>> {
+    let (mut corpus, prompt) = (Corpus::of(cache, None)?, ends_of(prompt));
+    let mut best = corpus.scores(&Terms::of(&prompt))?;
+    let sentences = prompt.split(['\n', '。', '！', '？']).flat_map(|line| line.split(". "));
+    let sentences = sentences.flat_map(|part| part.split("? ")).flat_map(|part| part.split("! "));
+    let sentences: Vec<_> = sentences.map(Terms::of).filter(|terms| !terms.words.is_empty()).collect();
+    let penalty = f64::from(u32::try_from(sentences.len()).unwrap_or(u32::MAX)).powf(SENTENCE_PENALTY);
+    for sentence in sentences.iter().filter(|_| sentences.len() > 1) {
+        for (claim, score) in corpus.scores(sentence)? {
+            best.entry(claim).and_modify(|best| *best = best.max(score / penalty));
         }
-        Ok(best_first(best, GOOD_MATCH))
     }
+    Ok(best_first(best, GOOD_MATCH))
 }
 
 impl<'a> Corpus<'a> {
-    fn of(projection: &'a Projection<'a>, among: Option<&'a HashSet<ClaimId>>) -> Result<Self> {
+    fn of(cache: &'a Cache, among: Option<&'a HashSet<ClaimId>>) -> Result<Self> {
         let (claims, words) = match among {
-            None => projection.cache.rows("SELECT claims, words FROM summary", [])?.pop().unwrap_or_default(),
-            Some(among) => {
-                (projection.cache.rows("SELECT id, length FROM claims WHERE state = 'admitted'", [])?.into_iter())
-                    .filter(|(id, _)| among.contains(&ClaimId::from_key(*id)))
-                    .fold((0.0, 0.0), |(claims, words), (_, length): (i64, f64)| (claims + 1.0, words + length))
-            }
+            None => cache.rows("SELECT claims, words FROM summary", [])?.pop().unwrap_or_default(),
+            Some(among) => (cache.rows("SELECT id, length FROM claims WHERE state = 'admitted'", [])?.into_iter())
+                .filter(|(id, _)| among.contains(&ClaimId::from_key(*id)))
+                .fold((0.0, 0.0), |(claims, words), (_, length): (i64, f64)| (claims + 1.0, words + length)),
         };
-        Ok(Self { projection, among, claims, words, postings: HashMap::new() })
+        Ok(Self { cache, among, claims, words, postings: HashMap::new() })
     }
 
     /// A score is divided by the root of all that the words could weigh, since more words match more by accident.
@@ -101,8 +96,7 @@ impl<'a> Corpus<'a> {
         Ok(match self.postings.entry(term) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(place) => {
-                let rows =
-                    self.projection.cache.rows("SELECT claim, count, length FROM terms WHERE term = ?1", [term])?;
+                let rows = self.cache.rows("SELECT claim, count, length FROM terms WHERE term = ?1", [term])?;
                 let all = (rows.into_iter()).map(|(claim, count, length)| Posting {
                     claim: ClaimId::from_key(claim),
                     count,

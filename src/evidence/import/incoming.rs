@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use rayon::prelude::*;
 
-use crate::base::problem::{Code, Problem};
+use crate::base::problem::{Code, Hint, Problem};
 use crate::base::project::{Guard, SecretsMode};
 use crate::base::text::{excerpt, pointer_excerpt};
 use crate::record::{Evidence, Finding, Sealed, findings_in, masked};
@@ -62,8 +62,8 @@ impl Incoming {
             .collect();
         for finding in &self.findings[&index] {
             if let Some((id, _)) = held.iter().find(|(_, findings)| findings.contains(finding)) {
-                let what = format!(", which is stored; rotate it, then run `proofpress erase {id}`");
-                problems.push(problem(Code::SecretStored, finding, &what));
+                let hint = Hint::terminal("rotate it, then run", format!("erase {id}"));
+                problems.push(problem(Code::SecretStored, finding, ", which is stored").hint(hint));
             } else if is_new {
                 problems.push(match self.guard.mode {
                     SecretsMode::Warn => {

@@ -4,7 +4,6 @@ mod incoming;
 mod input;
 mod plan;
 mod reader;
-mod refresh;
 mod report;
 mod session_store;
 mod sink;
@@ -19,7 +18,6 @@ use input::Input;
 pub use input::Source;
 pub(crate) use plan::{Edits, Plan};
 use reader::{BATCHES_AHEAD, Prepared, Reader};
-pub(crate) use refresh::Refreshed;
 pub use report::{FileReport, FileStatus, ImportReport, Interrupted};
 pub use session_store::SessionStore;
 use sink::{PATIENCE, Sink, Viewer};
@@ -64,10 +62,6 @@ impl Import {
         Self::default()
     }
 
-    pub(crate) fn without_writing(self) -> Self {
-        Self { dry_run: true, ..self }
-    }
-
     /// Skips the sessions of other projects, compared by TRACE's canonical key and its registry of aliases.
     pub fn project(self, name: &str) -> Self {
         Self { project: Some(name.into()), ..self }
@@ -109,7 +103,7 @@ impl Import {
         sources: impl IntoIterator<Item = impl Into<Source>>,
         progress: impl FnMut(usize, usize),
     ) -> Result<ImportReport, Interrupted> {
-        self.run_on(ledger, &Input::find(sources), progress, None)
+        self.run_on(&ledger.afresh(), &Input::find(sources), progress, None)
     }
 
     /// Writes nothing, and hands each record that a real run would append to `view`. An `Err` from `view` interrupts it.
@@ -120,7 +114,11 @@ impl Import {
         progress: impl FnMut(usize, usize),
         mut view: impl FnMut(Evidence) -> Result<()>,
     ) -> Result<ImportReport, Interrupted> {
-        self.clone().without_writing().run_on(ledger, &Input::find(sources), progress, Some(&mut view))
+        Self { dry_run: true, ..self.clone() }.run_on(ledger, &Input::find(sources), progress, Some(&mut view))
+    }
+
+    fn project_filter(&self, ledger: &Ledger) -> Result<Option<ProjectFilter>> {
+        self.project.as_deref().map(|name| ProjectFilter::new(name, ledger.project.environment.registry())).transpose()
     }
 
     fn run_on(
@@ -133,8 +131,8 @@ impl Import {
         let mut report = ImportReport::default();
         let outcome = Sink::open(ledger, self.edits, self.dry_run, &mut report).and_then(|mut sink| {
             sink.viewer = viewer.map(|viewer| viewer as Viewer<'_>);
-            let project = self.project.as_deref().map(ProjectFilter::new).transpose()?;
-            let guard = ledger.project.settings()?.guard(self.secrets);
+            let project = self.project_filter(ledger)?;
+            let guard = ledger.project.guard(self.secrets)?;
             let reader = Reader { skips_unsupported: self.skip_unsupported, ledger, project, guard };
             progress(0, inputs.len());
             ahead_by(BATCHES_AHEAD, reader.batches(inputs), |batches| {

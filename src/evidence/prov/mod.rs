@@ -20,20 +20,14 @@ const SORTED_IN_MEMORY_BYTES: usize = 16 << 20;
 /// The nodes of a PROV graph, each once, in the order of their `@id`. It holds no lock on the ledger.
 pub struct ProvGraph(Option<Sorted>);
 
-impl Ledger {
-    /// The evidence that meets a filter, as one JSON-LD graph with its context inline. A decision that was resolved
-    /// is one node, as its newest record has it.
-    pub fn prov(&self, filter: &Filter) -> Result<Value> {
-        let mut document = json!({"@context": ProvGraph::context()});
-        document["@graph"] = self.prov_graph(filter)?.collect::<Result<_>>()?;
-        Ok(document)
-    }
-
-    /// The `@graph` of [`Self::prov`], node by node. A large one waits in temporary files instead of in memory.
-    pub fn prov_graph(&self, filter: &Filter) -> Result<ProvGraph> {
-        let store = Rc::new(self.open(Access::Read)?);
+impl ProvGraph {
+    /// The evidence that meets a filter, node by node. A decision that was resolved is one node, as its newest record has it.
+    pub(crate) fn of(ledger: &Ledger, filter: &Filter) -> Result<Self> {
+        let store = Rc::new(ledger.open(Access::Read)?);
         let mut sorter = Sorter::new(SORTED_IN_MEMORY_BYTES);
-        for evidence in list_evidence(Rc::clone(&store), store.head()?.size, filter)? {
+        for evidence in
+            list_evidence(Rc::clone(&store), store.head()?.size, filter, ledger.project.environment.registry())?
+        {
             for (id, terms) in mapping::describe(&evidence?, &store)? {
                 sorter.push(id, terms.to_string()).map_err(|error| cannot_sort(&error))?;
             }

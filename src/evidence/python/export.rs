@@ -7,12 +7,10 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use super::bookmark::{Bookmarks, MAX_STRAYS};
-use super::knowledge_ref::{KnowledgeRef, Stretch};
-
+use super::knowledge_ref::{ExchangeReport, KnowledgeRef, Stretch};
 use super::remote::{Content, RefContents, SourceOnRef};
-use super::transfer::ExchangeReport;
 use crate::base::canonical::{Digest, EvidenceId, SourceId};
-use crate::base::problem::{Code, Problem, Result};
+use crate::base::problem::{Code, Hint, Problem, Result};
 use crate::base::project::{Guard, SecretsMode};
 use crate::ledger::{Access, Filter, Ledger, Memo, Store, list_evidence};
 use crate::record::{Evidence, changed_fields, changed_fields_masked, findings_in, holds_marker};
@@ -106,7 +104,7 @@ impl Sides<'_> {
     }
 
     fn evidence_after(&self, exported: &Exported) -> Result<impl Iterator<Item = Result<Evidence>> + use<>> {
-        list_evidence(Rc::clone(self.store), self.size, &Filter { after: exported.last, ..Filter::default() })
+        list_evidence(Rc::clone(self.store), self.size, &Filter { after: exported.last, ..Filter::default() }, None)
     }
 
     /// `remote` is what `stretch` holds.
@@ -152,7 +150,8 @@ fn check_secrets(evidence: &Evidence, guard: &Guard) -> Result<Option<Problem>> 
             Problem::new(Code::SecretFound, format!("{found}, and goes to the ref as it is; rotate it")).at(pointer),
         ));
     }
-    Err(Problem::new(Code::SecretRefused, format!("{found}, so nothing was exported; run `proofpress erase {id}`"))
+    Err(Problem::new(Code::SecretRefused, format!("{found}, so nothing was exported"))
+        .hint(Hint::terminal("run", format!("erase {id}")))
         .at(pointer))
 }
 

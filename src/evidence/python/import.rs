@@ -7,9 +7,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::bookmark::{Bookmarks, MAX_STRAYS};
-use super::knowledge_ref::{KnowledgeRef, Stretch};
+use super::knowledge_ref::{ExchangeReport, KnowledgeRef, Stretch};
 use super::remote::{Content, RefContents, SourceOnRef};
-use super::transfer::ExchangeReport;
 use crate::base::canonical::SourceId;
 use crate::base::problem::{Code, Problem, Result};
 use crate::base::project::Guard;

@@ -1,5 +1,6 @@
 //! The Git ref that holds a ledger: one line of commits, each with one entry.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -158,4 +159,17 @@ fn require_within_limit(commits: usize) -> Result<()> {
 
 fn invalid(message: String) -> Problem {
     Problem::new(Code::InvalidValue, message)
+}
+
+/// What an exchange with a Git ref did.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ExchangeReport {
+    /// How many entries were appended on the receiving side.
+    pub events_added: u64,
+    /// How many entries on the sending side are not TRACE evidence of a pinned version, and were left there.
+    pub skipped: u64,
+    /// How many records an import skipped of each TRACE version that is not pinned. It is not serialized.
+    #[serde(skip)]
+    pub unsupported: BTreeMap<String, u64>,
 }

@@ -7,4 +7,5 @@ mod knowledge_ref;
 mod remote;
 mod transfer;
 
-pub use transfer::{ExchangeReport, GitExchange};
+pub use knowledge_ref::ExchangeReport;
+pub use transfer::GitExchange;

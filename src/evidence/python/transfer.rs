@@ -1,45 +1,21 @@
 //! Carries TRACE evidence between the ledger and the Git ref, all or nothing. Claims and reviews never cross.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
-
-use serde::Serialize;
 
 use super::export::export;
 use super::import::import;
+use super::knowledge_ref::ExchangeReport;
 use crate::base::problem::Result;
 use crate::base::project::SecretsMode;
 use crate::ledger::Ledger;
 
 /// Imports evidence from a repository's `refs/proofpress/knowledge`, or exports it there.
-///
-/// ```no_run
-/// use proofpress::{GitExchange, Ledger};
-///
-/// let exchange = GitExchange::new().repository("../shared-evidence").skip_unsupported(true);
-/// let report = exchange.import(&Ledger::at("ledger.db"))?;
-/// println!("{} entries added", report.events_added);
-/// # Ok::<(), proofpress::Problem>(())
-/// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct GitExchange {
     repository: Option<PathBuf>,
     skip_unsupported: bool,
     secrets: Option<SecretsMode>,
-}
-
-/// What an exchange with a Git ref did.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct ExchangeReport {
-    /// How many entries were appended on the receiving side.
-    pub events_added: u64,
-    /// How many entries on the sending side are not TRACE evidence of a pinned version, and were left there.
-    pub skipped: u64,
-    /// How many records an import skipped of each TRACE version that is not pinned. It is not serialized.
-    #[serde(skip)]
-    pub unsupported: BTreeMap<String, u64>,
 }
 
 impl GitExchange {
@@ -65,14 +41,14 @@ impl GitExchange {
 
     /// Imports the TRACE evidence on the ref. Each record must pass the profile.
     pub fn import(&self, ledger: &Ledger) -> Result<ExchangeReport> {
-        let guard = ledger.project.settings()?.guard(self.secrets);
+        let guard = ledger.project.guard(self.secrets)?;
         import(ledger, self.repository.as_deref(), &guard, self.skip_unsupported)
     }
 
     /// Appends to the ref the evidence that it lacks, as the Python Proofpress would have written it. The work tree and
     /// the index are not touched.
     pub fn export(&self, ledger: &Ledger) -> Result<ExchangeReport> {
-        let guard = ledger.project.settings()?.guard(self.secrets);
+        let guard = ledger.project.guard(self.secrets)?;
         export(ledger, self.repository.as_deref(), &guard)
     }
 }

@@ -39,7 +39,7 @@ pub fn check(command: &str) -> Result<(), Problem> {
     }
     // It does not name the variable, which would tell the agent how to get round it.
     let message = format!(
-        "`proofpress {command}` is a person's decision, and this is an agent's shell (agent_shell); do not work round \
+        "`proofpress {command}` is a person's decision, and this is an agent's shell; do not work round \
          this, but ask your user to run it in their own terminal"
     );
     Err(Problem::new(Code::AgentShell, message))

@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
-use crate::base::problem::{Class, Problem};
-use crate::claims::ClaimState;
-use crate::ledger::Ledger;
-use crate::share::{Audit, AuditedClaim, Bundle, ResultFile, find_result_files};
 use serde_json::json;
 
 use super::claim_views::{citation_rows, claim_rows};
 use super::layout::{Page, count};
 use super::output::{Console, Outcome, Stop, fail};
+use crate::base::problem::{Class, Problem};
+use crate::claims::ClaimState;
+use crate::ledger::Ledger;
+use crate::share::{Audit, AuditedClaim, Bundle, ResultFile, find_result_files};
 
 const LIMITS: [&str; 4] = [
     "It shows each claim's state at export. A claim may have been withdrawn, corrected or replaced since, and whoever made the bundle could have left such news out. Ask for a fresh one if that matters.",

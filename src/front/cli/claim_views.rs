@@ -1,14 +1,13 @@
 //! Claims as text.
 
+use super::evidence::disposition_words;
+use super::layout::{Page, clip, count};
+use super::reviewer::WithState;
 use crate::claims::{
     Briefing, ChangedQuote, Citation, ClaimRow, ClaimState, Context, EarlierClaim, Omitted, Passage, Reviewed,
     SimilarClaim,
 };
 use crate::record::{Claim, ReviewDecision};
-
-use super::evidence::disposition_words;
-use super::layout::{Page, clip, count};
-use super::reviewer::WithState;
 
 pub fn describe_claims(page: &mut Page, claims: &[ClaimRow]) {
     let is_wide = page.width >= 100;
@@ -64,11 +63,10 @@ pub fn describe_claim(
     page.heading("Evidence");
     page.labelled(status.evidence.iter().flat_map(citation_rows));
     page.heading("Checks");
-    let failures = serde_json::json!(status.checks)["failures"].take();
-    page.wrapped(status.checks.run.iter().map(|check| {
+    page.wrapped(status.checks.in_use().map(|(check, failure)| {
         [
             check.to_string(),
-            failures[check.to_string()].as_str().map_or_else(|| "holds".into(), |failure| format!("FAILS: {failure}")),
+            failure.map_or_else(|| "holds".into(), |failure| format!("FAILS: {}", failure.with_advice())),
         ]
     }));
     describe_similar(page, similar);

@@ -2,22 +2,23 @@
 
 use std::path::PathBuf;
 
+use serde_json::json;
+
+use super::claim_views::{describe_claim, describe_claims, describe_context, describe_reviews, describe_similar};
+use super::output::{Console, Format, Outcome, Succeeded, tell};
+use super::reviewer::{ReviewerArgs, WithState, act};
+use super::upkeep::lines;
+use super::{audit, upkeep};
 use crate::base::canonical::ClaimId;
 use crate::base::problem::Code;
+use crate::base::text::Query;
 use crate::claims::{
     Briefing, ChangedQuote, ClaimFilter, ClaimRow, ClaimState, Context, ContextQuery, ErasedClaim, Proposal, Proposed,
-    Review,
+    Review, evaluate, supersede, withdraw,
 };
 use crate::ledger::{Ids, Ledger};
 use crate::record::{Claim, ReviewDecision};
 use crate::share::find_result_files;
-use serde_json::json;
-
-use super::audit;
-use super::claim_views::{describe_claim, describe_claims, describe_context, describe_reviews, describe_similar};
-use super::output::{Console, Format, Outcome, Succeeded, tell};
-use super::reviewer::{ReviewerArgs, WithState, act};
-use super::upkeep::{self, lines};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -118,7 +119,7 @@ pub enum ReadCommand {
         /// Only the claims of this scope
         #[arg(long)]
         scope: Option<String>,
-        /// Only those with this text in their title, statement, scope, paths or quotes, whatever its case
+        /// Only those with each of these words, or "this phrase", in their title, statement, scope, paths or quotes
         #[arg(long)]
         text: Option<String>,
     },
@@ -201,7 +202,7 @@ impl Command {
         match self {
             Self::Propose(args) => args.run(ledger, console),
             Self::Evaluate { claim } => {
-                let entry = ledger.evaluate(ids.claim(&claim)?)?;
+                let entry = evaluate(ledger, ids.claim(&claim)?)?;
                 console.show(&entry, |page| {
                     page.line(format_args!("{claim} was {entry}."));
                     page.line(format_args!("See the details with `proofpress claims show {claim}`."));
@@ -219,7 +220,7 @@ impl Command {
                     let mut review = Review::new(claim_ids(&claims)?, decision);
                     (review.note, review.supersedes) = (note, claim_ids(&supersedes)?);
                     review.despite = despite.iter().map(|id| ids.evidence(id)).collect::<Result<_, _>>()?;
-                    reviewer.review(ledger, &review)
+                    review.run(ledger, reviewer)
                 })?;
                 let reviews: Vec<_> =
                     reviews.iter().map(|done| WithState::of(ledger, done.result.claim_id(), done)).collect();
@@ -234,7 +235,7 @@ impl Command {
             Self::Amend(command) => command.run(ledger, console),
             Self::Supersede { claim, by, note, by_whom } => {
                 let (claim, by) = (ids.claim(&claim)?, ids.claim(&by)?);
-                let entry = act(ledger, by_whom, |reviewer| reviewer.supersede(ledger, claim, by, note.as_deref()))?;
+                let entry = act(ledger, by_whom, |reviewer| supersede(ledger, reviewer, claim, by, note.as_deref()))?;
                 console.show(&WithState::of(ledger, claim, entry), |page| {
                     page.line(format_args!("{claim} is superseded by {by}."));
                 })
@@ -242,15 +243,14 @@ impl Command {
             Self::Withdraw { claim, note, by_whom } => {
                 let claim = ids.claim(&claim)?;
                 let entry =
-                    act(ledger, by_whom, |reviewer| reviewer.withdraw(ledger, claim, &note.unwrap_or_default()))?;
+                    act(ledger, by_whom, |reviewer| withdraw(ledger, reviewer, claim, &note.unwrap_or_default()))?;
                 console.show(&WithState::of(ledger, claim, entry), |page| {
                     page.line(format_args!("{claim} is withdrawn, and agents will be told why."));
                 })
             }
             Self::Claims(ReadCommand::List { state, scope, text }) => {
-                let mut filter = ClaimFilter::default();
-                (filter.state, filter.scope, filter.text) = (state, scope, text);
-                let claims = ClaimRow::list(ledger, &filter)?;
+                let words = Query::parse(&text.unwrap_or_default());
+                let claims = ClaimRow::list(ledger, &ClaimFilter { scope, state, words })?;
                 console.show(&json!({"claims": claims}), |page| describe_claims(page, &claims))
             }
             Self::Claims(ReadCommand::Check { base }) => upkeep::check(ledger, base.as_deref(), console),
@@ -263,7 +263,7 @@ impl Command {
                     .warnings
                     .iter()
                     .filter(|warning| warning.code != Code::NoLedger)
-                    .for_each(|warning| tell("warning", &warning.message));
+                    .for_each(|warning| tell("warning", &warning.to_string()));
                 if let Some(budget) = budget {
                     context = context.within(budget, |context| render_context(console, context).len());
                 }
@@ -313,7 +313,7 @@ impl ProposeArgs {
         (proposal.paths, proposal.always, proposal.quotes) = (self.paths, self.always, lines(&self.quotes)?);
         let proposed = ledger.propose(proposal)?;
         for warning in &proposed.warnings {
-            tell("warning", &warning.message);
+            tell("warning", &warning.to_string());
         }
         console.show(&Succeeded::with(&proposed), |page| {
             let Proposed { claim: Claim { id, .. }, state, required_action, similar, .. } = &proposed;

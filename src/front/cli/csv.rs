@@ -2,9 +2,8 @@
 
 use std::io;
 
-use crate::base::text::printable;
-
 use super::output::{Console, Format, Outcome};
+use crate::base::text::printable;
 
 /// Without it, Excel reads the file in the system's legacy encoding.
 const BYTE_ORDER_MARK: &str = "\u{feff}";

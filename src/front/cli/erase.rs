@@ -2,14 +2,13 @@
 
 use std::io::{self, IsTerminal, Write};
 
+use super::layout::{Page, count};
+use super::output::{Console, Outcome, Stop, Succeeded, fail};
+use super::reviewer::{ReviewerArgs, act};
 use crate::base::problem::Class;
 use crate::claims::{Erase, EraseReport};
 use crate::ledger::{Found, Ledger};
 use crate::record::Subject;
-
-use super::layout::{Page, count};
-use super::output::{Console, Outcome, Stop, Succeeded, fail};
-use super::reviewer::{ReviewerArgs, act};
 
 #[derive(clap::Args)]
 pub struct Args {

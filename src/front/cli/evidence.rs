@@ -4,12 +4,15 @@ use std::fmt::Display;
 use std::io::Write;
 use std::path::PathBuf;
 
-use crate::ledger::{EvidenceDetail, EvidenceRow, Filter, Found, Ids, Ledger, TimeBound};
-use crate::record::{Confidence, Disposition, EventType, Evidence, EvidenceSummary};
+use serde_json::Value;
 
 use super::layout::{Page, clip, count};
 use super::output::{Console, Format, Outcome, spool_failure};
 use super::{csv, import, validate};
+use crate::base::text::printable_json;
+use crate::evidence::prov::ProvGraph;
+use crate::ledger::{EvidenceDetail, EvidenceRow, Filter, Found, Ids, Ledger, TimeBound};
+use crate::record::{Confidence, Disposition, EventType, Evidence, EvidenceSummary};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -101,7 +104,7 @@ impl Command {
         match self {
             Self::Import(args) => args.run(ledger, console),
             Self::List(filters) => {
-                let rows = EvidenceDetail::list(ledger, &filters.into())?.map(|detail| Ok(detail?.row()));
+                let rows = crate::ledger::list_details(ledger, &filters.into())?.map(|detail| Ok(detail?.row()));
                 match console.format {
                     Format::Csv | Format::Excel => {
                         csv::print(console, CSV_HEADER, rows.map(|row| row.map(|row| csv_row(row.summary))))
@@ -111,7 +114,7 @@ impl Command {
                 }
             }
             Self::Validate { paths } => validate::run(paths, console),
-            Self::Prov(filters) => super::prov::print(ledger, &filters.into(), console),
+            Self::Prov(filters) => print_prov(ledger, &filters.into(), console),
             Self::Show { id } => {
                 let found = Found::in_ledger(ledger, &Ids::of(ledger).complete(&id)?)?;
                 console.show(&found, |page| match &found {
@@ -220,4 +223,20 @@ fn describe_detail(page: &mut Page, EvidenceDetail { evidence, later, erased_lat
             .iter()
             .map(|later| [format!("{} by", later.relation), later.evidence.to_string(), later.erased.to_string()]),
     );
+}
+
+fn print_prov(ledger: &Ledger, filter: &Filter, console: &mut Console) -> Outcome {
+    let is_text = console.format == Format::Text;
+    let indented = |value: &Value, margin: &str| {
+        let json = format!("{value:#}").replace('\n', &format!("\n{margin}"));
+        if is_text { printable_json(&json).into_owned() } else { json }
+    };
+    let mut graph = ProvGraph::of(ledger, filter)?.peekable();
+    let nodes = std::iter::from_fn(|| {
+        let node = graph.next()?;
+        let comma = if graph.peek().is_some() { "," } else { "" };
+        Some(node.map(|node| format!("    {}{comma}", indented(&node, "    "))))
+    });
+    let opening = format!("{{\n  \"@context\": {},\n  \"@graph\": [", indented(&ProvGraph::context(), "  "));
+    console.lines([Ok(opening)].into_iter().chain(nodes).chain([Ok("  ]\n}".into())]))
 }

@@ -1,17 +1,22 @@
 //! `evidence import`.
 
 use std::collections::{BTreeMap, HashMap};
+use std::io::{self, BufWriter, Seek, Write};
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use tempfile::SpooledTempFile;
+
+use super::evidence::describe_record;
+use super::layout::{Page, count};
+use super::output::{Console, Format, Outcome, SPOOLED_BYTES, Stop, tell};
+use super::progress::with_progress;
 use crate::base::problem::{Code, Problem};
 use crate::base::project::SecretsMode;
 use crate::evidence::import::{FileReport, FileStatus, Import, ImportReport, SessionStore, Source};
 use crate::ledger::Ledger;
-
-use super::layout::{Page, count};
-use super::output::{Console, Outcome, Stop, tell};
-use super::preview::Preview;
-use super::progress::with_progress;
+use crate::record::Evidence;
 
 /// How many files are named in each list, so that a run over thousands stays readable.
 const FILES_SHOWN: usize = 10;
@@ -99,7 +104,7 @@ impl Args {
             }
             Err(stopped) => {
                 tell_problems(&stopped.report);
-                tell("error", &stopped.cause.message);
+                tell("error", &stopped.cause.to_string());
                 preview.show(console, &stopped, |page| {
                     if !stopped.report.files.is_empty() {
                         describe(page, &stopped.report, ledger, self.dry_run);
@@ -118,7 +123,7 @@ fn tell_problems(report: &ImportReport) {
     let warnings = report.files.iter().filter(|file| !file.warnings.is_empty() && file.status != FileStatus::Skipped);
     tell_some("warning", &warnings.map(|file| file.warnings.as_slice()).collect::<Vec<_>>());
     for warning in &report.warnings {
-        tell("warning", &warning.message);
+        tell("warning", &warning.to_string());
     }
 }
 
@@ -132,7 +137,7 @@ fn tell_some(level: &str, files: &[&[Problem]]) {
         *earlier += 1;
         untold += problems.len() - told;
         for problem in &problems[..told] {
-            tell(level, &problem.message);
+            tell(level, &problem.to_string());
         }
     }
     if untold > 0 {
@@ -158,7 +163,7 @@ fn describe(page: &mut Page, report: &ImportReport, ledger: &Ledger, is_dry_run:
             (FileStatus::Imported, _) => {
                 [status.to_string(), format!("{} ({})", file.path, count(file.events_added / 2, "new event"))]
             }
-            (FileStatus::Skipped, Some(reason)) => [status.to_string(), reason.message.clone()],
+            (FileStatus::Skipped, Some(reason)) => [status.to_string(), reason.to_string()],
             _ => [status.to_string(), file.path.clone()],
         }));
         if files.len() > FILES_SHOWN {
@@ -185,4 +190,80 @@ fn describe(page: &mut Page, report: &ImportReport, ledger: &Ledger, is_dry_run:
             page.line("See them with `proofpress evidence list`.");
         }
     }
+}
+
+/// How a report ends as JSON when its last key, `records`, has none.
+const END_OF_JSON: &[u8] = b"]\n}\n";
+
+pub struct Preview {
+    spool: BufWriter<SpooledTempFile>,
+    is_empty: bool,
+    is_dry_run: bool,
+}
+
+#[derive(Serialize)]
+struct WithRecords<T> {
+    #[serde(flatten)]
+    report: T,
+    records: [(); 0],
+}
+
+impl Preview {
+    pub fn new(is_dry_run: bool) -> Self {
+        Self {
+            spool: BufWriter::with_capacity(1 << 16, tempfile::spooled_tempfile(SPOOLED_BYTES)),
+            is_empty: true,
+            is_dry_run,
+        }
+    }
+
+    pub fn add(&mut self, evidence: &Evidence, console: &Console) -> crate::base::problem::Result<()> {
+        let is_first = std::mem::take(&mut self.is_empty);
+        if console.format == Format::Json {
+            let separator = if is_first { "" } else { "," };
+            source_of(evidence)
+                .and_then(|source| write!(self.spool, "{separator}\n    {}", source.replace('\n', "\n  ")))
+        } else {
+            let text = console.render(&(), |page| describe_record(page, evidence));
+            self.spool.write_all(&text).and_then(|()| writeln!(self.spool))
+        }
+        .map_err(|error| cannot_spool(&error))
+    }
+
+    /// Like [`Console::show`], with the records before the page, or in the JSON's `records`.
+    pub fn show(self, console: &mut Console, report: &impl Serialize, describe: impl FnOnce(&mut Page)) -> Outcome {
+        if !self.is_dry_run {
+            return console.show(report, describe);
+        }
+        let report = &WithRecords { report, records: [] };
+        if self.is_empty {
+            return console.show(report, describe);
+        }
+        let mut spool = self.spool.into_inner().map_err(|error| cannot_spool(error.error()))?;
+        spool.rewind().map_err(|error| cannot_spool(&error))?;
+        let rest = console.render(report, describe);
+        let (before, after): (&[u8], &[u8]) = match console.format {
+            Format::Json => (rest.strip_suffix(END_OF_JSON).expect("`records` comes last"), b"\n  ]\n}\n"),
+            _ => (b"", &rest),
+        };
+        console.write(|out| {
+            out.write_all(before)?;
+            io::copy(&mut spool, out)?;
+            out.write_all(after)
+        })
+    }
+}
+
+/// The source record, laid out as the value of a key of the outermost object.
+fn source_of(evidence: &Evidence) -> io::Result<String> {
+    #[derive(Deserialize)]
+    struct Shown<'a> {
+        #[serde(borrow)]
+        source: &'a RawValue,
+    }
+    Ok(serde_json::from_str::<Shown<'_>>(&serde_json::to_string_pretty(evidence)?)?.source.get().into())
+}
+
+fn cannot_spool(error: &io::Error) -> Problem {
+    Problem::io("write to", &std::env::temp_dir(), error)
 }

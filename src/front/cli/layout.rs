@@ -2,9 +2,11 @@
 
 use std::fmt::{Display, Write};
 
-use crate::base::text::{printable, printable_lines};
 use clap::builder::styling::Style;
 use comfy_table::{ColumnConstraint, ContentArrangement, Row, Table, presets};
+
+pub(super) use crate::base::text::count;
+use crate::base::text::{printable, printable_lines};
 
 const BOLD: Style = Style::new().bold();
 const INDENT: u16 = 2;
@@ -128,17 +130,6 @@ pub fn clip(text: &str, most: usize) -> String {
         Some((cut, _)) => format!("{}…", &text[..cut]),
         None => text.into(),
     }
-}
-
-/// "1 file", "2 files".
-pub fn count(number: impl Display, noun: &str) -> String {
-    let number = number.to_string();
-    let noun = match noun.strip_suffix('y') {
-        _ if number == "1" => noun.into(),
-        Some(stem) => format!("{stem}ies"),
-        None => format!("{noun}s"),
-    };
-    format!("{number} {noun}")
 }
 
 #[cfg(test)]

@@ -3,14 +3,16 @@
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crate::base::problem::{Class, Problem};
-use crate::base::text::{printable, printable_json};
-use crate::ledger::{Ledger, Proof};
 use serde_json::value::RawValue;
 
 use super::layout::count;
 use super::output::{Console, Format, Outcome, Succeeded, fail, tell};
 use super::progress::with_progress;
+use crate::base::problem::{Class, Problem};
+use crate::base::project::SecretsMode;
+use crate::base::text::{printable, printable_json};
+use crate::evidence::python::{ExchangeReport, GitExchange};
+use crate::ledger::{Ledger, Proof, attest};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -65,10 +67,10 @@ pub enum Command {
     },
     /// Import the TRACE evidence on a repository's refs/proofpress/knowledge
     #[command(after_help = "Example:\n  proofpress ledger import-git")]
-    ImportGit(super::git::ImportGit),
+    ImportGit(ImportGit),
     /// Append to refs/proofpress/knowledge the evidence that it lacks
     #[command(after_help = "Example:\n  proofpress ledger export-git --repo ../shared-evidence")]
-    ExportGit(super::git::ExportGit),
+    ExportGit(ExportGit),
 }
 
 #[derive(clap::Args)]
@@ -110,7 +112,7 @@ impl Command {
             Self::Verify { checkpoint, public_key } => {
                 let verified = with_progress("Verifying", |_| match checkpoint.as_ref().zip(public_key) {
                     Some((checkpoint, key)) => {
-                        ledger.verify_against(&read(checkpoint, Ledger::MAX_CHECKPOINT_BYTES)?, &key.parse()?)
+                        attest::verify_against(ledger, &read(checkpoint, attest::MAX_CHECKPOINT_BYTES)?, &key.parse()?)
                     }
                     None => ledger.verify(),
                 })?;
@@ -125,7 +127,7 @@ impl Command {
             }
             Self::Scan => scan(ledger, console),
             Self::Backup { folder } => {
-                let verified = with_progress("Copying", |_| ledger.backup(&folder))?;
+                let verified = with_progress("Copying", |_| attest::backup(ledger, &folder))?;
                 console.show(&Succeeded::with(&verified), |page| {
                     let entries = count(verified.entries, "entry");
                     page.line(format_args!("Copied {entries} to {}, and the copy verifies.", folder.display()));
@@ -133,12 +135,14 @@ impl Command {
                 })
             }
             Self::Checkpoint(key) => {
-                console.raw(key.with(|key| with_progress("Verifying", |_| ledger.checkpoint(key)))?.as_bytes())
+                console.raw(key.with(|key| with_progress("Verifying", |_| attest::checkpoint(ledger, key)))?.as_bytes())
             }
-            Self::PublicKey(key) => console.raw(format!("{}\n", key.with(|key| ledger.public_key(key))?).as_bytes()),
+            Self::PublicKey(key) => {
+                console.raw(format!("{}\n", key.with(|key| attest::public_key(ledger, key))?).as_bytes())
+            }
             Self::Prove { id, key } => {
                 let id = crate::ledger::Ids::of(ledger).complete(&id)?;
-                console.json(&key.with(|key| with_progress("Verifying", |_| ledger.prove(&id, key)))?)
+                console.json(&key.with(|key| with_progress("Verifying", |_| attest::prove(ledger, &id, key)))?)
             }
             Self::ImportGit(command) => command.run(ledger, console),
             Self::ExportGit(command) => command.run(ledger, console),
@@ -179,4 +183,63 @@ fn read(path: &Path, limit: usize) -> Result<Vec<u8>, Problem> {
         std::fs::File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes))
     };
     read.map(|_| bytes).map_err(|error| Problem::io("read", path, &error))
+}
+
+#[derive(clap::Args)]
+pub struct ImportGit {
+    #[command(flatten)]
+    repository: Repository,
+    /// Leave records of TRACE versions that are not pinned on the ref, and import the rest
+    #[arg(long)]
+    skip_unsupported: bool,
+}
+
+#[derive(clap::Args)]
+pub struct ExportGit {
+    #[command(flatten)]
+    repository: Repository,
+}
+
+#[derive(clap::Args)]
+struct Repository {
+    /// A folder in the Git repository, or a bare repository [default: the current folder]
+    #[arg(long, value_name = "DIR")]
+    repo: Option<PathBuf>,
+    /// What to do about a credential in a record: warn, mask or refuse [default: the setting, else mask]
+    #[arg(long, value_name = "MODE")]
+    secrets: Option<SecretsMode>,
+}
+
+impl Repository {
+    fn exchange(self) -> GitExchange {
+        let exchange = self.repo.into_iter().fold(GitExchange::new(), GitExchange::repository);
+        self.secrets.into_iter().fold(exchange, GitExchange::secrets)
+    }
+}
+
+impl ImportGit {
+    pub fn run(self, ledger: &Ledger, console: &mut Console) -> Outcome {
+        let exchange = self.repository.exchange().skip_unsupported(self.skip_unsupported);
+        show(console, &with_progress("Importing", |_| exchange.import(ledger))?, "the ledger")
+    }
+}
+
+impl ExportGit {
+    pub fn run(self, ledger: &Ledger, console: &mut Console) -> Outcome {
+        let exchange = self.repository.exchange();
+        show(console, &with_progress("Exporting", |_| exchange.export(ledger))?, "refs/proofpress/knowledge")
+    }
+}
+
+fn show(console: &mut Console, report: &ExchangeReport, destination: &str) -> Outcome {
+    for (version, records) in &report.unsupported {
+        tell("warning", &format!("skipped {} of unsupported TRACE version {version}", count(*records, "record")));
+    }
+    if report.skipped > 0 {
+        let rule = "only TRACE evidence of a supported version crosses, never claims or reviews";
+        tell("warning", &format!("{} left behind: {rule}", count(report.skipped, "entry")));
+    }
+    console.show(&Succeeded::with(report), |page| {
+        page.line(format_args!("Added {} to {destination}.", count(report.events_added, "entry")));
+    })
 }

@@ -2,13 +2,12 @@
 
 use std::path::PathBuf;
 
-use crate::agents::Chores;
-use crate::base::text::printable;
-use crate::ledger::Ledger;
-
 use super::import::Options;
 use super::output::{Console, Format, Outcome, tell};
+use crate::agents::Chores;
+use crate::base::text::printable;
 use crate::front::mcp::{Tools, serve};
+use crate::ledger::Ledger;
 
 #[derive(clap::Args)]
 #[command(mut_group("import_options", |group| group.requires("sessions")))]
@@ -33,7 +32,7 @@ impl Args {
         console.format = Format::Text;
         let import = self.options.resolve(Vec::from_iter(self.sessions), &ledger).unwrap_or_else(|problem| {
             // The tools that read say the same, which is more use to an agent than a server that does not start.
-            tell("warning", &problem.message);
+            tell("warning", &problem.to_string());
             None
         });
         // TRACE may yet make the folder, so this does not stop the server.

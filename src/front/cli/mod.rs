@@ -1,4 +1,4 @@
-//! Arguments and presentation. Every rule is in the library, which this uses through its public API alone.
+//! Arguments and presentation. Every rule is in the folders that this calls.
 
 mod agent_shell;
 mod arguments;
@@ -8,16 +8,13 @@ mod claims;
 mod csv;
 mod erase;
 mod evidence;
-mod git;
 mod import;
 mod layout;
 mod ledger;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod output;
-mod preview;
 mod progress;
-mod prov;
 mod report;
 mod reviewer;
 mod schema;
@@ -29,15 +26,17 @@ mod ui;
 mod upkeep;
 mod validate;
 
+use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+use output::{Console, Format, Outcome, Stop};
+
 use crate::base::canonical::Digest;
 use crate::base::problem::Problem;
 use crate::ledger::Ledger;
-use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
-use output::{Console, Format, Outcome, Stop};
 
 /// Cite what AI agents did as evidence, without their prompts, and admit claims only after a human's review.
 #[derive(Parser)]
@@ -114,8 +113,15 @@ enum Command {
     },
 }
 
+/// The commands as `--help` lists them.
+const HEADINGS: [(&str, &str); 5] = [
+    ("Every day", "init status ui evidence claims context"),
+    ("Deciding on claims", "propose review amend withdraw supersede evaluate erase"),
+    ("Sharing", "sync team report"),
+    ("Run by an agent's host", "hook mcp"),
+    ("Upkeep", "ledger schema completions"),
+];
 const WAIT: Duration = Duration::from_secs(30);
-
 /// The commands whose answer, when there is no ledger, could pass for that of an empty one.
 const READS_AS_EMPTY: &[&str] = &[
     "claims list",
@@ -173,21 +179,18 @@ impl Cli {
 
 /// Not left to clap, where the flag would lift the variable's pin. An empty one is a CI secret that failed to arrive.
 fn with_pin_of_environment(ledger: Ledger) -> Result<Ledger, Problem> {
-    let pin = std::env::var_os("PROOFPRESS_TEAM").map(|pin| pin.to_string_lossy().parse::<Digest>()).transpose();
-    let named = |mut problem: Problem| {
-        problem.message.insert_str(0, "PROOFPRESS_TEAM: ");
-        problem
-    };
+    let pin = ledger.project.environment.text("PROOFPRESS_TEAM").map(str::parse::<Digest>).transpose();
+    let named = |problem: Problem| problem.within("PROOFPRESS_TEAM");
     Ok(pin.map_err(named)?.into_iter().fold(ledger, Ledger::with_team))
 }
 
 fn dispatch(cli: Cli, name: &str, console: &mut Console) -> Outcome {
     agent_shell::check(name)?;
-    let ledger =
-        with_pin_of_environment(cli.ledger(Path::new("."), WAIT)?).map_err(|problem| Stop::Usage(problem.message))?;
-    let ledger = ledger.with_warnings(|warning| output::tell("warning", &warning.message));
+    let ledger = with_pin_of_environment(cli.ledger(Path::new("."), WAIT)?)
+        .map_err(|problem| Stop::Usage(problem.to_string()))?;
+    let ledger = ledger.with_warnings(|warning| output::tell("warning", &warning.to_string()));
     if let Some(warning) = ledger.warning_if_missing().filter(|_| READS_AS_EMPTY.contains(&name)) {
-        output::tell("warning", &warning.message);
+        output::tell("warning", &warning.to_string());
     }
     match cli.command {
         Command::Evidence(command) => command.run(&ledger, console),
@@ -221,11 +224,31 @@ fn parse() -> Result<(Cli, String), clap::Error> {
 }
 
 fn grammar() -> clap::Command {
-    arguments::with_common_rules(Cli::command())
+    let grammar = arguments::with_common_rules(Cli::command());
+    let (bold, mut list) = (*grammar.get_styles().get_header(), String::new());
+    for (heading, names) in HEADINGS {
+        let _ = writeln!(list, "{bold}{heading}:{bold:#}");
+        for command in names.split(' ').filter_map(|name| grammar.find_subcommand(name)) {
+            let _ = writeln!(list, "  {:12} {}", command.get_name(), command.get_about().cloned().unwrap_or_default());
+        }
+        list.push('\n');
+    }
+    // Clap can put commands under only one heading.
+    grammar.help_template(format!(
+        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{list}{bold}Options:{bold:#}\n{{options}}{{after-help}}"
+    ))
 }
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn the_help_lists_every_command_once() {
+        let listed: Vec<_> = super::HEADINGS.iter().flat_map(|(_, names)| names.split(' ')).collect();
+        for command in super::grammar().get_subcommands() {
+            assert_eq!(listed.iter().filter(|name| **name == command.get_name()).count(), 1, "{command}");
+        }
+    }
+
     #[test]
     fn every_command_has_an_example_that_parses() {
         let mut commands = vec![super::grammar()];

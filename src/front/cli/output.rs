@@ -4,15 +4,15 @@ use std::io::{self, BufWriter, IsTerminal, Seek, Stdout, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use crate::base::problem::{Class, Code, Problem};
-use crate::base::secrets::mask_secrets;
-use crate::base::text::{printable, printable_json};
 use clap::ValueEnum;
 use clap::error::ErrorKind;
 use serde::Serialize;
 use serde_json::json;
 
 use super::layout::Page;
+use crate::base::problem::{Class, Code, Problem};
+use crate::base::secrets::mask_secrets;
+use crate::base::text::{printable, printable_json};
 
 /// How much of a list is kept in memory before it goes to a temporary file.
 pub const SPOOLED_BYTES: usize = 4 << 20;
@@ -53,7 +53,7 @@ pub enum Stop {
 
 impl From<Problem> for Stop {
     fn from(problem: Problem) -> Self {
-        if problem.code == Code::ReviewerMissing { Self::Usage(problem.message) } else { Self::Problem(problem) }
+        if problem.code == Code::ReviewerMissing { Self::Usage(problem.to_string()) } else { Self::Problem(problem) }
     }
 }
 
@@ -188,7 +188,7 @@ impl Console {
                 return ExitCode::from(2);
             }
             Err(Stop::Problem(problem)) => {
-                tell("error", &problem.message);
+                tell("error", &problem.to_string());
                 if self.format == Format::Json {
                     // The failure is on stderr and in the exit code, should this fail too.
                     let _ = self.json(&json!({"ok": false, "error": problem}));

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use crate::front::report::Report;
-use crate::ledger::Ledger;
 use serde_json::json;
 
 use super::evidence::Filters;
 use super::output::{Console, Outcome};
 use super::progress::with_progress;
+use crate::front::report::Report;
+use crate::ledger::Ledger;
 
 #[derive(clap::Args)]
 pub struct Args {

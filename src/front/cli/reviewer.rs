@@ -4,15 +4,15 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use serde::Serialize;
+
+use super::layout::Page;
 use crate::base::canonical::ClaimId;
 use crate::base::problem::{Code, Problem};
 use crate::base::text::printable_lines;
 use crate::claims::{ClaimState, Reviewer};
 use crate::ledger::Ledger;
 use crate::share::TeamSync;
-use serde::Serialize;
-
-use super::layout::Page;
 
 #[derive(Clone, clap::Args)]
 pub struct ReviewerArgs {

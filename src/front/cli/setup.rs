@@ -4,13 +4,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
+use super::layout::{Page, count};
+use super::output::{Console, Outcome, Succeeded, tell};
 use crate::agents::{Hook, Host, HostEvent, Init, InitReport, Status};
 use crate::base::problem::{Code, Problem};
 use crate::claims::ClaimState;
 use crate::ledger::Ledger;
-
-use super::layout::{Page, count};
-use super::output::{Console, Outcome, Succeeded, tell};
 
 /// An agent should not be kept waiting for another process's lock as long as a person would be.
 pub const HOOK_WAIT: Duration = Duration::from_secs(5);
@@ -159,7 +158,7 @@ pub fn status(ledger: &Ledger, console: &mut Console) -> Outcome {
         ]);
         if !status.ok {
             page.heading("To do");
-            page.wrapped(status.attention.iter().map(|problem| ["-", &problem.message]));
+            page.wrapped(status.attention.iter().map(|problem| ["-".into(), problem.to_string()]));
         }
     })
 }

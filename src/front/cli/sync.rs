@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use crate::ledger::Ledger;
-use crate::share::{SyncReport, TeamSync};
 use serde::Serialize;
 
 use super::layout::count;
 use super::output::{Console, Outcome, Stop, tell};
+use crate::ledger::Ledger;
+use crate::share::{SyncReport, TeamSync};
 
 /// How many problems of each list go to stderr.
 const PROBLEMS_SHOWN: usize = 10;
@@ -49,7 +49,7 @@ impl Args {
             ("error", &report.conflicts),
             ("error", &report.withheld),
         ] {
-            problems.iter().take(PROBLEMS_SHOWN).for_each(|problem| tell(level, &problem.message));
+            problems.iter().take(PROBLEMS_SHOWN).for_each(|problem| tell(level, &problem.to_string()));
             if problems.len() > PROBLEMS_SHOWN {
                 tell(
                     level,

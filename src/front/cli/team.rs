@@ -2,13 +2,12 @@
 
 use std::path::PathBuf;
 
-use crate::ledger::{Ledger, TimeBound};
-use crate::record::SshKey;
-use crate::share::membership::{Team, TeamChange};
-
 use super::layout::{Page, count};
 use super::output::{Console, Outcome};
 use super::reviewer::ReviewerArgs;
+use crate::ledger::{Ledger, TimeBound};
+use crate::record::SshKey;
+use crate::share::membership::{Team, TeamChange};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

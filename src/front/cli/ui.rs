@@ -6,12 +6,12 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use crate::front::ui::ReviewPage;
-use crate::ledger::Ledger;
 use serde_json::json;
 
 use super::output::{Console, Format, Outcome, tell};
 use super::reviewer::ReviewerArgs;
+use crate::front::ui::ReviewPage;
+use crate::ledger::Ledger;
 
 const KEYBOARD_PAUSE: Duration = Duration::from_millis(200);
 

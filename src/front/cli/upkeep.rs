@@ -3,15 +3,15 @@
 use std::env;
 use std::path::Path;
 
-use crate::base::problem::{Class, Problem};
-use crate::claims::{Amendment, BrokenClaim, Lines};
-use crate::ledger::{Ids, Ledger};
 use serde_json::json;
 
 use super::claim_views::listed;
 use super::layout::count;
 use super::output::{Console, Outcome, Succeeded, fail};
 use super::reviewer::{ReviewerArgs, WithState, act};
+use crate::base::problem::{Class, Problem};
+use crate::claims::{Amendment, BrokenClaim, Lines};
+use crate::ledger::{Ids, Ledger};
 
 #[derive(clap::Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
@@ -76,7 +76,7 @@ impl Amend {
         amendment.expires_at = (self.expires_at.is_some() || self.no_expiry).then_some(self.expires_at);
         amendment.despite = self.despite.iter().map(|id| ids.evidence(id)).collect::<Result<_, _>>()?;
         amendment.note = self.note;
-        let amended = act(ledger, self.by_whom, |reviewer| reviewer.amend(ledger, &amendment))?;
+        let amended = act(ledger, self.by_whom, |reviewer| amendment.run(ledger, reviewer))?;
         let (id, amended) = (amended.claim.id, WithState::of(ledger, amended.claim.id, amended));
         console.show(&Succeeded::with(&amended), |page| {
             page.line(format_args!("{id} is admitted, and supersedes {}.", listed(&amended.answer.superseded)));

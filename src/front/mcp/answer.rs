@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::problem::{Code, Problem};
-use crate::evidence::import::ImportReport;
 use rmcp::model::CallToolResult;
 use serde_json::{Value, json};
 
-use super::pages::{Room, shorten};
+use super::pages::{cost, for_agent, room_beside, shorten};
+use crate::base::problem::{Code, Problem};
+use crate::evidence::import::ImportReport;
 
 /// How many files with problems an import reports to the agent.
 const FILES_REPORTED: usize = 20;
@@ -31,7 +31,7 @@ impl Failure {
 
 impl From<Problem> for Failure {
     fn from(problem: Problem) -> Self {
-        Self(json!({"ok": false, "error": problem}))
+        Self(json!({"ok": false, "error": for_agent(problem)}))
     }
 }
 
@@ -57,10 +57,10 @@ pub fn describe_import(report: &ImportReport, cause: Option<&Problem>) -> Result
     if let Some(cause) = cause {
         body["error"] = json!(cause);
     }
-    let mut room = Room::beside(&body);
+    let mut room = room_beside(&body);
     let failed = report.files.iter().filter(|file| !file.problems.is_empty()).take(FILES_REPORTED);
     let failed = failed.map(|file| shorten(json!(file), REPORTED_CHARS));
-    body["failed_files"] = failed.take_while(|file| room.take([file])).collect();
+    body["failed_files"] = failed.take_while(|file| room.take(cost(file))).collect();
     if ok { Ok(body) } else { Err(Failure(body)) }
 }
 
@@ -76,7 +76,10 @@ fn group_warnings(report: &ImportReport) -> Vec<Value> {
             let (_, count, examples) = &mut groups[index];
             *count += 1;
             if examples.len() < WARNINGS_QUOTED {
-                examples.push(shorten(json!({"path": file.path, "message": warning.message}), REPORTED_CHARS));
+                examples.push(shorten(
+                    json!({"path": file.path, "message": for_agent(warning.clone()).to_string()}),
+                    REPORTED_CHARS,
+                ));
             }
         }
     }

@@ -9,7 +9,6 @@ mod tools;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::base::problem::Problem;
 use rmcp::handler::server::router::tool::ToolRouter;
 use rmcp::handler::server::tool::ToolCallContext;
 use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock};
@@ -19,6 +18,8 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt, tool_handler};
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::Mutex;
 pub use tools::Tools;
+
+use crate::base::problem::Problem;
 
 /// Room for a statement of 1 MiB from a client that escapes all but ASCII, which can triple it.
 const MAX_MESSAGE_BYTES: usize = 4 << 20;

@@ -2,10 +2,13 @@
 
 use std::collections::HashMap;
 
-use crate::base::canonical::ClaimId;
-use crate::base::problem::{Problem, Result};
-use crate::claims::Context;
+use serde::Serialize;
 use serde_json::{Value, json};
+
+use crate::base::canonical::ClaimId;
+use crate::base::problem::{Hint, Problem, Result};
+use crate::base::text::Room;
+use crate::claims::{Context, newest_withdrawals};
 
 /// A host may cut the middle out of a longer answer.
 const PAGE_BYTES: usize = 10_000;
@@ -16,27 +19,31 @@ const RESERVED_BYTES: usize = 200;
 /// The longest text in a row of summaries.
 pub const SUMMARY_CHARS: usize = 400;
 
-/// The bytes left on a page.
-pub struct Room {
-    bytes: usize,
-    is_empty: bool,
+/// The problem with its hint worded for an agent, which has tools and no terminal.
+pub fn for_agent(problem: Problem) -> Problem {
+    let advice = match problem.hint.as_deref() {
+        None | Some(Hint::Do(_)) => return problem,
+        Some(Hint::ListEvidence) => "see proofpress_list_evidence".into(),
+        Some(Hint::ListClaims(_)) => "see proofpress_list_claims and proofpress_get_context".into(),
+        Some(Hint::Wait) => "try again".into(),
+        Some(for_a_person) => format!("tell the user: {for_a_person}"),
+    };
+    problem.hint(Hint::Do(advice))
 }
 
-impl Room {
-    /// The room on a page that holds `frame` already.
-    pub fn beside(frame: &Value) -> Self {
-        Self { bytes: PAGE_BYTES.saturating_sub(frame.to_string().len() + RESERVED_BYTES), is_empty: true }
-    }
+/// The room on a page that holds `frame` already.
+pub fn room_beside(frame: &Value) -> Room {
+    Room(PAGE_BYTES.saturating_sub(cost(frame) + RESERVED_BYTES))
+}
 
-    /// Takes the room for these items if they all fit. The first always do, or paging could never get past them.
-    pub fn take<'a>(&mut self, items: impl IntoIterator<Item = &'a Value>) -> bool {
-        let bytes: usize = items.into_iter().map(|item| item.to_string().len() + ",".len()).sum();
-        let fits = self.is_empty || bytes <= self.bytes;
-        if fits {
-            (self.bytes, self.is_empty) = (self.bytes.saturating_sub(bytes), false);
-        }
-        fits
-    }
+/// The bytes of an item in a list.
+pub fn cost(item: &impl Serialize) -> usize {
+    json!(item).to_string().len() + ",".len()
+}
+
+/// Takes the room for some bytes. The first item of a page always gets it, or paging could never get past that.
+fn take(room: &mut Room, bytes: usize, is_first: bool) -> bool {
+    room.take(if is_first { bytes.min(room.0) } else { bytes })
 }
 
 /// The first rows under `key`. If there are more, `next_cursor` is the `id` of the last one shown.
@@ -46,11 +53,12 @@ pub fn list_page(
     limit: usize,
     warnings: &[Problem],
 ) -> Result<Value> {
-    let mut page = json!({"next_cursor": null, "warnings": warnings});
-    let (mut room, mut shown) = (Room::beside(&page), Vec::<Value>::new());
+    let mut page =
+        json!({"next_cursor": null, "warnings": warnings.iter().cloned().map(for_agent).collect::<Vec<_>>()});
+    let (mut room, mut shown) = (room_beside(&page), Vec::<Value>::new());
     for row in rows {
         let row = row?;
-        if shown.len() == limit || !room.take([&row]) {
+        if shown.len() == limit || !take(&mut room, cost(&row), shown.is_empty()) {
             page["next_cursor"] = json!(shown.last().map(|last| &last["id"]));
             break;
         }
@@ -66,7 +74,8 @@ pub fn list_page(
 /// The newest withdrawals do not wait for their place, and are on the first page only.
 pub fn context_page(context: &Context, limit: usize, is_first: bool) -> Value {
     let mut page = json!(context);
-    let newest = newest_withdrawals(context, limit);
+    let newest: Vec<_> =
+        newest_withdrawals(context.withdrawn.iter().take(limit).cloned(), PAGE_BYTES / 4, cost).collect();
     let mut waiting = HashMap::<String, Vec<(&str, Value)>>::new();
     for (list, told) in [("governed_context", 0), ("withdrawn", newest.len()), ("blocked", 0)] {
         for item in page[list].as_array_mut().map(std::mem::take).unwrap_or_default().into_iter().skip(told) {
@@ -75,13 +84,13 @@ pub fn context_page(context: &Context, limit: usize, is_first: bool) -> Value {
     }
     let is_empty = !is_first || newest.is_empty();
     if is_first {
-        page["withdrawn"] = newest.into();
+        page["withdrawn"] = json!(newest);
     }
-    let (mut room, mut last, mut next_cursor) = (Room { is_empty, ..Room::beside(&page) }, None::<&ClaimId>, None);
+    let (mut room, mut last, mut next_cursor) = (room_beside(&page), None::<&ClaimId>, None);
     for id in &context.order {
         let Some(items) = waiting.remove(&id.to_string()) else { continue };
         let is_full = last.is_some() && items.iter().any(|(list, _)| page[list].get(limit - 1).is_some());
-        if is_full || !room.take(items.iter().map(|(_, item)| item)) {
+        if is_full || !take(&mut room, items.iter().map(|(_, item)| cost(item)).sum(), is_empty && last.is_none()) {
             next_cursor = Some(last.map_or(FIRST_CLAIM.into(), ToString::to_string));
             break;
         }
@@ -92,20 +101,6 @@ pub fn context_page(context: &Context, limit: usize, is_first: bool) -> Value {
     }
     page["next_cursor"] = json!(next_cursor);
     page
-}
-
-/// As many as fit in a quarter of a page. One that is larger than that is cut short.
-fn newest_withdrawals(context: &Context, limit: usize) -> Vec<Value> {
-    const SHARE: usize = PAGE_BYTES / 4;
-    let mut room = Room { bytes: SHARE, is_empty: true };
-    let fitted = |whole: Value| if whole.to_string().len() > SHARE { shorten(whole, SUMMARY_CHARS) } else { whole };
-    context
-        .withdrawn
-        .iter()
-        .take(limit)
-        .map(|claim| fitted(json!(claim)))
-        .take_while(|item| room.take([item]))
-        .collect()
 }
 
 /// Cuts every text in `value` that has more than `chars` characters, and ends it with `…`.

@@ -3,14 +3,14 @@
 use std::num::NonZeroUsize;
 use std::str::FromStr;
 
-use crate::base::canonical::ClaimId;
-use crate::base::problem::{Problem, Result};
-use crate::claims::Proposal;
-use crate::ledger::Filter;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::pages::FIRST_CLAIM;
+use crate::base::canonical::ClaimId;
+use crate::base::problem::{Problem, Result};
+use crate::claims::Proposal;
+use crate::ledger::Filter;
 
 const DEFAULT_LIMIT: usize = 50;
 const MAX_LIMIT: usize = 500;

@@ -2,19 +2,19 @@
 
 use std::path::PathBuf;
 
-use crate::agents::Chores;
-use crate::base::problem::{Code, Problem};
-use crate::claims::{Agent, ContextQuery};
-use crate::evidence::import::Import;
-use crate::ledger::{EvidenceDetail, Found, Ledger};
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::CallToolResult;
 use rmcp::{tool, tool_router};
 use serde_json::{Value, json};
 
 use super::answer::{Failure, answer, describe_import};
-use super::pages::{SUMMARY_CHARS, context_page, list_page, shorten};
+use super::pages::{SUMMARY_CHARS, context_page, for_agent, list_page, shorten};
 use super::requests::{ContextRequest, EvidenceRequest, IdRequest, NoArguments, PageRequest, ProposalRequest};
+use crate::agents::Chores;
+use crate::base::problem::{Code, Problem};
+use crate::claims::{Agent, ContextQuery};
+use crate::evidence::import::Import;
+use crate::ledger::{Found, Ledger};
 
 /// What is fixed at launch, and no argument can change.
 pub struct Tools {
@@ -35,7 +35,7 @@ impl Tools {
             let (filter, limit) = request.into_filter()?;
             let mut warnings = self.chores.import();
             warnings.extend(self.ledger.warning_if_missing());
-            let rows = EvidenceDetail::list(&self.ledger, &filter)?
+            let rows = crate::ledger::list_details(&self.ledger.afresh(), &filter)?
                 .map(|detail| Ok(shorten(json!(detail?.row()), SUMMARY_CHARS)));
             Ok(list_page("evidence", rows, limit, &warnings)?)
         })
@@ -46,7 +46,7 @@ impl Tools {
     #[tool(annotations(read_only_hint = true))]
     fn proofpress_get_evidence(&self, Parameters(request): Parameters<IdRequest>) -> CallToolResult {
         let warnings = self.chores.import();
-        answer(|| Ok(warned(json!(Found::in_ledger(&self.ledger, &request.id)?), warnings)))
+        answer(|| Ok(warned(json!(Found::in_ledger(&self.ledger.afresh(), &request.id)?), warnings)))
     }
 
     /// Proposes a claim for a human to review. This admits nothing. A claim is worth their time if it is one lasting fact
@@ -56,7 +56,9 @@ impl Tools {
     fn proofpress_propose_claim(&self, Parameters(request): Parameters<ProposalRequest>) -> CallToolResult {
         let warning = self.chores.catch_up();
         answer(|| {
-            let mut proposed = json!(self.ledger.propose(request.into_proposal(&self.proposer)?)?);
+            let mut proposed = self.ledger.propose(request.into_proposal(&self.proposer)?)?;
+            proposed.warnings = proposed.warnings.into_iter().map(for_agent).collect();
+            let mut proposed = json!(proposed);
             proposed["ok"] = true.into();
             Ok(warned(proposed, warning))
         })
@@ -68,7 +70,9 @@ impl Tools {
     #[tool(annotations(read_only_hint = true))]
     fn proofpress_get_claim(&self, Parameters(request): Parameters<IdRequest>) -> CallToolResult {
         let warning = self.chores.catch_up();
-        answer(|| Ok(warned(json!(Agent::new(&self.ledger, &self.proposer).claim(request.id.parse()?)?), warning)))
+        answer(|| {
+            Ok(warned(json!(Agent::new(&self.ledger.afresh(), &self.proposer).claim(request.id.parse()?)?), warning))
+        })
     }
 
     /// Lists the claims that you proposed, oldest first, each with its state and its reviewers' notes. Pass `next_cursor`
@@ -77,7 +81,8 @@ impl Tools {
     fn proofpress_list_claims(&self, Parameters(request): Parameters<PageRequest>) -> CallToolResult {
         let warning = self.chores.catch_up();
         answer(|| {
-            let ((after, limit), claims) = (request.page()?, Agent::new(&self.ledger, &self.proposer).own_claims()?);
+            let ((after, limit), claims) =
+                (request.page()?, Agent::new(&self.ledger.afresh(), &self.proposer).own_claims()?);
             let start = after.map_or(Some(0), |after| Some(claims.iter().position(|own| own.row.id == after)? + 1));
             let start = start.ok_or_else(|| {
                 Failure::new(Code::UnknownId, "the cursor is not one of this list; start again without it")
@@ -100,8 +105,8 @@ impl Tools {
                 .task(request.task.as_deref())
                 .only_matching(true)
                 .window(after, 2 * limit + 1);
-            let mut context = query.run(&self.ledger)?;
-            context.warnings.extend(warning);
+            let mut context = query.run(&self.ledger.afresh())?;
+            context.warnings = context.warnings.into_iter().chain(warning).map(for_agent).collect();
             Ok(context_page(&context, limit, request.is_for_first_page()))
         })
     }
@@ -114,7 +119,7 @@ impl Tools {
                 .import
                 .as_ref()
                 .ok_or_else(|| Failure::new(Code::NoSessions, "there is no folder to import from"))?;
-            match import.run(&self.ledger, folders) {
+            match import.run(&self.ledger.afresh(), folders) {
                 Ok(report) => describe_import(&report, None),
                 Err(stopped) => describe_import(&stopped.report, Some(&stopped.cause)),
             }
@@ -123,7 +128,7 @@ impl Tools {
 }
 
 fn warned(mut answer: Value, warnings: impl IntoIterator<Item = Problem>) -> Value {
-    for warning in warnings {
+    for warning in warnings.into_iter().map(for_agent) {
         match answer["warnings"].as_array_mut() {
             Some(earlier) if earlier.iter().any(|known| known["code"] == json!(warning.code)) => {}
             Some(earlier) => earlier.push(json!(warning)),

@@ -47,15 +47,6 @@ struct Page<'a> {
     records: usize,
 }
 
-impl Ledger {
-    /// A whole [`Report`] in memory.
-    pub fn report(&self, filter: &Filter) -> Result<String> {
-        let mut page = Vec::new();
-        Report::of(self, filter)?.write_to(&mut page)?;
-        Ok(String::from_utf8_lossy(&page).into())
-    }
-}
-
 impl Report {
     /// Checks every record that the page will hold, and judges the claims now.
     pub fn of(ledger: &Ledger, filter: &Filter) -> Result<Self> {
@@ -64,7 +55,7 @@ impl Report {
             let docket = Docket::of(ledger, store)?;
             Ok((store.head()?, docket.statuses()?, docket.rules.policy_digest))
         })?;
-        let listed = list_evidence(Rc::clone(&store), head.size, filter)?;
+        let listed = list_evidence(Rc::clone(&store), head.size, filter, ledger.project.environment.registry())?;
         let survey = Survey::of(listed.map(|evidence| EvidenceDetail::of(&store, evidence?)))?;
 
         let shown: HashSet<_> = survey.ids().collect();

@@ -2,17 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
-use std::thread;
 use std::time::Duration;
 
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::decision::{Done, carry_out};
-use super::routes::Fields;
-use super::{Site, chores, lock};
+use super::fields::Fields;
+use crate::base::ahead::lock;
 use crate::base::canonical::ClaimId;
 use crate::base::problem::{Code, Problem, Result};
-use crate::share::{Delivery, TeamSync};
+use crate::share::Delivery;
 use crate::team::Cancellation;
 
 /// How long a click waits for its act before the browser is sent to a page that waits instead.
@@ -31,7 +29,7 @@ pub(super) struct Act {
     pub(super) warnings: Vec<Problem>,
     /// Whether the reviewer has been shown how it ended.
     pub(super) is_seen: bool,
-    cancellation: Cancellation,
+    pub(super) cancellation: Cancellation,
 }
 
 #[derive(Clone)]
@@ -54,49 +52,6 @@ struct Register {
     by_number: BTreeMap<usize, Act>,
     /// How often any act has moved on. An open page watches it.
     changes: u64,
-}
-
-/// Begins an act, and sends the browser on to its outcome.
-pub(super) fn start(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
-    let (act, is_first) = site.acts.add(fields.text("claim").parse()?, fields.clone());
-    let (number, worker) = (act.number, Arc::clone(site));
-    if is_first {
-        thread::spawn(move || run(&worker, &act));
-    } else {
-        let busy = "another decision on this claim is still waiting; finish or cancel that one first";
-        site.acts.change(number, |act| act.stage = Stage::Refused(Problem::new(Code::ReviewForbidden, busy)));
-    }
-    Ok(site.acts.await_end(number))
-}
-
-/// An act that has been recorded meanwhile stands, and its page says so.
-pub(super) fn cancel(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
-    let act = site.acts.named_in(fields)?;
-    act.cancellation.cancel();
-    Ok(site.acts.await_end(act.number))
-}
-
-fn run(site: &Arc<Site>, act: &Act) {
-    let (number, announcer, warnings) = (act.number, Arc::clone(site), Arc::new(Mutex::new(Vec::new())));
-    let announce =
-        move |lines: &[String]| announcer.acts.change(number, |act| act.stage = Stage::Waiting(lines.into()));
-    let reviewer = site.reviewer.clone().unless(act.cancellation.clone()).before_signing(announce);
-    let heard = Arc::clone(&warnings);
-    let ledger = site.ledger.clone().with_warnings(move |warning| lock(&heard).push(warning.clone()));
-
-    let reach = |stage| {
-        site.acts.change(number, |act| {
-            (act.stage, act.warnings) = (stage, lock(&warnings).clone());
-            act.warnings.dedup();
-        });
-    };
-    let outcome = TeamSync::new().unattended(chores::GIT_TIME).around(&ledger, &site.reviewer, || {
-        let done = carry_out(&ledger, reviewer, act.claim, &act.form)?;
-        site.acts.settle_refusals(act.claim);
-        reach(Stage::Recorded(done.clone(), None));
-        Ok(done)
-    });
-    reach(outcome.map_or_else(Stage::Refused, |(done, delivery)| Stage::Recorded(done, Some(delivery))));
 }
 
 impl Act {
@@ -139,7 +94,7 @@ impl Acts {
     }
 
     /// The new act, and whether no other is waiting for this claim.
-    fn add(&self, claim: ClaimId, form: Fields) -> (Act, bool) {
+    pub(super) fn add(&self, claim: ClaimId, form: Fields) -> (Act, bool) {
         let acts = &mut self.lock().by_number;
         let number = acts.last_key_value().map_or(1, |(last, _)| last + 1);
         acts.retain(|earlier, act| act.needs_notice() || earlier + REMEMBERED > number);
@@ -151,20 +106,20 @@ impl Acts {
     }
 
     /// Once a claim has been decided, an earlier failure to do so is no news.
-    fn settle_refusals(&self, claim: ClaimId) {
+    pub(super) fn settle_refusals(&self, claim: ClaimId) {
         for act in self.lock().by_number.values_mut() {
             act.is_seen |= act.claim == claim && matches!(act.stage, Stage::Refused(_));
         }
     }
 
-    fn change(&self, number: usize, change: impl FnOnce(&mut Act)) {
+    pub(super) fn change(&self, number: usize, change: impl FnOnce(&mut Act)) {
         let mut register = self.lock();
         register.by_number.entry(number).and_modify(change);
         register.changes += 1;
         self.changed.notify_all();
     }
 
-    fn await_end(&self, number: usize) -> Response {
+    pub(super) fn await_end(&self, number: usize) -> Response {
         let is_under_way = |all: &mut Register| all.by_number.get(&number).is_some_and(|act| !act.has_ended());
         drop(self.changed.wait_timeout_while(self.lock(), PATIENCE, is_under_way));
         Redirect::to(&format!("act?number={number}")).into_response()
@@ -173,4 +128,14 @@ impl Acts {
     fn lock(&self) -> MutexGuard<'_, Register> {
         lock(&self.register)
     }
+}
+
+/// What was recorded.
+#[derive(Clone)]
+pub(super) struct Done {
+    pub(super) what: &'static str,
+    pub(super) claim: ClaimId,
+    pub(super) is_admission: bool,
+    /// The claims whose place it has taken.
+    pub(super) replaced: Vec<ClaimId>,
 }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use askama::Template;
 use axum::response::Response;
 
-use super::Site;
 use super::changes::{changed_quote, changes};
 use super::claim::Draft;
+use super::fields::{Fields, html};
 use super::messages::message;
-use super::routes::{Fields, Frame, html};
+use super::site::{Frame, Site};
 use crate::base::canonical::{ClaimId, Digest};
 use crate::base::problem::{Code, Problem, Result};
 use crate::base::text::printable_lines;
@@ -31,15 +31,15 @@ struct AmendPage<'a> {
 }
 
 pub(super) fn show(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
-    page(site, Ids::of(&site.ledger).claim(fields.text("id"))?, None)
+    page(site, Ids::of(&site.ledger()).claim(fields.text("id"))?, None)
 }
 
 pub(super) fn page(site: &Site, id: ClaimId, draft: Option<&Draft<'_>>) -> Result<Response> {
     site.handle.clone()?;
-    let (briefing, links) = (&Briefing::of(&site.ledger, id)?, &Links::Pages);
+    let (briefing, links) = (&Briefing::of(&site.ledger(), id)?, &Links::Pages);
     let status = &briefing.status;
     let untouched = Draft { form: &as_it_is(&status.claim), refusal: None, warnings: &[] };
-    let (reasons, changed_quotes) = (Reasons::of(status, links), &ChangedQuote::list(&site.ledger, status));
+    let (reasons, changed_quotes) = (Reasons::of(status, links), &ChangedQuote::list(&site.ledger(), status));
     let draft = draft.unwrap_or(&untouched);
     Ok(html(&AmendPage { frame: site.frame("queue"), links, briefing, status, reasons, changed_quotes, draft }))
 }

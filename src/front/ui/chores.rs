@@ -5,34 +5,32 @@ use std::time::Duration;
 
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::routes::Fields;
-use super::{Site, lock};
+use super::fields::Fields;
+use super::site::{Chore, Site};
+use crate::base::ahead::lock;
 use crate::base::problem::{Problem, Result};
+use crate::base::text::count;
 use crate::evidence::import::SessionStore;
 use crate::share::TeamSync;
 
 /// Git gets this long, and cannot ask for anything, since nobody may be at the terminal.
 pub(super) const GIT_TIME: Duration = Duration::from_mins(1);
 
-/// How the last sync or import went. The status page shows it once.
-pub(super) struct Chore {
-    pub(super) summary: String,
-    pub(super) has_failed: bool,
-    pub(super) problems: Vec<Problem>,
-}
-
 pub(super) fn sync(site: &Arc<Site>, _: &Fields) -> Result<Response> {
     report(site, "The sync failed.", || {
-        let report = TeamSync::new().unattended(GIT_TIME).run(&site.ledger)?;
-        let summary =
-            format!("Synced with the team: {} sent, {} received.", items(report.sent), items(report.received));
+        let report = TeamSync::new().unattended(GIT_TIME).run(&site.ledger())?;
+        let summary = format!(
+            "Synced with the team: {} sent, {} received.",
+            count(report.sent, "item"),
+            count(report.received, "item")
+        );
         Ok((summary, [report.withheld, report.conflicts, report.ignored, report.warnings].concat()))
     })
 }
 
 pub(super) fn import(site: &Arc<Site>, _: &Fields) -> Result<Response> {
     report(site, "The import failed.", || {
-        Ok(("The import has finished.".into(), SessionStore::catch_up(&site.ledger)?))
+        Ok(("The import has finished.".into(), SessionStore::catch_up(&site.ledger())?))
     })
 }
 
@@ -44,8 +42,4 @@ fn report(site: &Site, failure: &str, work: impl FnOnce() -> Result<(String, Vec
     };
     *lock(&site.chore) = Some(chore);
     Ok(Redirect::to("status").into_response())
-}
-
-fn items(count: u64) -> String {
-    format!("{count} item{}", if count == 1 { "" } else { "s" })
 }

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use askama::Template;
 use axum::response::Response;
 
-use super::Site;
 use super::changes::{changed_quote, changes, revised_fields};
 use super::docket::{Likeness, Turn};
 use super::evidence::Exhibit;
+use super::fields::{Fields, html};
 use super::messages::{message, passed};
-use super::routes::{Fields, Frame, html};
+use super::site::{Frame, Site};
 use crate::base::canonical::{ClaimId, EvidenceId};
 use crate::base::problem::{Problem, Result};
 use crate::claims::{Briefing, ChangedQuote, ClaimState, ClaimStatus, ErasedClaim, Key, Projection};
@@ -51,17 +51,17 @@ struct ErasedPage<'a> {
 }
 
 pub(super) fn show(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
-    let id = Ids::of(&site.ledger).claim(fields.text("id"))?;
-    match ErasedClaim::find(&site.ledger, id)? {
+    let id = Ids::of(&site.ledger()).claim(fields.text("id"))?;
+    match ErasedClaim::find(&site.ledger(), id)? {
         Some(claim) => Ok(html(&ErasedPage { frame: site.frame("queue"), claim })),
         None => page(site, id, &Draft { form: &Fields::default(), refusal: None, warnings: &[] }),
     }
 }
 
 pub(super) fn page(site: &Site, id: ClaimId, draft: &Draft<'_>) -> Result<Response> {
-    let (briefing, links) = (&Briefing::of(&site.ledger, id)?, &Links::Pages);
+    let (briefing, links) = (&Briefing::of(&site.ledger(), id)?, &Links::Pages);
     let status = &briefing.status;
-    let (turn, likeness, successors) = Projection::open(&site.ledger, |projection| {
+    let (turn, likeness, successors) = Projection::open(&site.ledger(), |projection| {
         let likeness = if status.state.awaits_decision() { Likeness::of(&status.claim, projection)? } else { None };
         let in_scope =
             if was_admitted(status.state) { projection.newest(Key::Scope(&status.claim.scope))? } else { Vec::new() };
@@ -69,8 +69,8 @@ pub(super) fn page(site: &Site, id: ClaimId, draft: &Draft<'_>) -> Result<Respon
         Ok((Turn::of(id, projection)?, likeness, others.iter().filter_map(|other| other.admitted().cloned()).collect()))
     })?;
     let cited = status.evidence.iter().filter_map(|citation| citation.detail.clone());
-    let (frame, exhibit) = (site.frame("queue"), Exhibit::of(&site.ledger, cited.collect())?);
-    let (reasons, changed_quotes) = (Reasons::of(status, links), ChangedQuote::list(&site.ledger, status));
+    let (frame, exhibit) = (site.frame("queue"), Exhibit::of(&site.ledger(), cited.collect())?);
+    let (reasons, changed_quotes) = (Reasons::of(status, links), ChangedQuote::list(&site.ledger(), status));
     Ok(html(&ClaimPage {
         frame,
         links,

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use askama::Template;
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::Site;
+use super::fields::{Fields, html};
 use super::paging::Paging;
-use super::routes::{Fields, Frame, html};
+use super::site::{Frame, Site};
 use crate::base::canonical::EvidenceId;
 use crate::base::problem::Result;
 use crate::claims::{Key, Projection, Verdict};
 use crate::front::html::{Chains, EventView, Links, Plot, brief, instant, prose, utc, words};
-use crate::ledger::{Access, EvidenceDetail, Found, Ids, Ledger, Search, Words};
+use crate::ledger::{Access, EvidenceDetail, Found, Ids, Ledger, Search};
 use crate::record::{Erased, EventKind, Evidence};
 
 /// Some events, with plots of their intervals and of what revised them.
@@ -73,7 +73,8 @@ impl Exhibit {
 }
 
 pub(super) fn search(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
-    let (words, ids) = (Words::parse(fields.text("text"))?, Ids::of(&site.ledger));
+    let ledger = &site.ledger();
+    let (words, ids) = (fields.query()?, Ids::of(ledger));
     if let Some(id) = words.only().filter(|word| word.starts_with("clm_")).and_then(|id| ids.claim(id).ok()) {
         return Ok(Redirect::to(&format!("claim?id={id}")).into_response());
     }
@@ -84,7 +85,7 @@ pub(super) fn search(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
     }
 
     let event_type = fields.get("type").map(str::parse).transpose()?;
-    let matches = Search { words, session: fields.get("session"), event_type }.run(&site.ledger)?;
+    let matches = Search { words, session: fields.get("session"), event_type }.run(&site.ledger())?;
     let mut paging = Paging::of(fields, matches.count());
     if let Some(id) = fields.get("at")
         && let Some(rank) = matches.rank_of(id.parse()?)?
@@ -95,7 +96,7 @@ pub(super) fn search(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
 }
 
 pub(super) fn show(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
-    let (ledger, id) = (&site.ledger, fields.text("id"));
+    let (ledger, id) = (&site.ledger(), fields.text("id"));
     let (name, exhibit, erased, citing) = match Found::in_ledger(ledger, id)? {
         Found::Held(detail) => {
             let (session, event) = detail.evidence.identity();

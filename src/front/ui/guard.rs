@@ -9,11 +9,10 @@ use axum::http::{Method, StatusCode};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use rand_core::{OsRng, RngCore};
 
-use super::lock;
+use crate::base::ahead::lock;
 use crate::base::canonical::Digest;
 
 const COOKIE: &str = "proofpress";
-
 const HEADERS: [(HeaderName, &str); 4] = [
     (
         header::CONTENT_SECURITY_POLICY,

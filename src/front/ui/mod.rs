@@ -8,23 +8,23 @@ mod claim;
 mod decision;
 mod docket;
 mod evidence;
+mod fields;
 mod guard;
 mod messages;
-mod outcome;
 mod overview;
 mod paging;
 mod queue;
 mod routes;
+mod site;
 
-use std::fmt;
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use acts::Acts;
-use chores::Chore;
 use guard::Guard;
+use site::Site;
 
 use crate::base::problem::{Problem, Result};
 use crate::claims::Reviewer;
@@ -32,29 +32,9 @@ use crate::ledger::Ledger;
 use crate::share::membership::Team;
 
 /// Serves the review page on 127.0.0.1. Whoever first opens its URL acts as the reviewer, and in a team with their key.
-///
-/// ```no_run
-/// use proofpress::{Ledger, ReviewPage, Reviewer};
-///
-/// let page = ReviewPage::bind(&Ledger::discover(".")?, Reviewer::named("human:lead"), 0)?;
-/// println!("{}", page.url());
-/// page.serve()?;
-/// # Ok::<(), proofpress::Problem>(())
-/// ```
 pub struct ReviewPage {
     listener: TcpListener,
     site: Arc<Site>,
-}
-
-/// What every request works with.
-struct Site {
-    ledger: Ledger,
-    reviewer: Reviewer,
-    /// The reviewer's handle, or why they can only look.
-    handle: Result<String>,
-    guard: Guard,
-    acts: Acts,
-    chore: Mutex<Option<Chore>>,
 }
 
 impl ReviewPage {
@@ -113,16 +93,5 @@ impl ReviewPage {
             })
         };
         serve().map_err(|error| Problem::io("serve", Path::new("the review page"), &error))
-    }
-}
-
-/// What is behind each of the page's locks stays whole if a thread panics.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl fmt::Debug for ReviewPage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ReviewPage").field("listener", &self.listener).finish_non_exhaustive()
     }
 }

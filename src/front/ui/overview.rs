@@ -6,12 +6,12 @@ use askama::Template;
 use axum::response::Response;
 use serde_json::Value;
 
-use super::chores::Chore;
+use super::fields::{Fields, html};
 use super::messages::message;
 use super::paging::Paging;
-use super::routes::{Fields, Frame, html};
-use super::{Site, lock};
+use super::site::{Chore, Frame, Site};
 use crate::agents::Status;
+use crate::base::ahead::lock;
 use crate::base::problem::{Code, Result};
 use crate::claims::{ClaimState, Context, ContextQuery, GovernedClaim};
 use crate::front::html::{prose, utc, words};
@@ -39,17 +39,17 @@ struct StatusPage<'a> {
 }
 
 pub(super) fn context(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
-    let context = &ContextQuery::new().scope(fields.get("scope")).task(fields.get("task")).run(&site.ledger)?;
+    let context = &ContextQuery::new().scope(fields.get("scope")).task(fields.get("task")).run(&site.ledger())?;
     let paging = Paging::of(fields, context.governed_context.len());
     let rows = &context.governed_context[paging.range()];
     Ok(html(&ContextPage { frame: site.frame("context"), fields, context, rows, paging }))
 }
 
 pub(super) fn status(site: &Arc<Site>, _: &Fields) -> Result<Response> {
-    let status = Status::of(&site.ledger);
+    let status = Status::of(&site.ledger());
     // If the team cannot be read, the status says why.
-    let team = Team::of(&site.ledger).ok().flatten();
-    let sync = if team.is_none() || !TeamSync::has_synced(&site.ledger)? {
+    let team = Team::of(&site.ledger()).ok().flatten();
+    let sync = if team.is_none() || !TeamSync::has_synced(&site.ledger())? {
         "This ledger has never been synced."
     } else if status.attention.iter().any(|problem| problem.code == Code::NotSent) {
         "Some claims or reviews have not been sent yet."

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use askama::Template;
 
-use super::routes::Fields;
+use super::fields::Fields;
 
 const PAGE_ITEMS: usize = 50;
 

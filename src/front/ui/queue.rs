@@ -6,16 +6,14 @@ use std::sync::Arc;
 use askama::Template;
 use axum::response::Response;
 
-use super::Site;
 use super::docket::{Likeness, QUEUED, oldest_first};
+use super::fields::{Fields, html};
 use super::paging::Paging;
-use super::routes::{Fields, Frame, html};
+use super::site::{Frame, Site};
 use crate::base::canonical::ClaimId;
 use crate::base::problem::Result;
-use crate::claims::{ClaimState, Projection, Verdict};
+use crate::claims::{ClaimState, Projection, Verdict, is_found_by};
 use crate::front::html::{prose, utc, words};
-use crate::ledger::Words;
-use crate::record::PathPattern;
 
 #[derive(Template)]
 #[template(path = "queue.html")]
@@ -32,9 +30,9 @@ struct QueuePage<'a> {
 }
 
 pub(super) fn show(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
-    let (words, state) = (Words::parse(fields.text("text"))?, fields.get("state").map(str::parse).transpose()?);
+    let (words, state) = (fields.query()?, fields.get("state").map(str::parse).transpose()?);
     let text = fields.get("text").filter(|_| !words.is_empty());
-    Projection::open(&site.ledger, |projection| {
+    Projection::open(&site.ledger(), |projection| {
         let listed = match (text, state) {
             (Some(_), _) => projection.listed(None),
             (None, Some(state)) => projection.in_states(&[state]),
@@ -45,7 +43,7 @@ pub(super) fn show(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
             ids = projection
                 .verdicts(ids)?
                 .iter()
-                .filter(|verdict| words.are_in(&text_of(verdict)))
+                .filter(|verdict| is_found_by(verdict, &words))
                 .map(|verdict| verdict.id)
                 .collect();
         }
@@ -67,17 +65,6 @@ pub(super) fn show(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
             paging,
         }))
     })
-}
-
-fn text_of(Verdict { id, claim, .. }: &Verdict) -> String {
-    let id = id.to_string();
-    let mut texts = vec![id.as_str()];
-    if let Some(claim) = claim {
-        texts.extend([&claim.title, &claim.statement, &claim.scope, &claim.proposer].map(String::as_str));
-        texts.extend(claim.paths.iter().map(PathPattern::as_str));
-        texts.extend(claim.quotes.iter().flat_map(|quote| [quote.path.as_str(), &quote.text]));
-    }
-    texts.join("\n")
 }
 
 impl QueuePage<'_> {

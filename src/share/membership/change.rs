@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::forbidden;
 use crate::base::canonical::{Digest, compact};
-use crate::base::problem::Result;
+use crate::base::problem::{Hint, Result};
 use crate::base::text::excerpt;
 use crate::claims::Policy;
 use crate::ledger::{Ledger, Store, TimeBound};
@@ -51,10 +51,8 @@ impl TeamChange {
                 let keys = chain.keys_ever_of(handle).filter(|own| key.as_ref().is_none_or(|key| key == *own));
                 let keys: Vec<_> = keys.filter(|key| is_revoked || chain.member_with(key).is_some()).collect();
                 if keys.is_empty() {
-                    return Err(forbidden(format!(
-                        "`{}` is no member, or has no such key; see `proofpress team show`",
-                        excerpt(handle)
-                    )));
+                    let message = format!("`{}` is no member, or has no such key", excerpt(handle));
+                    return Err(forbidden(message).hint(Hint::terminal("see", "team show")));
                 }
                 next.members.values_mut().for_each(|own| own.retain(|key| !keys.contains(&key)));
                 next.members.retain(|_, own| !own.is_empty());

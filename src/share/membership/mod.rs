@@ -8,12 +8,12 @@ pub use change::TeamChange;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::TeamSync;
 use crate::base::canonical::{ClaimId, Digest, compact};
-use crate::base::problem::{Code, Problem, Result};
+use crate::base::problem::{Code, Hint, Problem, Result};
 use crate::claims::{Docket, Policy, Reviewer, Rules};
 use crate::ledger::{Access, Ledger, Store};
 use crate::record::{Act, LedgerEntry, Roster, SshKey, Statement, now_text};
-use crate::share::TeamSync;
 use crate::team::{Chain, objection_to_handle, pinned_chain, stored_chain};
 
 /// A team as it is today. In a team, a review counts only with the SSH signature of a member.
@@ -45,7 +45,8 @@ impl Team {
         let require_none = |store: &Store| match (store.team_id()?, ledger.all_pins()?.first()) {
             (Some(team), _) => Err(forbidden(format!("this ledger has the team {team} already"))),
             (None, Some(pin)) => {
-                Err(forbidden(format!("the team {pin} is pinned here; join it with `proofpress sync`")))
+                Err(forbidden(format!("the team {pin}  is pinned here, and this ledger has yet to join it"))
+                    .hint(Hint::Sync))
             }
             (None, None) => Ok(()),
         };
@@ -182,7 +183,7 @@ fn admitted(docket: &Docket<'_>) -> Result<Vec<ClaimId>> {
 }
 
 fn no_team() -> Problem {
-    forbidden("this ledger has no team; found one with `proofpress team create --reviewer HANDLE`")
+    forbidden("this ledger has no team").hint(Hint::terminal("found one with", "team create --reviewer HANDLE"))
 }
 
 fn pin(ledger: &Ledger, chain: &Chain) -> Result<Team> {

@@ -17,18 +17,15 @@ use tempfile::TempDir;
 
 use super::SyncReport;
 use super::item::Packed;
+use super::membership::{Team, TeamChange};
 use super::parcel::Choice;
-use super::rounds::{Sending, exchange};
+use super::sync::{Sending, exchange};
 use crate::base::canonical::ClaimId;
 use crate::base::problem::{Class, Problem};
-use crate::claims::is_erased_for_all;
-use crate::claims::{Amendment, ClaimRow, ClaimState, Erase, Proposal, Review, Reviewer};
+use crate::claims::{Amendment, ClaimRow, ClaimState, Erase, Proposal, Review, Reviewer, is_erased_for_all};
 use crate::evidence::import::Import;
-use crate::ledger::Access;
-use crate::ledger::{EvidenceDetail, Filter, Ledger};
-use crate::record::Draft;
-use crate::record::{Evidence, ReviewDecision};
-use crate::share::membership::{Team, TeamChange};
+use crate::ledger::{Access, Filter, Ledger};
+use crate::record::{Draft, Evidence, ReviewDecision};
 use crate::team::testing::Member;
 use crate::team::{Chain, stored_chain};
 
@@ -116,7 +113,7 @@ impl World {
     fn act(&mut self, clone: usize) -> Result<(), Problem> {
         let (ledger, random) = (&self.clones[clone].clone(), &mut self.random);
         let member = reviewer(random.choice([1, 1, 2]).unwrap());
-        let records = EvidenceDetail::list(ledger, &Filter::default())?.map(|detail| detail.unwrap().evidence);
+        let records = crate::ledger::list_details(ledger, &Filter::default())?.map(|detail| detail.unwrap().evidence);
         let (private, public): (Vec<_>, Vec<_>) =
             records.partition(|record| record.identity().0.starts_with("private"));
         let rows = ClaimRow::list(ledger, &crate::claims::ClaimFilter::default())?;
@@ -133,7 +130,7 @@ impl World {
                 later.map(|later| later.evidence.id()).filter(|_| decision == ReviewDecision::Admit && kind % 2 == 0);
             let review =
                 Review { note: Some("So".into()), despite: despite.collect(), ..Review::new([claim], decision) };
-            member.review(ledger, &review).map(drop)
+            review.run(ledger, &member).map(drop)
         };
         match (kind, claim.zip(other)) {
             (0..4, _) => {
@@ -145,7 +142,7 @@ impl World {
                 // The first member is never refused, so it is rejected before it could be sent.
                 let careless = ledger.propose(Proposal::new(PRIVATE, "Holds", "kiln", [private[0].id()]))?.claim.id;
                 let review = Review { note: Some(PRIVATE.into()), ..Review::new([careless], ReviewDecision::Reject) };
-                reviewer(1).review(ledger, &review).map(drop)
+                review.run(ledger, &reviewer(1)).map(drop)
             }
             (5..15, _) | (_, None) => {
                 let proposal = Proposal::new(random.u8(..3).to_string(), "Holds", "kiln", [evidence]);
@@ -154,13 +151,13 @@ impl World {
             (15..18, Some((claim, _))) if claim.scope != "bait" && claim.title != PRIVATE => {
                 let amendment =
                     Amendment { title: Some("Mended".into()), note: Some("So".into()), ..Amendment::of(claim.id) };
-                member.amend(ledger, &amendment).map(drop)
+                amendment.run(ledger, &member).map(drop)
             }
             // A member who admitted a stranger's bait would be asking for its evidence to be sent.
             (15..31, Some((claim, _))) if claim.scope != "bait" => review(claim.id, ReviewDecision::Admit),
             (15..33, Some((claim, _))) => review(claim.id, ReviewDecision::Reject),
-            (33, Some((claim, _))) => member.withdraw(ledger, claim.id, "No").map(drop),
-            (34, Some((claim, other))) => member.supersede(ledger, claim.id, other.id, None).map(drop),
+            (33, Some((claim, _))) => crate::claims::withdraw(ledger, &member, claim.id, "No").map(drop),
+            (34, Some((claim, other))) => crate::claims::supersede(ledger, &member, claim.id, other.id, None).map(drop),
             (35, Some((claim, _))) => {
                 Erase::new([claim.id.to_string()], "Personal").only(true).run(ledger, &member).map(drop)
             }

@@ -6,16 +6,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use rayon::prelude::*;
 use serde_json::json;
 
-use super::super::parcel::Choice;
 use super::{CLONES, World, reviewer, seeds};
 use crate::agents::{HostEvent, Status};
 use crate::base::canonical::{ClaimId, Digest};
 use crate::base::problem::{Class, Code, Problem};
-use crate::claims::{Amendment, ClaimFilter, ClaimRow, ClaimState, Erase, Proposal, Review};
-use crate::claims::{Docket, Records};
-use crate::ledger::{EvidenceDetail, Filter, Ledger};
-use crate::record::ReviewDecision;
-use crate::record::{Act, Claim, ClaimEntry, SignedStatement};
+use crate::claims::{Amendment, ClaimFilter, ClaimRow, ClaimState, Docket, Erase, Proposal, Records, Review};
+use crate::ledger::{Filter, Ledger};
+use crate::record::{Act, Claim, ClaimEntry, ReviewDecision, SignedStatement};
+use crate::share::parcel::Choice;
 
 const STEPS: usize = 50;
 
@@ -154,13 +152,13 @@ impl World {
         let any = if random.u8(..4) == 0 { random.choice(view.0.keys()).copied() } else { random.choice(live) };
         let propose = |revises| {
             let filter = Filter { session: Some(format!("private-{clone}")), ..Filter::default() };
-            let evidence = EvidenceDetail::list(ledger, &filter)?.next().unwrap()?.evidence.id();
+            let evidence = crate::ledger::list_details(ledger, &filter)?.next().unwrap()?.evidence.id();
             ledger.propose(Proposal {
                 revises,
                 ..Proposal::new("Kiln rule", format!("Rule {step} holds"), "kiln", [evidence])
             })
         };
-        let review = |claim, decision, note| member.review(ledger, &Review { note, ..Review::new([claim], decision) });
+        let review = |claim, decision, note| Review { note, ..Review::new([claim], decision) }.run(ledger, &member);
         match (random.u8(..24), any) {
             (0, _) | (_, None) => propose(None).map(|_| Done::Proposed),
             (1..4, claim) => propose(claim).map(|_| Done::Proposed),
@@ -169,14 +167,14 @@ impl World {
             (9..14, Some(claim)) => {
                 let amendment =
                     Amendment { statement: Some(format!("Rule {step} holds")), note, ..Amendment::of(claim) };
-                member
-                    .amend(ledger, &amendment)
+                amendment
+                    .run(ledger, &member)
                     .map(|done| Done::Admitted { claim: done.claim.id, superseded: done.superseded })
             }
             (14, Some(claim)) => {
                 review(claim, ReviewDecision::RequestChanges, Some("No".into())).map(|_| Done::TookBack)
             }
-            (15, Some(claim)) => member.withdraw(ledger, claim, "No").map(|_| Done::TookBack),
+            (15, Some(claim)) => crate::claims::withdraw(ledger, &member, claim, "No").map(|_| Done::TookBack),
             (16, _) => {
                 let claim = random.choice(view.0.keys()).unwrap();
                 Erase::new([claim.to_string()], "Personal").only(true).run(ledger, &member).map(|_| Done::TookBack)
@@ -256,7 +254,7 @@ fn simulate(seed: u64) -> usize {
             for (rival, _) in
                 View::of(ledger).states().into_iter().filter(|(_, state)| *state == ClaimState::Unresolved)
             {
-                reviewer(1).withdraw(ledger, rival, "No").unwrap();
+                crate::claims::withdraw(ledger, &reviewer(1), rival, "No").unwrap();
             }
         }
     }

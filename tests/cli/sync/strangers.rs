@@ -104,7 +104,7 @@ fn a_colleagues_agent_is_not_this_one_until_it_proposes_the_same() {
     shared.lead.run("sync").exits(0);
     let clone = shared.joined();
     let ledger = proofpress::Ledger::at(clone.ledger());
-    let agent = proofpress::Agent::new(&ledger, "agent:claude");
+    let agent = proofpress::internal::Agent::new(&ledger, "agent:claude");
     let seen = || json!([agent.own_claims().unwrap(), agent.claim(claim.parse().unwrap()).unwrap()]).to_string();
     assert!(!seen().contains("UNREVIEWED"));
     clone.propose("UNREVIEWED", &[1], "--proposer agent:claude");

@@ -6,7 +6,8 @@ use std::os::fd::OwnedFd;
 use std::time::Duration;
 use std::{fs, thread};
 
-use proofpress::{Ledger, TeamSync};
+use proofpress::Ledger;
+use proofpress::internal::TeamSync;
 
 use super::Shared;
 use crate::support::*;
