@@ -5,27 +5,29 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::cursor::Cursor;
 use super::fault::{Fault, Flaw, repeated};
-use super::reader::Reader;
-use super::types::{READERS, Session, TraceEvent};
+use super::generated::KEPT;
+use super::generated::types::{Session, TraceEvent};
+use super::kept::Kept;
+use super::strict::read;
 use super::wire::MAX_TEXT_BYTES;
 use crate::base::canonical::ObjectOnly;
 use crate::base::problem::{Code, Problem, Result};
 use crate::base::text::excerpt;
-use crate::record::Term;
+use crate::record::EventKind;
 use crate::schema::{Pin, pins};
 
 /// Well-formed JSON of an accepted version, with nothing else checked yet.
 pub(crate) struct Envelope<'a> {
     pub(crate) pin: &'static Pin,
-    reader: &'static Reader,
+    kept: &'static Kept,
     root: Root<'a>,
 }
 
 impl<'a> Envelope<'a> {
     pub(crate) fn open(text: &'a str) -> Result<Self> {
         if let Some(root) = Root::split(text) {
-            let (pin, reader) = gate(&root.members)?;
-            return Ok(Self { pin, reader, root });
+            let (pin, kept) = gate(&root.members)?;
+            return Ok(Self { pin, kept, root });
         }
         Err(match serde_json::from_str::<IgnoredAny>(text) {
             Ok(IgnoredAny) => not_a_session(),
@@ -41,30 +43,30 @@ impl<'a> Envelope<'a> {
     }
 
     /// The session's own fields.
-    pub(crate) fn session(&self) -> Result<Session> {
+    pub(super) fn session(&self) -> Result<Session> {
         if self.root.has_bad_key {
-            return Err(self.reader.explain(Flaw::HalfSurrogate));
+            return Err(Fault::from(Flaw::HalfSurrogate).explain(self.kept));
         }
         let members: Vec<_> = self.root.members.iter().map(|(key, value)| format!("{key:?}:{value}")).collect();
         let object = format!("{{{}}}", members.join(","));
-        self.reader.session(&object)
+        read(&object, self.kept).map_err(|fault| fault.explain(self.kept))
     }
 
     pub(crate) fn events(&self) -> Result<&[&'a str]> {
         let fault = match self.root.events.as_slice() {
             [] => Flaw::Missing("events").into(),
-            [(json, Some(events))] if self.reader.kept.inside("events").is_some_and(|kept| kept.allows(json)) => {
+            [(json, Some(events))] if self.kept.inside("events").is_some_and(|kept| kept.allows(json)) => {
                 return Ok(events);
             }
             [_] => Fault::from(Flaw::Mismatch).within("events"),
             _ => Flaw::Repeated("events").into(),
         };
-        Err(self.reader.explain(fault))
+        Err(fault.explain(self.kept))
     }
 
     /// A run of the session's events, which starts at the index `first`.
     pub(crate) fn numbered(&self, first: usize, events: &[&'a str]) -> impl Iterator<Item = RawEvent<'a>> {
-        events.iter().zip(first..).map(|(json, index)| RawEvent { index, json, reader: self.reader })
+        events.iter().zip(first..).map(|(json, index)| RawEvent { index, json, kept: self.kept })
     }
 }
 
@@ -73,12 +75,15 @@ impl<'a> Envelope<'a> {
 pub(crate) struct RawEvent<'a> {
     pub(crate) index: usize,
     json: &'a str,
-    reader: &'static Reader,
+    /// Of the whole session.
+    kept: &'static Kept,
 }
 
 impl RawEvent<'_> {
-    pub(crate) fn parse(self) -> Result<TraceEvent> {
-        self.reader.event(self.json, self.index)
+    pub(super) fn parse(self) -> Result<TraceEvent> {
+        let kept = self.kept.inside("events").and_then(|events| events.inside("*"));
+        let event = kept.ok_or(Flaw::Mismatch.into()).and_then(|kept| read(self.json, kept));
+        event.map_err(|fault| fault.within(self.index).within("events").explain(self.kept))
     }
 
     /// The event's id, if that much of it can be read.
@@ -91,12 +96,12 @@ impl RawEvent<'_> {
     }
 
     /// The event's type, if that much of it can be read.
-    pub(crate) fn kind(self) -> Option<Term> {
+    pub(crate) fn kind(self) -> Option<EventKind> {
         #[derive(Deserialize)]
         struct Typed {
-            r#type: Term,
+            r#type: String,
         }
-        self.peek().map(|Typed { r#type }| r#type)
+        self.peek().and_then(|Typed { r#type }| EventKind::named(&r#type))
     }
 
     fn peek<T: DeserializeOwned>(self) -> Option<T> {
@@ -104,14 +109,14 @@ impl RawEvent<'_> {
     }
 }
 
-fn gate(members: &[(String, &str)]) -> Result<(&'static Pin, &'static Reader)> {
+fn gate(members: &[(String, &str)]) -> Result<(&'static Pin, &'static Kept)> {
     let mut given = members.iter().filter(|(key, _)| key == "trace_version").map(|(_, value)| *value);
     let json = given.next().ok_or_else(not_a_session)?;
     if given.next().is_some() {
         return Err(repeated("", "trace_version"));
     }
     let shown = match serde_json::from_str::<String>(json) {
-        Ok(version) => match pins().iter().zip(READERS).find(|(pin, _)| pin.version == version) {
+        Ok(version) => match pins().iter().zip(KEPT).find(|(pin, _)| pin.version == version) {
             Some(accepted) => return Ok(accepted),
             None => excerpt(&version),
         },
@@ -126,7 +131,7 @@ fn gate(members: &[(String, &str)]) -> Result<(&'static Pin, &'static Reader)> {
 
 /// Whether any version keeps a top-level key. The file's own version may not have been read yet.
 fn is_kept(key: &str) -> bool {
-    READERS.iter().any(|reader| reader.kept.inside(key).is_some())
+    KEPT.iter().any(|kept| kept.inside(key).is_some())
 }
 
 fn not_a_session() -> Problem {

@@ -4,10 +4,12 @@
 pub(super) struct Kept {
     /// What it must be, in words.
     pub(super) expected: &'static str,
-    /// Holds its JSON to the keywords that typify cannot enforce.
+    /// Holds its JSON to the keywords that its type does not enforce.
     check: Option<fn(&str) -> bool>,
     /// The members of an object, or under `*` the items of a list or the values of a map.
     inside: &'static [(&'static str, Self)],
+    /// The members that this version requires, and that the type leaves optional for the sake of another.
+    pub(super) required: &'static [&'static str],
 }
 
 impl Kept {
@@ -16,7 +18,11 @@ impl Kept {
         check: Option<fn(&str) -> bool>,
         inside: &'static [(&'static str, Self)],
     ) -> Self {
-        Self { expected, check, inside }
+        Self { expected, check, inside, required: &[] }
+    }
+
+    pub(super) const fn requiring(self, required: &'static [&'static str]) -> Self {
+        Self { required, ..self }
     }
 
     /// `None` if what stands under that key or index is dropped.

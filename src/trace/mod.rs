@@ -5,19 +5,13 @@ mod envelope;
 mod fault;
 mod kept;
 pub(crate) mod profile;
-mod reader;
 mod strict;
 pub(crate) mod wire;
 
-/// What `build.rs` generates, which has no place for a dropped field. Each version has a private module of typify's
-/// types. Those turn into the structs out here, which hold every field that any version keeps.
+/// What `build.rs` generates. Its `types` hold every field that any version keeps, and have no place for a dropped one.
 #[allow(clippy::all, clippy::pedantic, unused_comparisons)]
-pub(crate) mod types {
-    use std::collections::BTreeMap;
-
+mod generated {
     use super::kept::Kept;
-    use super::reader::Reader;
-    use crate::base::canonical::Number;
     use crate::record::Term;
 
     include!(concat!(env!("OUT_DIR"), "/trace.rs"));

@@ -42,7 +42,7 @@ impl<'de> Strict<'_, 'de> {
 
     fn members<V: Visitor<'de>>(self, names: Option<HashSet<Cow<'de, str>>>, visitor: V) -> Result<V::Value> {
         self.cursor.pass('{').ok_or(Flaw::Mismatch)?;
-        visitor.visit_map(Members { object: self, current: None, names })
+        visitor.visit_map(Members { missing: self.kept.required.to_vec(), object: self, current: None, names })
     }
 }
 
@@ -66,6 +66,10 @@ impl<'de> Deserializer<'de> for Strict<'_, 'de> {
     fn deserialize_string<V: Visitor<'de>>(mut self, visitor: V) -> Result<V::Value> {
         let text = self.text()?;
         if text.len() > MAX_TEXT_BYTES { Err(Flaw::TooLong.into()) } else { visitor.visit_string(text.into_owned()) }
+    }
+
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        self.deserialize_string(visitor)
     }
 
     fn deserialize_enum<V: Visitor<'de>>(mut self, _: &str, _: &[&str], visitor: V) -> Result<V::Value> {
@@ -96,7 +100,7 @@ impl<'de> Deserializer<'de> for Strict<'_, 'de> {
     }
 
     forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str byte_buf unit unit_struct newtype_struct tuple
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char byte_buf unit unit_struct newtype_struct tuple
         tuple_struct identifier ignored_any
     }
 }
@@ -127,6 +131,8 @@ struct Members<'a, 'de> {
     current: Option<(Cow<'de, str>, &'a Kept)>,
     /// The names so far, in a map. A struct finds its own repeats.
     names: Option<HashSet<Cow<'de, str>>>,
+    /// What is yet to come of [`Kept::required`].
+    missing: Vec<&'static str>,
 }
 
 impl<'de> MapAccess<'de> for Members<'_, 'de> {
@@ -146,11 +152,15 @@ impl<'de> MapAccess<'de> for Members<'_, 'de> {
                 None => self.object.cursor.value().ok_or(Flaw::Mismatch)?,
             };
         }
-        Ok(None)
+        self.missing.first().map_or(Ok(None), |name| Err(Flaw::Missing(name).into()))
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
         let (key, kept) = self.current.take().ok_or(Flaw::Mismatch)?;
+        if self.missing.extract_if(.., |name| *name == key).count() > 0 && self.object.cursor.rest().starts_with("null")
+        {
+            return Err(Fault::from(Flaw::Mismatch).within(key));
+        }
         let value = Strict { cursor: self.object.cursor, kept }.read(seed).map_err(|fault| fault.within(&key))?;
         let is_new = self.names.as_mut().is_none_or(|names| names.insert(key));
         if is_new { Ok(value) } else { Err(Flaw::RepeatedName.into()) }

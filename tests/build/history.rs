@@ -29,9 +29,10 @@ fn the_real_history_needs_no_code() {
     assert_eq!(kept_changes(&second, &third), ["/metadata/project_key"]);
 
     let generated = Schemas::copy().pin("0.3.0", &first.shape()).pin("0.4.0", &second.shape()).build();
-    let module = |name: &str| generated.types.split("\nmod ").find(|module| module.starts_with(name)).unwrap();
-    let (first, second) = (module("v0_3_0"), module("v0_4_0"));
-    assert!(first.contains("host: None") && !first.contains("discovery"));
-    assert!(second.contains("host: own.host") && second.contains("discovery") && second.contains("project_key: None"));
+    let kept = |name: &str| generated.types.split("\nconst ").find(|kept| kept.starts_with(name)).unwrap();
+    let keeps = |object: &str, word: &str| kept(&format!("{object}:")).contains(word);
+    assert!(!keeps("V0_3_0_EVENTS_TOOL_CALL", "host") && !keeps("V0_3_0_EVENTS_ANNOTATION", "discovery"));
+    assert!(keeps("V0_4_0_EVENTS_TOOL_CALL", "host") && keeps("V0_4_0_EVENTS_ANNOTATION", "discovery"));
+    assert!(!keeps("V0_4_0_METADATA", "project_key") && keeps("V0_5_0_METADATA", "project_key"));
     assert!(pins().iter().all(|pin| !["0.3.0", "0.4.0"].contains(&pin.version)));
 }

@@ -14,31 +14,33 @@ fn next_with(place: &str, keyword: &str, value: Value) -> Schemas {
     Schemas::copy().upgrade(|shape| shape.pointer_mut(place).unwrap()[keyword] = value)
 }
 
-/// What typify made for the made-up version, and what follows it.
-fn next_code(schemas: &Schemas) -> (String, String) {
+/// What typify made, and what follows it.
+fn code(schemas: &Schemas) -> (String, String) {
     let code = schemas.build().types;
-    let (by_typify, by_hand) = code.split_once("\nmod v99_0_0").unwrap().1.split_once("\n}\n").unwrap();
+    let (by_typify, by_hand) = code.split_once("\n}\n").unwrap();
     (by_typify.into(), by_hand.into())
 }
 
 #[test]
 fn what_typify_can_enforce_is_left_to_it() {
-    for (place, keyword, value, code) in [
-        (NAME, "maxLength", json!(777), "count() > 777"),
-        (NAME, "pattern", json!("^kiln"), r#"Regex::new("^kiln")"#),
-        (NAME, "enum", json!(["fire", "cool"]), "pub enum ToolCallDataName"),
-        (DURATION, "minimum", json!(0), "duration_ms: ::std::option::Option<u64>"),
+    for (keyword, value, rule) in [
+        ("maxLength", json!(777), "count() > 777"),
+        ("pattern", json!("^kiln"), r#"Regex::new("^kiln")"#),
+        ("enum", json!(["fire", "cool"]), "pub enum V9900EventsToolCallName"),
     ] {
-        assert!(next_code(&next_with(place, keyword, value)).0.contains(code), "{keyword} at {place}");
+        let (by_typify, by_hand) = code(&next_with(NAME, keyword, value));
+        assert!(by_typify.contains(rule) && by_hand.contains("types::V9900EventsToolCallName"), "{keyword}");
     }
-    let narrowed = next_with("/$defs/DecisionData/properties/suggestion_type", "minLength", json!(10));
-    assert!(!next_code(&narrowed).0.contains("proactive"));
+    let narrowed = code(&next_with("/$defs/DecisionData/properties/suggestion_type", "minLength", json!(10))).0;
+    let own = narrowed.split_once("pub enum V9900EventsDecisionSuggestionType").unwrap().1;
+    assert!(own.contains("collaborative") && !own.contains("proactive"));
 }
 
 #[test]
 fn any_other_bound_becomes_a_condition() {
     let before = Schemas::copy().build().types;
     for (place, keyword, value, condition) in [
+        (DURATION, "minimum", json!(0), ">= 0"),
         (DURATION, "minimum", json!(-7.5), ">= -7"),
         (DURATION, "exclusiveMaximum", json!(7.5), "< 8"),
         (DURATION, "multipleOf", json!(7), "% 7 == 0"),
@@ -49,7 +51,7 @@ fn any_other_bound_becomes_a_condition() {
         ("/properties/events", "maxItems", json!(777), "len() as u64 <= 777"),
     ] {
         assert!(!before.contains(condition), "{condition}");
-        assert!(next_code(&next_with(place, keyword, value)).1.contains(condition), "{keyword} at {place}");
+        assert!(code(&next_with(place, keyword, value)).1.contains(condition), "{keyword} at {place}");
     }
 }
 
@@ -86,10 +88,9 @@ fn what_is_not_asserted_changes_no_type() {
 
 #[test]
 fn a_renamed_definition_changes_no_shared_struct() {
-    let shared = |schemas: Schemas| schemas.build().types.split("\nmod ").next().unwrap().to_owned();
     let renamed =
         Schemas::copy().upgrade(|shape| *shape = shape.to_string().replace("Actor", "Party").parse().unwrap());
-    assert_eq!(shared(renamed), shared(Schemas::copy()));
+    assert_eq!(code(&renamed).0, code(&Schemas::copy()).0);
 }
 
 #[test]

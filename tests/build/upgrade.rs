@@ -95,7 +95,12 @@ fn a_version_is_accepted_by_editing_schemas_alone() {
         push(shape, "/$defs/ToolCallData/properties/status/enum", "cancelled");
         push(shape, "/$defs/DecisionData/properties/disposition/enum", "deferred");
         shape["properties"]["events"]["minItems"] = json!(1);
+        push(shape, "/$defs/ToolCallData/required", "status");
         let definitions = &mut shape["$defs"];
+        definitions["MeasurementMethod"]["properties"]["name"] = json!({"type": "string"});
+        definitions["DecisionConfidence"]["properties"]["evidence_digests"]["additionalProperties"] =
+            json!({"type": "string", "pattern": "^sha"});
+        definitions["SessionMetadata"]["properties"].as_object_mut().unwrap().remove("project_key");
         definitions["MeasurementMethod"]["properties"]["resamples"]["minimum"] = json!(0);
         definitions["Label"] = json!({"type": "string", "minLength": 1});
         definitions["Actor"]["properties"]["role"]["default"] = json!("helper");
@@ -111,6 +116,7 @@ fn a_version_is_accepted_by_editing_schemas_alone() {
     }))
     .unwrap_or_else(|said| panic!("{said}"));
     its_rules_are_its_own(&binary);
+    what_it_loosens_or_lacks_is_its_own(&binary);
     its_defaults_are_its_own(&binary);
 
     let current = Path::new(env!("CARGO_BIN_EXE_proofpress"));
@@ -151,6 +157,7 @@ fn its_rules_are_its_own(binary: &Path) {
         ("/events/0/tool_call/name", json!("é".repeat(21)), "at most 20 characters"),
         ("/events/0/tool_call/server", json!("Kiln"), "matches ^[a-z]"),
         ("/events/0/tool_call/output_hash", json!("some"), "one of"),
+        ("/events/0/tool_call/status", Value::Null, "one of"),
         ("/events/2/decision/tags", json!(["a", "a"]), "without repeats"),
         ("/events/3/decision/confidence/interval/lower", json!(-100), "at least -99.5"),
         ("/events/3/decision/confidence/evidence_digests", json!({"a": digest, "b": digest, "c": digest}), "2 members"),
@@ -173,6 +180,25 @@ fn its_rules_are_its_own(binary: &Path) {
     assert!(refusal.contains("timeout") && !refusal.contains("cancelled"), "{refusal}");
     assert_eq!(user.import(NEXT, &edits)["status"], "imported");
     assert!(user.run("ledger verify").status.success());
+}
+
+fn what_it_loosens_or_lacks_is_its_own(binary: &Path) {
+    let digests = "/events/3/decision/confidence/evidence_digests";
+    let call = json!({"server": "kiln", "name": "fire"});
+    for (pointer, value, refusals) in [
+        ("/events/3/decision/confidence/method/name", json!("a\tb"), [Some("that matches"), None]),
+        (digests, json!({"a": "sha512:0"}), [Some("71 characters"), Some("be a `sha256:` digest")]),
+        ("/metadata/project_key", json!(7), [Some("be text"), None]),
+        ("/events/0/tool_call", call, [None, Some("have `status`")]),
+    ] {
+        for (version, refusal) in ["0.5.1", NEXT].into_iter().zip(refusals) {
+            let report = User::of(binary).import(version, &[(pointer, value.clone())]);
+            match refusal {
+                Some(words) => assert!(report["problems"][0]["message"].to_string().contains(words), "{report}"),
+                None => assert_eq!(report["status"], "imported", "{report}"),
+            }
+        }
+    }
 }
 
 fn its_defaults_are_its_own(binary: &Path) {

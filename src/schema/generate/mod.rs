@@ -3,12 +3,10 @@
 //! This is a module of `build.rs`, and no part of the library.
 
 mod code;
-mod convert;
 mod error;
 mod layers;
 mod prune;
 mod rules;
-mod shared;
 mod sources;
 mod types;
 
@@ -37,9 +35,8 @@ pub(crate) fn generate(schemas: &Path, vendored: Option<&Path>) -> Result<Genera
     let versions = pins.into_iter().map(|pin| sources::load(pin, schemas, vendored)).collect::<Result<Vec<_>, _>>()?;
 
     let pruned = prune::prune(&versions, &table)?;
-    let types = pruned.iter().map(types::Types::of).collect::<Result<Vec<_>, _>>()?;
 
     let mut inputs = vec![pins_path, fields_path];
     inputs.extend(versions.iter().flat_map(|version| version.inputs.clone()));
-    Ok(Generated { types: code::trace(&pruned, &types)?, pins: code::pins(&pruned), inputs })
+    Ok(Generated { types: code::trace(&pruned)?, pins: code::pins(&pruned), inputs })
 }

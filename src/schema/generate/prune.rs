@@ -17,14 +17,11 @@ use crate::fields::{Fate, Field, Presence};
 pub(super) struct Pruned<'a> {
     pub(super) version: &'a Version,
     pub(super) session: Node,
-    pub(super) event_schema: Value,
     pub(super) tables: Tables,
 }
 
 #[derive(Default)]
 pub(super) struct Tables {
-    /// The kept objects of `$defs`, under the version's own names.
-    pub(super) definitions: BTreeMap<String, Value>,
     /// The default of each optional field that has one, as JSON, by path.
     pub(super) defaults: BTreeMap<String, String>,
     /// The values of each text that has a fixed list of them, by path.
@@ -32,10 +29,13 @@ pub(super) struct Tables {
 }
 
 /// A kept value.
+#[derive(Clone, PartialEq)]
 pub(super) struct Node {
-    /// What typify is given.
-    pub(super) schema: Value,
     pub(super) rules: Rules,
+    /// Its name in `$defs`.
+    pub(super) definition: Option<String>,
+    /// Whether the object that holds it must have it.
+    pub(super) is_required: bool,
     /// The members of an object, or under `*` the items of a list or the values of a map.
     pub(super) inside: Inside,
 }
@@ -58,6 +58,7 @@ pub(super) fn prune<'a>(versions: &'a [Version], table: &'a [Field]) -> Result<V
             rows: &rows,
             used: &mut used,
             unclassified: Vec::new(),
+            definitions: BTreeMap::new(),
             tables: Tables::default(),
         };
         let session = walk.value(&Layers::of(&version.normal, &version.normal), "");
@@ -65,8 +66,8 @@ pub(super) fn prune<'a>(versions: &'a [Version], table: &'a [Field]) -> Result<V
             return Err(BuildError::Unclassified { version: version.pin.version.clone(), paths: walk.unclassified });
         }
         let session = session?;
-        let event_schema = walk.event(&session)?.schema.clone();
-        pruned.push(Pruned { version, session, event_schema, tables: walk.tables });
+        walk.check_payloads(&session)?;
+        pruned.push(Pruned { version, session, tables: walk.tables });
     }
     match table.iter().find(|row| !used.contains(row.path.as_str())) {
         Some(row) => Err(BuildError::RowWithoutProperty(row.path.clone())),
@@ -80,17 +81,18 @@ struct Walk<'a, 'b> {
     rows: &'b BTreeMap<&'a str, &'a Field>,
     used: &'b mut BTreeSet<&'a str>,
     unclassified: Vec<String>,
+    /// What was kept of each object of `$defs`, where it was first met.
+    definitions: BTreeMap<&'a str, Inside>,
     tables: Tables,
 }
 
 impl<'a> Walk<'a, '_> {
     fn value(&mut self, layers: &Layers<'a>, path: &str) -> Result<Node, BuildError> {
-        let whole = layers.inner;
-        let (mut schema, mut inside) = (json!({"type": whole["type"]}), Inside::new());
+        let (whole, mut inside) = (layers.inner, Inside::new());
         let (subject, read): (_, &[_]) = match whole["type"].as_str() {
             _ if path.matches('/').count() > MAX_DEPTH => return Err(self.cannot_keep(whole, path)),
             Some("object") if whole["properties"].is_object() => {
-                (schema, inside) = self.object(layers, path)?;
+                inside = self.object(layers, path)?;
                 (Subject::Object, &["properties", "required"])
             }
             Some("object") if whole["additionalProperties"].is_object() => (Subject::Map, &["additionalProperties"]),
@@ -105,18 +107,16 @@ impl<'a> Walk<'a, '_> {
             _ => return Err(self.cannot_keep(whole, path)),
         };
         if let &[keyword] = read {
-            let each = self.each(&layers.inside(&whole[keyword]), path)?;
-            schema[keyword] = each.schema.clone();
-            inside.insert("*".into(), each);
+            inside.insert("*".into(), self.each(&layers.inside(&whole[keyword]), path)?);
         }
-        let mut rules = Rules::on(subject);
+        let mut rules = Rules::on(subject, &whole["type"]);
         for (keyword, value) in layers.other_keywords(read) {
-            rules.add(keyword, value, &mut schema).ok_or_else(|| self.unenforced(keyword, path))?;
+            rules.add(keyword, value).ok_or_else(|| self.unenforced(keyword, path))?;
         }
         if let Some(Value::Array(names)) = layers.get("enum") {
             self.tables.terms.insert(path.into(), names.iter().filter_map(Value::as_str).map(Into::into).collect());
         }
-        Ok(Node { schema, rules, inside })
+        Ok(Node { rules, definition: layers.definition.map(Into::into), is_required: false, inside })
     }
 
     /// A record has no place for a null in a list or a map.
@@ -125,7 +125,7 @@ impl<'a> Walk<'a, '_> {
         if layers.is_nullable() { Err(self.unenforced("anyOf", &path)) } else { self.value(layers, &path) }
     }
 
-    fn object(&mut self, layers: &Layers<'a>, path: &str) -> Result<(Value, Inside), BuildError> {
+    fn object(&mut self, layers: &Layers<'a>, path: &str) -> Result<Inside, BuildError> {
         let own = layers.inner["properties"].as_object().into_iter().flatten();
         let mut declared = self.lent(path);
         declared.extend(own.map(|(name, property)| (name.as_str(), layers.inside(property))));
@@ -135,7 +135,7 @@ impl<'a> Walk<'a, '_> {
             return Err(self.unenforced("required", path));
         }
 
-        let (mut properties, mut required, mut members) = (BTreeMap::new(), Vec::new(), Inside::new());
+        let mut members = Inside::new();
         for (name, property) in declared {
             let path = format!("{path}/{name}");
             let Some(&row) = self.rows.get(path.as_str()) else {
@@ -146,44 +146,37 @@ impl<'a> Walk<'a, '_> {
             if row.fate == Fate::Drop {
                 continue;
             }
-            let node = self.value(&property, &path)?;
+            let mut node = self.value(&property, &path)?;
             match (row.presence, listed.contains(&name)) {
                 // Events are parsed one at a time, so the session's type is without them.
                 _ if path == "/events" => {}
                 (None, true) if property.is_nullable() => {
                     return Err(BuildError::RequiredYetNullable { version: self.version.into(), path });
                 }
-                (Some(Presence::Required), _) | (None, true) => {
-                    required.push(name);
-                    properties.insert(name, node.schema.clone());
-                }
-                (Some(Presence::Optional), _) | (None, false) => {
-                    self.note_default(&property, &node, path)?;
-                    // An import takes null for absent.
-                    properties.insert(name, json!({"anyOf": [node.schema, {"type": "null"}]}));
-                }
+                (Some(Presence::Required), _) | (None, true) => node.is_required = true,
+                (Some(Presence::Optional), _) | (None, false) => self.note_default(&property, &node, path)?,
             }
             members.insert(name.into(), node);
         }
-        if properties.is_empty() {
+        if members.keys().all(|name| path.is_empty() && name == "events") {
             return Err(BuildError::NothingKept(path.into()));
         }
-        let schema = json!({"type": "object", "properties": properties, "required": required});
-        let Some(name) = layers.definition else { return Ok((schema, members)) };
-        if *self.tables.definitions.entry(name.into()).or_insert_with(|| schema.clone()) != schema {
-            return Err(BuildError::InconsistentFates { definition: name.into(), path: path.into() });
+        match layers.definition {
+            Some(name) if *self.definitions.entry(name).or_insert_with(|| members.clone()) != members => {
+                Err(BuildError::InconsistentFates { definition: name.into(), path: path.into() })
+            }
+            _ => Ok(members),
         }
-        Ok((json!({"$ref": format!("#/$defs/{name}")}), members))
     }
 
     /// Each type of event must have a kept payload. The profile then has to deal with that payload to compile.
-    fn event<'n>(&self, session: &'n Node) -> Result<&'n Node, BuildError> {
+    fn check_payloads(&self, session: &Node) -> Result<(), BuildError> {
         let event = session.inside.get("events").and_then(|events| events.inside.get("*"));
         let event = event.ok_or_else(|| BuildError::NoEvents(self.version.into()))?;
         let mut types = self.tables.terms.get("/events/*/type").into_iter().flatten();
         match types.find(|name| event.inside.get(*name).is_none_or(|payload| payload.inside.is_empty())) {
             Some(name) => Err(BuildError::NewEventType(name.clone())),
-            None => Ok(event),
+            None => Ok(()),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
-use serde_json::{Number, Value};
+use serde_json::{Number, Value, json};
 
 /// typify compiles a pattern without the `u` flag, and would take these for plain letters.
 const UNICODE_ESCAPES: [&str; 3] = [r"\p{", r"\P{", r"\u{"];
@@ -21,33 +21,41 @@ pub(super) enum Subject {
 }
 
 /// The limits on one value.
+#[derive(Clone)]
 pub(super) struct Rules {
-    subject: Subject,
-    words: Vec<String>,
-    /// Those that typify cannot enforce, as expressions over `value`.
+    pub(super) subject: Subject,
+    /// Its `type`, and the limits that typify enforces.
+    pub(super) schema: Value,
+    /// The other limits, as expressions over `value`.
     conditions: Vec<TokenStream>,
+    words: Vec<String>,
+}
+
+/// The words name every limit.
+impl PartialEq for Rules {
+    fn eq(&self, other: &Self) -> bool {
+        self.subject == other.subject && self.words == other.words
+    }
 }
 
 impl Rules {
-    pub(super) fn on(subject: Subject) -> Self {
-        Self { subject, words: Vec::new(), conditions: Vec::new() }
+    pub(super) fn on(subject: Subject, json_type: &Value) -> Self {
+        Self { subject, schema: json!({"type": json_type}), conditions: Vec::new(), words: Vec::new() }
     }
 
     /// Puts a keyword into `schema` if typify enforces it, and else writes a condition. `None` if neither can be done.
-    pub(super) fn add(&mut self, keyword: &str, value: &Value, schema: &mut Value) -> Option<()> {
+    pub(super) fn add(&mut self, keyword: &str, value: &Value) -> Option<()> {
         self.words.push(words(keyword, value)?);
         let for_typify = match (self.subject, keyword) {
             (Subject::Text, "enum") => value.as_array()?.iter().filter(|name| name.is_string()).cloned().collect(),
             (Subject::Text, "pattern") if value.as_str().is_some_and(is_plain_pattern) => value.clone(),
             (Subject::Text, "minLength" | "maxLength") => value.clone(),
-            // These become `u64` and `NonZeroU64`.
-            (Subject::Integer, "minimum") if *value == 0 || *value == 1 => value.clone(),
             _ => return condition(self.subject, keyword, value).map(|condition| self.conditions.push(condition)),
         };
         // A keyword may stand both beside a `$ref` and in its definition.
-        schema[keyword] = match (schema.get(keyword), keyword) {
+        self.schema[keyword] = match (self.schema.get(keyword), keyword) {
             (None, _) => for_typify,
-            (Some(outer), "minLength" | "minimum") => outer.as_u64().max(value.as_u64()).into(),
+            (Some(outer), "minLength") => outer.as_u64().max(value.as_u64()).into(),
             (Some(outer), "maxLength") => outer.as_u64().min(value.as_u64()).into(),
             (Some(outer), _) => (*outer == for_typify).then_some(for_typify)?,
         };
@@ -63,7 +71,7 @@ impl Rules {
             Subject::Number => quote!(json.parse::<f64>()),
             Subject::TextList => quote!(serde_json::from_str::<Vec<String>>(json)),
             Subject::List => quote!(serde_json::from_str::<Vec<serde::de::IgnoredAny>>(json)),
-            _ => quote!(serde_json::from_str::<BTreeMap<String, serde::de::IgnoredAny>>(json)),
+            _ => quote!(serde_json::from_str::<std::collections::BTreeMap<String, serde::de::IgnoredAny>>(json)),
         };
         quote!(Some(|json| #parsed.is_ok_and(|value| #(#conditions)&&*)))
     }

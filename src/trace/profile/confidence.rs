@@ -1,10 +1,11 @@
 //! The confidence rules that hold under every version, beside those of the version's own schema.
 
 use super::event::Place;
+use crate::base::canonical::Digest;
 use crate::base::problem::Result;
 use crate::base::text::pointer_step;
 use crate::record::{Confidence, Interval, Method};
-use crate::trace::types::{DecisionConfidence, MeasurementInterval, MeasurementMethod};
+use crate::trace::generated::types::{DecisionConfidence, MeasurementInterval, MeasurementMethod};
 
 /// `serde_json` gives such keys a meaning of its own, so a record that held one could never be read back.
 const RESERVED_KEYS: &str = "$serde_json::private::";
@@ -18,7 +19,7 @@ pub(super) fn project(place: &Place<'_>, measured: DecisionConfidence) -> Result
     } = measured;
     let invalid = |field: &str, rule: &str| place.invalid(&format!("/decision/confidence/{field}"), rule);
 
-    let interval = Interval { level, lower, upper };
+    let interval = Interval { level: level.map(|level| level.0), lower: lower.0, upper: upper.0 };
     if interval.lower > interval.upper {
         return Err(invalid("interval/lower", "be at most `upper`"));
     }
@@ -36,10 +37,29 @@ pub(super) fn project(place: &Place<'_>, measured: DecisionConfidence) -> Result
     }
     let evidence_digests = evidence_digests
         .into_iter()
-        .map(|(name, digest)| match digest.parse() {
-            Ok(digest) => Ok((name, digest)),
-            Err(_) => Err(invalid(&format!("evidence_digests/{}", pointer_step(&name)), "be a `sha256:` digest")),
+        .map(|(name, digest)| match digest.sha256() {
+            Some(digest) => Ok((name, digest)),
+            None => Err(invalid(&format!("evidence_digests/{}", pointer_step(&name)), "be a `sha256:` digest")),
         })
         .collect::<Result<_>>()?;
-    Ok(Confidence { evidence_digests, interval, method: Method { name, resamples }, sample_size })
+    #[allow(clippy::useless_conversion, reason = "the name is plain text once two versions differ on its pattern")]
+    let method = Method { name: name.into(), resamples };
+    Ok(Confidence { evidence_digests, interval, method, sample_size })
+}
+
+/// A result file's digest is read as a [`Digest`] while all versions spell it so, and as text once one does not.
+trait Sha256 {
+    fn sha256(self) -> Option<Digest>;
+}
+
+impl Sha256 for Digest {
+    fn sha256(self) -> Option<Digest> {
+        Some(self)
+    }
+}
+
+impl Sha256 for String {
+    fn sha256(self) -> Option<Digest> {
+        self.parse().ok()
+    }
 }

@@ -7,7 +7,7 @@ use crate::record::{
     Actor, Annotation, Attributes, Contribution, Decision, Disposition, Draft, EventKind, Moment, Payload, Sealed,
     StateChange, ToolCall,
 };
-use crate::trace::types::{self, TraceEvent};
+use crate::trace::generated::types::{self, TraceEvent, TraceEventType};
 use crate::trace::{RawEvent, invalid};
 
 /// Well under what SQLite holds in one value.
@@ -42,7 +42,6 @@ pub(super) fn project(session: &Session<'_>, raw: RawEvent<'_>) -> Result<(Seale
         }
     };
 
-    let type_: EventKind = type_.as_str().parse()?;
     let given = [
         (EventKind::ToolCall, tool_call.is_some()),
         (EventKind::Decision, decision.is_some()),
@@ -50,14 +49,12 @@ pub(super) fn project(session: &Session<'_>, raw: RawEvent<'_>) -> Result<(Seale
         (EventKind::Contribution, contribution.is_some()),
         (EventKind::StateChange, state_change.is_some()),
     ];
-    let payload = match type_ {
-        EventKind::ToolCall => tool_call.map(|data| Ok(place.tool_call(data))),
-        EventKind::Decision => decision.map(|data| place.decision(data)),
-        EventKind::Annotation => annotation.map(|data| place.annotation(data)),
-        EventKind::Contribution => contribution.map(|data| place.contribution(data)),
-        EventKind::StateChange => state_change.map(|types::StateChangeData { description, field }| {
-            Ok(Payload::StateChange(StateChange { description, field }))
-        }),
+    let (type_, payload) = match type_ {
+        TraceEventType::ToolCall => (EventKind::ToolCall, tool_call.map(|data| Ok(place.tool_call(data)))),
+        TraceEventType::Decision => (EventKind::Decision, decision.map(|data| place.decision(data))),
+        TraceEventType::Annotation => (EventKind::Annotation, annotation.map(|data| place.annotation(data))),
+        TraceEventType::Contribution => (EventKind::Contribution, contribution.map(|data| place.contribution(data))),
+        TraceEventType::StateChange => (EventKind::StateChange, state_change.map(|data| Ok(project_change(data)))),
     };
     let Some(payload) = payload else {
         return Err(place.problem(Code::MissingField, "", &format!("have the `{type_}` object that its `type` names")));
@@ -108,8 +105,7 @@ impl Place<'_> {
 
     /// What to say instead, if the fault is inside a payload that should not be there at all.
     fn in_second_payload(&self, fault: &Problem, event: RawEvent<'_>) -> Option<Problem> {
-        let (payload, kind) =
-            (fault.pointer.as_ref()?.split('/').nth(3)?.parse().ok()?, event.kind()?.as_str().parse().ok()?);
+        let (payload, kind) = (fault.pointer.as_ref()?.split('/').nth(3)?.parse().ok()?, event.kind()?);
         (payload != kind).then(|| self.second_payload(payload, kind))
     }
 
@@ -151,14 +147,14 @@ impl Place<'_> {
         } = data;
         Payload::ToolCall(ToolCall {
             duration_ms,
-            host,
+            host: host.map(Into::into),
             name,
             output_hash,
             output_truncated,
             parent_event_id: self.link(parent_event_id),
             retries_event_id: self.link(retries_event_id),
             server,
-            status,
+            status: status.map(Into::into),
         })
     }
 
@@ -179,13 +175,13 @@ impl Place<'_> {
         Ok(Payload::Decision(Box::new(Decision {
             confidence: confidence.map(|measured| confidence::project(self, measured)).transpose()?,
             description,
-            disposition: disposition.map(Disposition),
+            disposition: disposition.map(|name| Disposition(name.into())),
             proposed_by: project_actor(proposed_by),
             rationale,
             resolved_by: resolved_by.map(project_actor),
             revises: self.link(revises_event_id),
             revision_note,
-            suggestion_type,
+            suggestion_type: suggestion_type.map(Into::into),
             tags: tags.unwrap_or_default(),
             warnings: warnings.unwrap_or_default(),
         })))
@@ -194,7 +190,7 @@ impl Place<'_> {
     fn annotation(&self, data: types::AnnotationData) -> Result<Payload> {
         let types::AnnotationData { category, content, corrects_event_ids, related_event_ids, tags } = data;
         Ok(Payload::Annotation(Annotation {
-            category,
+            category: category.into(),
             content,
             corrects: self.links(corrects_event_ids, |entry| entry.contains(':'))?,
             related: self.links(related_event_ids, |_| false)?,
@@ -207,8 +203,8 @@ impl Place<'_> {
         Ok(Payload::Contribution(Contribution {
             artifact,
             description,
-            direction,
-            execution,
+            direction: direction.into(),
+            execution: execution.into(),
             related_decisions: self.links(related_decision_ids, |_| false)?,
             tags: tags.unwrap_or_default(),
         }))
@@ -216,5 +212,9 @@ impl Place<'_> {
 }
 
 fn project_actor(types::Actor { id, role, type_ }: types::Actor) -> Actor {
-    Actor { id, role, kind: type_ }
+    Actor { id, role, kind: type_.into() }
+}
+
+fn project_change(types::StateChangeData { description, field }: types::StateChangeData) -> Payload {
+    Payload::StateChange(StateChange { description, field })
 }

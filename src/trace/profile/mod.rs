@@ -14,7 +14,8 @@ pub(crate) use rebuild::{parse_within_limits, rebuild};
 use crate::base::problem::{Code, MAX_PROBLEMS, Problem, Result};
 use crate::base::text::excerpt;
 use crate::record::{ProjectFilter, Sealed};
-use crate::trace::{Envelope, RawEvent, invalid, types};
+use crate::trace::generated::types;
+use crate::trace::{Envelope, RawEvent, invalid};
 
 /// Every record repeats the project and the session's id, so a small file could otherwise fill the memory.
 const BASE_RECORD_BYTES: u64 = 64 << 20;
