@@ -4,12 +4,10 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::cursor::Cursor;
-use super::fault::{Fault, Flaw, repeated};
 use super::generated::KEPT;
 use super::generated::types::{Session, TraceEvent};
-use super::kept::Kept;
-use super::strict::read;
-use super::wire::MAX_TEXT_BYTES;
+use super::kept::{Fault, Flaw, Kept, repeated};
+use super::wire::{MAX_TEXT_BYTES, read};
 use crate::base::canonical::ObjectOnly;
 use crate::base::problem::{Code, Problem, Result};
 use crate::base::text::excerpt;

@@ -2,10 +2,8 @@
 
 mod cursor;
 mod envelope;
-mod fault;
 mod kept;
 pub(crate) mod profile;
-mod strict;
 pub(crate) mod wire;
 
 /// What `build.rs` generates. Its `types` hold every field that any version keeps, and have no place for a dropped one.
@@ -17,5 +15,4 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/trace.rs"));
 }
 
-pub(crate) use envelope::{Envelope, RawEvent};
-pub(crate) use fault::invalid;
+pub(crate) use envelope::Envelope;

@@ -141,7 +141,7 @@ fn what_needs_code_fails_at_its_place() {
     });
     let said = build(&schemas).unwrap_err();
     assert!(said.contains("`region`") && said.contains("due to 1 previous error"), "{said}");
-    assert!(said.replace('\\', "/").contains("src/trace/profile/event.rs"), "{said}");
+    assert!(said.replace('\\', "/").contains("src/trace/profile/mod.rs"), "{said}");
 
     let schemas = Schemas::copy().upgrade(|shape| push(shape, "/$defs/Actor/properties/type/enum", "équipe"));
     let said = build(&schemas).unwrap_err();

@@ -4,7 +4,6 @@
 
 mod code;
 mod error;
-mod layers;
 mod prune;
 mod rules;
 mod sources;
