@@ -31,7 +31,7 @@ pub const MAX_CHECKPOINT_BYTES: usize = 1 << 20;
 
 /// Verifies the ledger, then signs its size and root with the key in `key_file`, by default `ledger.key` beside it.
 pub fn checkpoint(ledger: &Ledger, key_file: Option<&Path>) -> Result<String> {
-    sign(&verified(ledger)?.1, &signing_key(ledger, key_file)?)
+    Ok(sign(&verified(ledger)?.1, &signing_key(ledger, key_file)?))
 }
 
 /// Like [`verify`], and also checks that the ledger has only grown since an earlier signed checkpoint.
@@ -81,7 +81,7 @@ pub fn prove(ledger: &Ledger, id: &str, key_file: Option<&Path>) -> Result<Proof
         entry: serde_json::from_slice(&entry).map_err(|_| store.damaged(format_args!("entry {index} is not JSON")))?,
         index,
         hashes: hashes.collect::<Result<_>>()?,
-        checkpoint: sign(&head, &signing_key(ledger, key_file)?)?,
+        checkpoint: sign(&head, &signing_key(ledger, key_file)?),
     })
 }
 

@@ -34,7 +34,9 @@ impl ProvGraph {
         said.execute_batch(TABLE).map_err(cannot_sort)?;
         let mut insert = said.prepare("INSERT INTO said VALUES (?, ?)").map_err(cannot_sort)?;
         let mut before = BTreeMap::new();
-        for evidence in list_evidence(Rc::clone(&store), store.head()?.size, filter, ledger.project.environment.registry())? {
+        for evidence in
+            list_evidence(Rc::clone(&store), store.head()?.size, filter, ledger.project.environment.registry())?
+        {
             let nodes = mapping::describe(&evidence?, &store)?;
             // Most records say of their session and actor just what the one before did.
             for (id, terms) in nodes.iter().filter(|(id, terms)| before.get(*id) != Some(*terms)) {
