@@ -61,9 +61,9 @@ pub mod data {
     pub use crate::evidence::import::{FileReport, FileStatus, ImportReport, Interrupted, Source};
     pub use crate::ledger::{EvidenceDetail, Filter, LaterRecord, TimeBound, Verified};
     pub use crate::record::{
-        Actor, Annotation, Claim, ClaimEntry, Confidence, Contribution, Decision, Disposition, Erased, ErasedRecord,
-        EventType, Evidence, EvidenceSummary, IdentityBasis, Interval, Method, PathPattern, Payload, Quote, Relation,
-        ReviewOutcome, SignedStatement, StateChange, Term, Time, ToolCall,
+        Actor, Annotation, Claim, ClaimEntry, CommandPattern, Confidence, Contribution, Decision, Disposition, Erased,
+        ErasedRecord, EventType, Evidence, EvidenceSummary, IdentityBasis, Interval, Method, PathPattern, Payload,
+        Quote, Relation, ReviewOutcome, SignedStatement, StateChange, Term, Time, ToolCall,
     };
     pub use crate::share::SyncReport;
 }
@@ -72,6 +72,7 @@ pub mod data {
 #[doc(hidden)]
 pub mod internal {
     pub use crate::agents::HostEvent;
+    pub use crate::agents::hook::answer;
     pub use crate::claims::{Agent, ContextQuery, Review, Reviewer, supersede};
     pub use crate::evidence::import::SessionStore;
     pub use crate::evidence::python::GitExchange;

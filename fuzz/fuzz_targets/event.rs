@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use proofpress::internal::{HostEvent};
+use proofpress::internal::{HostEvent, answer};
 use proofpress::{Import, Ledger, Proposal, ReviewDecision};
 use serde_json::{Map, Value};
 use tempfile::TempDir;
@@ -20,6 +20,8 @@ static PROJECT: LazyLock<(TempDir, Ledger)> = LazyLock::new(|| {
     let propose = |statement| {
         let mut proposal = Proposal::new("Cool the kiln slowly", statement, "kiln", [evidence]);
         proposal.paths.push("src/**".into());
+        proposal.commands.push("git push *".into());
+        proposal.forbids.push("rm -rf".into());
         ledger.propose(proposal).unwrap().claim.id
     };
     ledger.review(propose("Cool at 60 °C an hour."), ReviewDecision::Admit, "human:lead", None).unwrap();
@@ -28,11 +30,8 @@ static PROJECT: LazyLock<(TempDir, Ledger)> = LazyLock::new(|| {
 });
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let output = match HostEvent::read(bytes) {
-        Ok(None) => return,
-        Ok(Some(event)) => event.answer(&PROJECT.1),
-        Err(problem) => HostEvent::report_unread(&problem),
-    };
+    let Ok(Some(event)) = HostEvent::read(bytes, None) else { return };
+    let output = answer(&event, Ok(PROJECT.1.clone()));
     if !output.text.is_empty() {
         serde_json::from_str::<Map<String, Value>>(&output.text).unwrap();
     }

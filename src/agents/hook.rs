@@ -1,223 +1,227 @@
-//! What an agent's host runs. A hook never prompts, never sends and never fails: what went wrong is in its output.
+//! What an agent's host runs. A hook never prompts and never fails: what went wrong is in its output.
 
-use super::chores::Phase;
+use std::slice;
+
+use super::answer::Answer;
+use super::briefing::{ANSWER_BYTES, CLOSING};
+use super::chores::{self, Phase};
+use super::cue::Cue;
+use super::deliveries::{Deliveries, Given};
 use super::event::{HostEvent, Occasion};
-use super::output::{HookOutput, envelope, for_the_agent, for_the_person, unavailable};
-use super::page::{BRIEFING_BYTES, FOLLOW_UP_BYTES, Page};
-use super::session::Session;
-use super::{briefing, chores, follow_up};
-use crate::base::canonical::EvidenceId;
+pub use super::output::HookOutput;
+use super::output::{Reply, for_the_agent, for_the_person, unavailable};
+use super::session::{How, Session, SessionId};
+use super::status::Status;
+use crate::base::canonical::{ClaimId, EvidenceId};
 use crate::base::problem::{Problem, Result};
+use crate::base::text::excerpt;
 use crate::claims::{ClaimState, Key, Projection};
-use crate::ledger::{Access, Filter, Ledger};
+use crate::ledger::{Filter, Ledger, list_details};
 use crate::record::Payload;
-use crate::share::{LastReceive, has_unsent};
+use crate::share::LastReceive;
 
+/// What `hook session-start` prints at most.
+const PLAIN_BYTES: usize = 8000;
 const NO_LEDGER: &str = "\nWarning: `no_ledger`. Tell the user to run `proofpress status`.\n";
-const INVITATION: &str = "No claim cites this session. Is any of its decisions or notes a lasting fact that the next agent \
+const INVITATION: &str = "\nNo claim cites this session. Is any of its decisions or notes a lasting fact that the next agent \
     would need? If so, propose it with `proofpress_propose_claim`.\n";
 
-/// The hooks for any host, which read no input. [`HostEvent`] serves those that Proofpress knows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Hook {
-    /// Imports, receives from the team, and gives the briefing as Markdown.
-    SessionStart,
-    /// Imports, and says nothing unless something went wrong.
-    SessionEnd,
+/// For any host: imports, receives from the team, and gives the briefing as Markdown.
+pub(crate) fn session_start(ledger: Result<Ledger>) -> HookOutput {
+    let reply = ledger.map_or_else(Reply::failure, |ledger| {
+        let (ledger, occasion) = (&ledger.quiet(), &Occasion::Start { is_sub_agent: false });
+        let problems = do_chores(ledger, occasion);
+        let hook =
+            Hook { ledger, occasion, cue: Cue::default(), served: Vec::new(), is_heard: true, bytes: PLAIN_BYTES };
+        Deliveries(ledger)
+            .answer(&SessionId::made_up("start"), None, |session, _| hook.reply(session, false, &problems))
+    });
+    HookOutput { text: reply.for_agent, warnings: for_the_person(&reply.problems) }
 }
 
-impl Hook {
-    /// Does the hook's work.
-    #[must_use]
-    pub fn run(self, ledger: &Ledger) -> HookOutput {
-        let ledger = &ledger.quiet();
-        if self == Self::SessionEnd {
-            return self.report(&chores::import(ledger, Phase::End));
-        }
-        let problems = do_chores(ledger, &Occasion::Start);
-        let Answer { text, problems } = Answer::of(ledger, &Occasion::Start, &[], &mut Session::default(), &problems);
-        HookOutput { text, warnings: for_the_person(&problems) }
-    }
-
-    /// What to print when there are problems and no context to go with them.
-    #[must_use]
-    pub fn report(self, problems: &[Problem]) -> HookOutput {
-        match self {
-            _ if problems.is_empty() => HookOutput::default(),
-            Self::SessionStart => HookOutput { text: unavailable(problems), warnings: for_the_person(problems) },
-            // After a tool call the host shows plain output to nobody.
-            Self::SessionEnd => envelope("PostToolUse", &for_the_agent(problems), "", problems),
-        }
-    }
+/// For any host: imports, and says nothing unless something went wrong.
+pub(crate) fn session_end(ledger: Result<Ledger>) -> HookOutput {
+    let problems = ledger.map_or_else(|problem| vec![problem], |ledger| chores::import(&ledger.quiet(), Phase::End));
+    // After a tool call the host shows plain output to nobody.
+    Reply { for_agent: for_the_agent(&problems), problems, ..Reply::default() }.in_json("PostToolUse", None)
 }
 
-impl HostEvent {
-    /// Does the work that the event calls for, and answers in the JSON that hosts read, or with nothing.
-    #[must_use]
-    pub fn answer(&self, ledger: &Ledger) -> HookOutput {
-        let ledger = &ledger.quiet().afresh();
-        let files = self.files(ledger.project.folder());
-        let problems = do_chores(ledger, &self.occasion);
-        if let Occasion::End = self.occasion {
-            return envelope(&self.name, "", "", &problems);
+/// The answer to an event that could not be read. Only the person can be told, since there is no name to answer under.
+pub(crate) fn unread(problem: Problem) -> HookOutput {
+    Reply { problems: vec![problem], ..Reply::default() }.in_json("", None)
+}
+
+/// Does the work that an event calls for, and answers in the JSON that its host reads, or with nothing.
+#[must_use]
+pub fn answer(event: &HostEvent, ledger: Result<Ledger>) -> HookOutput {
+    let mut reply = ledger.map_or_else(Reply::failure, |ledger| reply_to(event, &ledger.quiet().afresh()));
+    match event.occasion {
+        // Any text would deny the call. The event after it tells of the problems.
+        Occasion::BeforeCall if !reply.is_denial => reply = Reply::default(),
+        _ if !event.is_heard => reply.for_agent.clear(),
+        _ => {}
+    }
+    reply.in_json(&event.name, event.host)
+}
+
+fn reply_to(event: &HostEvent, ledger: &Ledger) -> Reply {
+    let (occasion, cue, record) = (&event.occasion, event.cue(ledger.project.folder()), Deliveries(ledger));
+    let problems = do_chores(ledger, occasion);
+    match occasion {
+        Occasion::End => return Reply { problems, ..Reply::default() },
+        Occasion::BeforeCall if cue.changed.is_empty() && cue.commands.is_empty() => return Reply::default(),
+        _ => {}
+    }
+    let taken =
+        if event.read_claims.is_empty() { Vec::new() } else { record.take_served(&event.session, &event.read_claims) };
+    let served = event.read_claims.iter().map(|id| (*id, taken.contains(id))).collect();
+    let hook = Hook { ledger, occasion, cue, served, is_heard: event.is_heard, bytes: ANSWER_BYTES };
+    let mut reply = record.answer(&event.session, event.agent, |session, is_remembered| {
+        let before = session.clone();
+        let (reply, given) = hook.reply(session, is_remembered, &problems);
+        if !matches!(occasion, Occasion::BeforeCall | Occasion::AfterCall)
+            || given.iter().all(|given| given.how == How::Notice)
+        {
+            return (reply, given);
         }
-        let answer = |session: &mut Session| {
-            let (before, mut problems) = (session.clone(), problems.clone());
-            let answer = Answer::of(ledger, &self.occasion, &files, session, &problems);
-            if !matches!(self.occasion, Occasion::ToolCall(_)) || session.given == before.given {
-                return answer;
-            }
-            // Most calls bring nothing, and need not wait for an import.
-            *session = before;
-            problems.extend(chores::import(ledger, Phase::Middle));
-            Answer::of(ledger, &self.occasion, &files, session, &problems)
-        };
-        let Answer { text, mut problems } = match Session::update(ledger, self.session, answer) {
-            Ok(answer) => answer,
-            Err(problem) => return self.report(&problem),
-        };
-        let news = match self.occasion {
-            Occasion::Start => news(ledger, &mut problems),
-            _ => String::new(),
-        };
-        envelope(&self.name, &text, &news, &problems)
+        // Most calls bring nothing, and need not wait for an import.
+        *session = before;
+        hook.reply(session, is_remembered, &[problems.clone(), chores::import(ledger, Phase::Middle)].concat())
+    });
+    if let Occasion::Start { is_sub_agent: false } = occasion {
+        reply.for_person = Status::news(ledger);
     }
-
-    /// The answer when there is no ledger to ask.
-    #[must_use]
-    pub fn report(&self, problem: &Problem) -> HookOutput {
-        let problems = std::slice::from_ref(problem);
-        let text = if let Occasion::End = self.occasion { String::new() } else { unavailable(problems) };
-        envelope(&self.name, &text, "", problems)
-    }
-
-    /// The answer to an event that could not be read. Only the person can be told, since there is no name to answer under.
-    #[must_use]
-    pub fn report_unread(problem: &Problem) -> HookOutput {
-        envelope("", "", "", std::slice::from_ref(problem))
-    }
+    reply
 }
 
 fn do_chores(ledger: &Ledger, occasion: &Occasion) -> Vec<Problem> {
-    let mut problems = match occasion {
-        Occasion::ToolCall(_) => Vec::new(),
-        Occasion::Start => chores::import(ledger, Phase::Start),
-        Occasion::TraceEnd(_) => chores::import(ledger, Phase::End),
-        Occasion::SubagentStart | Occasion::Prompt(_) | Occasion::End => chores::import(ledger, Phase::Middle),
+    let is_due = || LastReceive::is_due(ledger);
+    let (phase, receives) = match occasion {
+        Occasion::Start { is_sub_agent: false } => (Some(Phase::Start), true),
+        Occasion::Start { .. } | Occasion::Prompt => (Some(Phase::Middle), is_due()),
+        Occasion::TraceEnd(_) => (Some(Phase::End), is_due()),
+        Occasion::AfterCall => (None, is_due()),
+        Occasion::BeforeCall | Occasion::Forgetting => (None, false),
+        // Codex gives the end of a session three seconds, and there is no agent left to tell.
+        Occasion::End => (Some(Phase::Middle), false),
     };
-    // Codex gives the end of a session three seconds, and there is no agent left to tell.
-    let receives =
-        matches!(occasion, Occasion::Start) || !matches!(occasion, Occasion::End) && LastReceive::is_due(ledger);
+    let mut problems = phase.map(|phase| chores::import(ledger, phase)).unwrap_or_default();
     if receives && chores::has_team(ledger) {
         problems.extend(chores::receive(ledger));
     }
     problems
 }
 
-/// What the agent is given, and the problems that are new to it.
-struct Answer {
-    text: String,
-    problems: Vec<Problem>,
+struct Hook<'a> {
+    ledger: &'a Ledger,
+    occasion: &'a Occasion,
+    cue: Cue,
+    /// The claims that an answer of our MCP server names, each with whether the server has recorded giving it.
+    served: Vec<(ClaimId, bool)>,
+    /// Whether the host will pass text on to the agent.
+    is_heard: bool,
+    bytes: usize,
 }
 
-impl Answer {
-    fn of(ledger: &Ledger, occasion: &Occasion, files: &[String], session: &mut Session, problems: &[Problem]) -> Self {
-        if let Occasion::Start | Occasion::SubagentStart = occasion {
+impl Hook<'_> {
+    /// The reply has only the problems that are new to the session.
+    fn reply(&self, session: &mut Session, is_remembered: bool, problems: &[Problem]) -> (Reply, Vec<Given>) {
+        let is_call = matches!(self.occasion, Occasion::AfterCall | Occasion::TraceEnd(_));
+        let tells = self.is_heard && !matches!(self.occasion, Occasion::BeforeCall);
+        if let Occasion::Start { .. } | Occasion::Forgetting = self.occasion {
             session.restart();
         }
-        let mut problems: Vec<_> = problems.iter().filter(|problem| session.is_news(problem)).cloned().collect();
-        let notes = if problems.is_empty() { String::new() } else { for_the_agent(&problems) };
-        match compose(ledger, occasion, files, session, &notes) {
-            Ok((text, after)) => {
+        session.calls += u32::from(is_call);
+        let is_news = |problem: &&Problem| !tells || session.is_news(problem);
+        let mut problems: Vec<_> = problems.iter().filter(is_news).cloned().collect();
+        let composed = Projection::open(self.ledger, |projection| {
+            self.compose(projection, session.clone(), is_remembered, &problems)
+        });
+        match composed {
+            Ok((reply, after, given)) => {
                 *session = after;
-                Self { text, problems }
+                (Reply { problems, ..reply }, given)
             }
             // Tool calls come by the dozen, and each prompt says it again anyway.
-            Err(failure) if !session.is_news(&failure) && matches!(occasion, Occasion::ToolCall(_)) => {
-                Self { text: String::new(), problems }
+            Err(failure) if tells && !session.is_news(&failure) && is_call => {
+                (Reply { problems, ..Reply::default() }, Vec::new())
             }
             Err(failure) => {
                 // The import and the receive may each have stopped for this same reason.
                 problems.retain(|other| other.code != failure.code);
-                problems.insert(0, failure);
-                Self { text: unavailable(&problems), problems }
+                let problems = [slice::from_ref(&failure), &problems].concat();
+                (Reply { for_agent: unavailable(&problems), problems, ..Reply::default() }, Vec::new())
             }
         }
     }
-}
 
-/// The agent's text, which ends with `notes`, and the session as it is once it has that.
-fn compose(
-    ledger: &Ledger,
-    occasion: &Occasion,
-    files: &[String],
-    session: &Session,
-    notes: &str,
-) -> Result<(String, Session)> {
-    let is_start = matches!(occasion, Occasion::Start | Occasion::SubagentStart);
-    let uncited = match occasion {
-        Occasion::TraceEnd(Some(id)) => worth_citing(ledger, id)?,
-        _ => Vec::new(),
-    };
-    Projection::open(ledger, |index| {
-        let mut is_cited =
-            uncited.iter().map(|evidence| index.newest(Key::Citing(*evidence)).map(|claims| !claims.is_empty()));
-        let invites = !uncited.is_empty() && is_cited.find(|cited| *cited != Ok(false)).transpose()?.is_none();
-        let ending = [
-            if is_start && ledger.warning_if_missing().is_some() { NO_LEDGER } else { "" },
-            notes,
-            if is_start { briefing::CLOSING } else { "" },
-            if invites { INVITATION } else { "" },
-        ];
-        let limit = if is_start { BRIEFING_BYTES } else { FOLLOW_UP_BYTES };
-        let (mut page, mut session) = (Page::new(limit.saturating_sub(ending.concat().len())), session.clone());
-        // At a start they leave half of the room to the briefing.
-        let mut departures = Page::new(page.room().min(FOLLOW_UP_BYTES));
-        let departed = departures.add_departures(index, &mut session)?;
-        page.add(&departures.text);
-        match occasion {
-            Occasion::Start | Occasion::SubagentStart => briefing::write(&mut page, index, &mut session, &departed)?,
-            Occasion::Prompt(words) => {
-                follow_up::write(&mut page, index, &mut session, &follow_up::for_prompt(index, words, files)?)?;
-            }
-            _ => {
-                session.owe(index.about(files)?);
-                follow_up::write(&mut page, index, &mut session, &[])?;
+    fn compose(
+        &self,
+        projection: &Projection<'_>,
+        mut session: Session,
+        is_remembered: bool,
+        problems: &[Problem],
+    ) -> Result<(Reply, Session, Vec<Given>)> {
+        let mut given = Vec::new();
+        for &(claim, is_recorded) in &self.served {
+            if is_recorded || projection.state(claim)? == Some(ClaimState::Admitted) {
+                session.claims.insert(claim, Some(session.calls));
+                given.extend((!is_recorded).then_some(Given { claim, how: How::Mcp, is_whole: true }));
             }
         }
-        Ok(((page.text + &ending.concat()).trim_start().into(), session))
-    })
+        let (is_prompt, mut reply) = (matches!(self.occasion, Occasion::Prompt), Reply::default());
+        let called_for = |how| self.cue.claims(how, projection);
+        let ending = self.ending(projection, &session, problems)?;
+        let mut answer = Answer::new(projection, session, self.bytes.saturating_sub(ending.len()));
+        if let Occasion::BeforeCall = self.occasion {
+            let refusals = self.cue.refusals(self.ledger, projection)?;
+            if let Some(first) = refusals.first() {
+                answer.refuse(&refusals)?;
+                reply.for_person = format!(
+                    "Proofpress refused a command that {} forbids: {}",
+                    first.claim.id,
+                    excerpt(&first.claim.title)
+                );
+            } else if is_remembered {
+                answer.hold(called_for(How::Hold)?)?;
+            }
+            reply.is_denial = !answer.text.is_empty();
+        } else if self.is_heard {
+            answer.tell(called_for(if is_prompt { How::Prompt } else { How::Call })?, is_prompt, is_remembered)?;
+        } else {
+            answer.session.owe(called_for(How::Call)?);
+        }
+        reply.for_agent = (answer.text + &ending).trim_start().into();
+        Ok((reply, answer.session, [given, answer.given].concat()))
+    }
+
+    fn ending(&self, projection: &Projection<'_>, session: &Session, problems: &[Problem]) -> Result<String> {
+        let mut ending = String::new();
+        let cited = match self.occasion {
+            Occasion::BeforeCall => return Ok(ending),
+            Occasion::TraceEnd(Some(id)) => worth_citing(self.ledger, id)?,
+            _ => Vec::new(),
+        };
+        let is_set_up = self.ledger.project.settings().is_ok_and(|settings| settings.project.is_some());
+        ending.extend(
+            (session.is_briefing_due && !is_set_up && self.ledger.warning_if_missing().is_some()).then_some(NO_LEDGER),
+        );
+        ending.push_str(&for_the_agent(problems));
+        ending.extend(session.is_briefing_due.then_some(CLOSING));
+        let mut citing = cited.iter().map(|evidence| projection.newest(Key::Citing(*evidence)));
+        let is_cited = citing.find(|claims| !claims.as_ref().is_ok_and(Vec::is_empty)).transpose()?.is_some();
+        ending.extend((!cited.is_empty() && !is_cited).then_some(INVITATION));
+        Ok(ending)
+    }
 }
 
 /// All of a TRACE session's evidence, if it has a decision or a note.
 fn worth_citing(ledger: &Ledger, session: &str) -> Result<Vec<EvidenceId>> {
     let (mut ids, mut is_worth) = (Vec::new(), false);
-    for evidence in crate::ledger::list_details(ledger, &Filter { session: Some(session.into()), ..Filter::default() })?
-    {
+    for evidence in list_details(ledger, &Filter { session: Some(session.into()), ..Filter::default() })? {
         let evidence = evidence?.evidence;
         is_worth |= matches!(evidence.payload(), Payload::Decision(_) | Payload::Annotation(_));
         ids.push(evidence.id());
     }
     Ok(if is_worth { ids } else { Vec::new() })
-}
-
-/// One line on what waits for the person. If claims cannot be judged, the briefing has said why.
-fn news(ledger: &Ledger, problems: &mut Vec<Problem>) -> String {
-    let counts = Projection::open(ledger, |index| {
-        let counts = index.counts()?;
-        Ok((counts[&ClaimState::NeedsReview], counts[&ClaimState::Unresolved], index.docket.policy_difference(ledger)))
-    });
-    let Ok((waiting, unresolved, policy_difference)) = counts else { return String::new() };
-    problems.extend(policy_difference);
-    let is_unsent = ledger.open(Access::Read).and_then(|store| has_unsent(ledger, &store)) == Ok(true);
-    let counted =
-        |count, one: &str, many: &str| (count > 0).then(|| format!("{count} {}", if count == 1 { one } else { many }));
-    let items = [
-        counted(waiting, "claim awaits review", "claims await review"),
-        counted(unresolved, "admitted claim has left context", "admitted claims have left context"),
-        is_unsent.then(|| "claims or reviews are not sent until `proofpress sync`".into()),
-    ];
-    let items = items.into_iter().flatten().reduce(|all, item| all + "; " + &item);
-    items.map(|items| format!("Proofpress: {items}. See `proofpress status`.")).unwrap_or_default()
 }

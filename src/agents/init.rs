@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::hosts::Host;
+use super::hosts::{Host, wiring};
 use super::trace_setup::{key_of, project_of, store_of};
 use crate::base::file::replace;
 use crate::base::problem::{Code, Problem, Result};
@@ -85,7 +85,10 @@ impl Init {
         // In the user's home folder the files are the hosts' own, and apply to every project.
         let in_use = || Host::ALL.into_iter().filter(|host| host.is_used_in(home) && !is_users_home(home)).collect();
         let hosts = Vec::from_iter(self.hosts.clone().unwrap_or_else(in_use));
-        let edits = hosts.iter().map(|host| host.edits(home)).collect::<Result<Vec<_>>>()?.concat();
+        // Two hosts may share their files.
+        let mut wired = hosts.clone();
+        wired.dedup_by_key(|host| host.ways().hooks);
+        let edits = wired.iter().map(|host| wiring::edits(*host, home)).collect::<Result<Vec<_>>>()?.concat();
         let folder = SessionStore::folder_in(&ledger.project, &settings)?;
         let sessions = SessionStore::count_sessions(ledger, &folder, &project)?;
         let mut changed = Vec::from_iter((settings != before).then(|| ledger.project.file(SETTINGS_FILE)).transpose()?);

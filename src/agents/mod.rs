@@ -1,24 +1,30 @@
-//! Gets each approved claim in front of the agent whose task it bears on, and says what needs a person.
+//! Gets each approved claim to an agent before it acts, and says what needs a person.
 //!
-//! `init` wires up the `hosts`. They send an `event` to a `hook`, which does its `chores` and answers with the `briefing` or a
-//! `follow_up`. `session` remembers what each agent has been given.
+//! `init` wires up the `hosts`. They send an `event` to a `hook`, which does its `chores` and reads the event as a `cue`. The
+//! cue says which claims it calls for, and `answer` words those, with the `briefing` at a start. `deliveries` records what was
+//! given, and keeps each agent's `session`.
 
+mod answer;
 mod briefing;
 mod chores;
+mod cue;
+mod deliveries;
 mod event;
-mod follow_up;
-mod hook;
+pub(crate) mod hook;
 mod hosts;
 mod init;
 mod output;
-mod page;
 mod session;
 mod status;
 mod trace_setup;
 
-pub use chores::Chores;
+#[cfg(feature = "mcp")]
+pub(crate) use chores::Chores;
+pub(crate) use cue::{Brought, Trial};
+pub(crate) use deliveries::{Deliveries, DeliveryFilter};
 pub use event::HostEvent;
-pub use hook::Hook;
-pub use hosts::Host;
-pub use init::{Init, InitReport};
-pub use status::Status;
+pub(crate) use hosts::Host;
+pub(crate) use init::{Init, InitReport};
+#[cfg(feature = "mcp")]
+pub(crate) use session::SessionId;
+pub(crate) use status::Status;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
+use super::hosts::Host;
 use crate::base::problem::Problem;
 use crate::base::text::cut_short;
 
@@ -23,20 +24,46 @@ pub struct HookOutput {
     pub warnings: Vec<String>,
 }
 
-/// One key is for the person, and one for the agent.
-pub(super) fn envelope(event: &str, for_agent: &str, news: &str, problems: &[Problem]) -> HookOutput {
-    let trouble = (!problems.is_empty()).then(|| format!("{ATTENTION} {}", for_the_person(problems).join(" | ")));
-    let lines: Vec<_> = [news].into_iter().filter(|news| !news.is_empty()).chain(trouble.as_deref()).collect();
-    let mut answer = serde_json::Map::new();
-    if !lines.is_empty() {
-        answer.insert("systemMessage".into(), lines.join("\n").into());
+/// What a hook has to say, in no host's shape.
+#[derive(Default)]
+pub(super) struct Reply {
+    pub(super) for_agent: String,
+    /// Whether that text is the reason why a call may not run.
+    pub(super) is_denial: bool,
+    pub(super) for_person: String,
+    pub(super) problems: Vec<Problem>,
+}
+
+impl Reply {
+    /// When there is no ledger to ask.
+    pub(super) fn failure(problem: Problem) -> Self {
+        let problems = vec![problem];
+        Self { for_agent: unavailable(&problems), problems, ..Self::default() }
     }
-    if !for_agent.is_empty() {
-        let output = json!({"hookEventName": event, "additionalContext": for_agent.trim_start()});
-        answer.insert("hookSpecificOutput".into(), output);
+
+    /// It never answers `allow`, which skips the user's own permission, or `ask`, which Codex takes for yes.
+    pub(super) fn in_json(self, event: &str, host: Option<Host>) -> HookOutput {
+        let Self { for_agent, is_denial, for_person, problems } = self;
+        let text = for_agent.trim_start();
+        let mut answer = match event {
+            _ if text.is_empty() => json!({}),
+            "BeforeTool" => json!({"decision": "deny", "reason": text}),
+            _ if is_denial => {
+                json!({"hookSpecificOutput": {"hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": text}})
+            }
+            _ if host.is_some_and(|host| host.ways().reads_only_top_level) => json!({"additionalContext": text}),
+            _ => json!({"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}),
+        };
+        let trouble = (!problems.is_empty()).then(|| format!("{ATTENTION} {}", for_the_person(&problems).join(" | ")));
+        let lines: Vec<_> = [for_person].into_iter().filter(|line| !line.is_empty()).chain(trouble).collect();
+        if !lines.is_empty() {
+            answer["systemMessage"] = lines.join("\n").into();
+        }
+        HookOutput {
+            text: if answer == json!({}) { String::new() } else { format!("{answer}\n") },
+            warnings: Vec::new(),
+        }
     }
-    let text = if answer.is_empty() { String::new() } else { format!("{}\n", json!(answer)) };
-    HookOutput { text, warnings: Vec::new() }
 }
 
 pub(super) fn unavailable(problems: &[Problem]) -> String {
@@ -50,7 +77,7 @@ pub(super) fn for_the_agent(problems: &[Problem]) -> String {
     }
     let lines: Vec<_> = counts.iter().map(|(code, count)| format!("- `{code}`: {count}\n")).collect();
     let advice = "Your claims from Proofpress may be out of date. Tell the user to run `proofpress status`.";
-    format!("\n## Problems\n\n{advice}\n\n{}", lines.concat())
+    if lines.is_empty() { String::new() } else { format!("\n## Problems\n\n{advice}\n\n{}", lines.concat()) }
 }
 
 pub(super) fn for_the_person(problems: &[Problem]) -> Vec<String> {

@@ -4,16 +4,20 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::briefing::{BRIEFING_BYTES, Briefing};
+use super::hosts::{Host, wiring};
 use crate::base::canonical::{ClaimId, Digest};
 use crate::base::problem::{Code, Hint, MAX_PROBLEMS, Problem, Result};
-use crate::base::text::listed;
+use crate::base::text::{Room, listed};
 use crate::claims::{ClaimState, Concern, Docket, Key, Projection, Records, is_erased_for_all};
 use crate::evidence::import::{FileStatus, SessionStore};
 use crate::ledger::{Access, Ledger};
 use crate::share::{LastReceive, has_unsent};
 
+const NEWS_SHOWN: usize = 5;
+
 /// The state of a project. Finding it writes nothing and uses no network.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Status {
     /// Whether nothing needs attention.
@@ -34,9 +38,8 @@ impl Status {
     /// Whatever goes wrong on the way is one of the findings.
     #[must_use]
     pub fn of(ledger: &Ledger) -> Self {
-        let (ledger, path) = (&ledger.quiet().untouched_if(true), ledger.path().display().to_string());
-        let mut status =
-            Self { ok: false, ledger: path, project: None, team: None, claims: BTreeMap::new(), attention: Vec::new() };
+        let ledger = &ledger.quiet().untouched_if(true);
+        let mut status = Self { ledger: ledger.path().display().to_string(), ..Self::default() };
         for look in [Self::look_at_sessions, Self::look_at_claims] {
             let failure = look(&mut status, ledger).err();
             status.attention.extend(failure);
@@ -52,6 +55,19 @@ impl Status {
         }));
         status.attention.dedup();
         Self { ok: status.attention.is_empty(), ..status }
+    }
+
+    /// One line for the person at a start, beside the problems that the start itself met.
+    pub(super) fn news(ledger: &Ledger) -> String {
+        let mut status = Self::default();
+        // If claims cannot be judged, the briefing has said why.
+        let _ = status.look_at_claims(ledger);
+        let items: Vec<_> = status.attention.iter().take(NEWS_SHOWN).map(|problem| problem.message.as_str()).collect();
+        if items.is_empty() {
+            String::new()
+        } else {
+            format!("Proofpress: {}. See `proofpress status`.", items.join("; "))
+        }
     }
 
     fn look_at_sessions(&mut self, ledger: &Ledger) -> Result<()> {
@@ -84,9 +100,16 @@ impl Status {
         })?;
         (self.claims, self.team) = (found.claims, found.team);
         self.attention.extend(found.attention);
-        let message = "this ledger holds claims or reviews that the team's remote lacks";
+        let message = "claims or reviews are not sent until the next sync";
         self.attention
             .extend(has_unsent(ledger, &store)?.then(|| Problem::new(Code::NotSent, message).hint(Hint::Sync)));
+        for host in
+            Host::ALL.into_iter().filter(|host| wiring::outdated_hooks(*host, ledger.project.folder()).is_some())
+        {
+            let message = format!("{} has the hooks of an earlier release", host.ways().hooks);
+            self.attention.push(Problem::new(Code::HooksOutdated, message).hint(Hint::terminal("run", "init")));
+        }
+        self.attention.dedup();
         Ok(())
     }
 
@@ -107,6 +130,13 @@ impl Status {
             "left context",
             Hint::ListClaims(Some(ClaimState::Unresolved.to_string())),
         );
+        if Briefing::within(Room(BRIEFING_BYTES), projection, &[])?.is_full {
+            let message =
+                "an agent's start has no room for all the claims that name no path or command, so it gets their titles";
+            let advice =
+                "amend claims to name their files or commands, shorten some, or withdraw those that are not needed";
+            self.attention.push(Problem::new(Code::BriefingFull, message).hint(Hint::Do(advice.into())));
+        }
         let join = Hint::terminal("run", "review CLAIM --admit --supersedes OTHER");
         for (concern, finding, hint) in [
             (Concern::HasRival, "are admitted versions that keep each other out of context", Hint::Settle),

@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::hosts::Host;
+use super::hosts::{Host, wiring};
 use crate::base::file::{SMALL_FILE_BYTES, read_bytes, read_optional, resolved};
 use crate::base::problem::Result;
 use crate::base::project::{Environment, WorkTree};
@@ -53,7 +53,7 @@ fn pin_line(text: &str) -> Option<&str> {
 
 fn variable(folder: &Path, environment: &Environment, name: &str) -> Option<String> {
     let value = |host: Host| {
-        expanded(&host.variable(folder, name)?, folder, environment).filter(|value| !value.trim().is_empty())
+        expanded(&wiring::variable(host, folder, name)?, folder, environment).filter(|value| !value.trim().is_empty())
     };
     Host::ALL.into_iter().find_map(value)
 }

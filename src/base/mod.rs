@@ -8,4 +8,5 @@ pub(crate) mod hint;
 pub(crate) mod problem;
 pub(crate) mod project;
 pub(crate) mod secrets;
+pub(crate) mod shell;
 pub(crate) mod text;

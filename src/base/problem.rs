@@ -232,6 +232,12 @@ codes! {
         QuoteNotCommitted,
         /// Versions of one claim are admitted side by side, or have superseded each other.
         UnsettledVersions,
+        /// The claims that no call brings are more than an agent's start has room for.
+        BriefingFull,
+        /// A host's file has the hooks of an earlier release.
+        HooksOutdated,
+        /// The team has begun to use something that an earlier release does not understand.
+        UpgradeNeeded,
     }
     Unavailable {
         /// A file could not be read or written.

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::judge::{
-    Case, Checks, Citation, ClaimState, Failure, Judge, Policy, Reason, Records, Rules, TakeBack, Verdict,
+    Case, Checks, Citation, ClaimState, Failure, Judge, Links, Policy, Reason, Records, Rules, TakeBack, Verdict,
 };
 use super::quotes::files::QuotedFiles;
 use crate::base::canonical::{ClaimId, EvidenceId};
@@ -138,6 +138,18 @@ impl<'a> Docket<'a> {
     /// For an id that was remembered elsewhere, and that a restored ledger may lack.
     pub(crate) fn find(&self, id: ClaimId) -> Result<Option<Verdict>> {
         self.case(id)?.is_known().then(|| self.verdict(id)).transpose()
+    }
+
+    /// The other version of a claim that agents get in this work tree.
+    pub(crate) fn version_in_context(&self, id: ClaimId) -> Result<Option<ClaimId>> {
+        for version in
+            self.judge().line(id, Links::All)?.versions().filter(|version| version.id != id && version.has_admission())
+        {
+            if self.verdict(version.id)?.admitted().is_some() {
+                return Ok(Some(version.id));
+            }
+        }
+        Ok(None)
     }
 
     pub(crate) fn verdicts(&self, ids: &[ClaimId]) -> Result<Vec<Verdict>> {

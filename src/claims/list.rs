@@ -9,7 +9,7 @@ use crate::base::canonical::ClaimId;
 use crate::base::problem::Result;
 use crate::base::text::Query;
 use crate::ledger::Ledger;
-use crate::record::{Instant, PathPattern, Time};
+use crate::record::{Instant, Time};
 
 /// A claim must meet every condition that is set. Start from [`ClaimFilter::default`], which lets all through.
 #[derive(Clone, Debug, Default)]
@@ -96,7 +96,7 @@ pub(crate) fn is_found_by(Verdict { id, claim, .. }: &Verdict, words: &Query) ->
     let mut texts = vec![id.as_str()];
     if let Some(claim) = claim {
         texts.extend([&claim.title, &claim.statement, &claim.scope, &claim.proposer].map(String::as_str));
-        texts.extend(claim.paths.iter().map(PathPattern::as_str));
+        texts.extend(claim.patterns().into_iter().flat_map(|(_, list)| list));
         texts.extend(claim.quotes.iter().flat_map(|quote| [quote.path.as_str(), &quote.text]));
     }
     words.is_empty() || words.is_in(&texts.join("\n"))

@@ -13,6 +13,7 @@ mod list;
 mod named_files;
 mod projection;
 mod quotes;
+mod refusal;
 mod repeats;
 
 pub use acts::amend::Amendment;
@@ -38,11 +39,12 @@ pub use judge::{Check, Checks, Citation, ClaimState, Failure, Reason, TakeBack};
 pub(crate) use list::is_found_by;
 pub use list::{ClaimFilter, ClaimRow};
 pub(crate) use named_files::NamedFiles;
-pub(crate) use projection::{Key, Listed, Projection, files_first};
+pub(crate) use projection::{Due, Key, Listed, Projection, files_first};
 pub use quotes::broken::BrokenClaim;
 pub use quotes::closest::{ChangedQuote, Passage};
 pub(crate) use quotes::files::QuotedFiles;
 pub use quotes::lines::Lines;
+pub(crate) use refusal::Refusal;
 pub use repeats::Repeated;
 #[cfg(feature = "ui")]
 pub(crate) use repeats::contradicted_by;

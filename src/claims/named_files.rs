@@ -1,9 +1,10 @@
-//! The project's files that some text names: a task, a shell command or a patch.
+//! The project's files that some text names: a task, a word of a shell command or a patch.
 
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
-use crate::base::file::resolved;
+use crate::base::file::{expand_home, resolved};
+use crate::base::project::WorkTree;
 
 /// Names beyond this many are not looked at.
 const MAX_NAMES: usize = 2000;
@@ -12,20 +13,23 @@ const MAX_NAME_BYTES: usize = 1024;
 /// Collects files as paths from the project's folder, with `/`. That of a folder ends in `/`.
 pub(crate) struct NamedFiles {
     project: PathBuf,
+    tree: Option<WorkTree>,
     /// The folder that relative names start from.
-    base: PathBuf,
-    seen: HashSet<PathBuf>,
+    pub(crate) base: PathBuf,
+    seen: HashSet<(PathBuf, bool)>,
     pub(crate) files: Vec<String>,
 }
 
 impl NamedFiles {
     pub(crate) fn new(project: &Path, base: &Path) -> Self {
-        Self { project: resolved(project), base: resolved(base), seen: HashSet::new(), files: Vec::new() }
-    }
-
-    /// Reads the names that follow from this folder.
-    pub(crate) fn enter(&mut self, folder: &str) {
-        self.base = tidied(&self.base.join(folder));
+        let project = resolved(project);
+        Self {
+            tree: WorkTree::holding(&project),
+            project,
+            base: resolved(base),
+            seen: HashSet::new(),
+            files: Vec::new(),
+        }
     }
 
     /// Adds what is known to be the name of a file.
@@ -33,53 +37,79 @@ impl NamedFiles {
         self.consider(name, true);
     }
 
+    /// Adds an argument of a command, which may be a name or a text with names in it.
+    pub(crate) fn add_argument(&mut self, word: &str) {
+        if !word.starts_with('-') && !word.contains('\n') {
+            self.consider(word, looks_like_name(word) && !word.contains(' ') || self.base.join(word).is_dir());
+        }
+        self.search(word);
+    }
+
     /// Adds the names in a text. A word is one if it is a file's, or has a `/` or a `.` in it, as the file may be new or gone.
     pub(crate) fn search(&mut self, text: &str) {
-        let (base, mut is_in_patch) = (self.base.clone(), false);
+        let mut is_in_patch = false;
         for line in text.lines() {
             let is_header = ["*** ", "@@", "--- ", "+++ "].iter().any(|mark| line.starts_with(mark));
             is_in_patch = is_header || is_in_patch && (line.is_empty() || line.starts_with(['+', '-', ' ', '\\']));
             // What a patch changes is content, and would use up the limit before the next file is named.
-            if is_in_patch && !is_header {
+            if is_in_patch {
+                self.add(name_in_header(line).unwrap_or_default());
                 continue;
             }
-            // A patch names a file with the rest of a line, and a shell quotes a name that has spaces.
-            let header = line.strip_prefix("*** ").and_then(|header| Some(header.split_once(": ")?.1));
-            let quoted = line.contains(['\'', '"', '\\']).then(|| shlex::split(line)).flatten().unwrap_or_default();
-            self.add(header.unwrap_or_default().trim());
-            quoted.iter().filter(|word| word.contains(' ')).for_each(|word| self.consider(word, false));
-
-            let is_break = |character: char| character.is_whitespace() || "'\"`;|&<>(),=:".contains(character);
-            let mut previous = "";
-            for word in line.split(is_break).filter(|word| !word.is_empty()) {
-                let name = word.trim_start_matches('@').trim_end_matches(['.', '?', '!']);
-                // A unified diff puts `a/` and `b/` in front.
-                let in_diff =
-                    ["---", "+++"].contains(&previous).then(|| name.strip_prefix(['a', 'b'])?.strip_prefix('/'));
-                match previous {
-                    "cd" if self.base.join(word).is_dir() => self.enter(word),
-                    _ => self.consider(in_diff.flatten().unwrap_or(name), name.contains(['/', '.'])),
+            let quoted = line.split(['\'', '"', '`']).filter(|part| part.contains(' '));
+            quoted.for_each(|part| self.consider(part, false));
+            // A name may have brackets in it, or stand between them, or be joined to words that are written without spaces.
+            let is_break = |character: char| character.is_whitespace() || "'\"`;|&<>,=:#".contains(character);
+            for word in line.split(is_break) {
+                let parts = word.split(['(', ')']).chain(word.split(|character: char| !character.is_ascii()));
+                for part in
+                    [word.trim_start_matches(['(', '[']).trim_end_matches([')', ']', '.'])].into_iter().chain(parts)
+                {
+                    let name = part.trim_start_matches('@').trim_end_matches(['.', '?', '!']);
+                    self.consider(name, looks_like_name(name));
                 }
-                previous = word;
             }
         }
-        self.base = base;
     }
 
     fn consider(&mut self, name: &str, may_be_missing: bool) {
         if name.is_empty() || name.len() > MAX_NAME_BYTES || self.seen.len() >= MAX_NAMES {
             return;
         }
-        let path = tidied(&self.base.join(name));
-        if !self.seen.insert(path.clone()) || !may_be_missing && !path.is_file() {
+        let path = tidied(&self.base.join(expand_home(Path::new(name)).unwrap_or_default()));
+        if !self.seen.insert((path.clone(), may_be_missing)) || !may_be_missing && !path.is_file() {
             return;
         }
-        // The project may be reached through a link.
-        let path = if path.starts_with(&self.project) { path } else { resolved(&path) };
-        let steps = path.strip_prefix(&self.project).into_iter().flatten().map(|step| step.to_string_lossy());
-        let file = steps.collect::<Vec<_>>().join("/");
-        self.files.extend((!file.is_empty()).then(|| if path.is_dir() { file + "/" } else { file }));
+        // A pattern may be written for a link, or for what it leads to.
+        let real = resolved(&path);
+        for spelling in [self.in_own_tree(&real).unwrap_or(real), path.clone()] {
+            let steps = spelling.strip_prefix(&self.project).into_iter().flatten().map(|step| step.to_string_lossy());
+            let file = steps.collect::<Vec<_>>().join("/") + if path.is_dir() { "/" } else { "" };
+            if !file.trim_matches('/').is_empty() && self.files.last() != Some(&file) {
+                self.files.push(file);
+            }
+        }
     }
+
+    /// The same file in the project's work tree, if it is in any worktree of the repository.
+    fn in_own_tree(&self, file: &Path) -> Option<PathBuf> {
+        let own = self.tree.as_ref()?;
+        let other = WorkTree::holding(file).filter(|other| other.common == own.common)?;
+        Some(own.top.join(file.strip_prefix(&other.top).ok()?))
+    }
+}
+
+fn looks_like_name(word: &str) -> bool {
+    word.contains(['/', '.'])
+}
+
+/// The file that a line of a patch names, in Codex's form or that of a unified diff.
+fn name_in_header(line: &str) -> Option<&str> {
+    if let Some(rest) = line.strip_prefix("*** ") {
+        return Some(rest.split_once(": ")?.1.trim());
+    }
+    let name = line.strip_prefix("--- ").or_else(|| line.strip_prefix("+++ "))?.split('\t').next()?;
+    Some(name.strip_prefix("a/").or_else(|| name.strip_prefix("b/")).unwrap_or(name))
 }
 
 /// The path without its `.` and `..`.

@@ -1,4 +1,4 @@
-//! Files beside the ledger that only save work. One that is missing, damaged or cannot be written changes no answer.
+//! Opens the files beside the ledger. One that is missing, damaged or cannot be written stops nothing.
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
@@ -23,39 +23,62 @@ const LOCK: &str = "COMMIT; BEGIN IMMEDIATE";
 pub(crate) struct Cache(Connection);
 
 impl Cache {
-    /// Runs `work` on a cache that has these tables. If that fails, it runs again on an empty one in memory.
-    pub(crate) fn with<T>(
+    /// Runs `work` on a file that has these tables, and commits. It is `None` if there is no such file and none may be made.
+    /// One that is damaged is made anew, and after any other failure it keeps what it had.
+    pub(crate) fn lasting<T>(
         ledger: &Ledger,
         file: SideFile,
         schema: &str,
         work: impl Fn(&Self) -> Result<T>,
-    ) -> Result<T> {
-        let path = ledger.path();
-        let is_kept = ledger.keeps_notes() && (path.is_file() || file == SideFile::Given);
-        let mut is_damaged = false;
-        // A dry run works on what is there, in a transaction that it never commits.
-        let is_there = || file.beside(&path).symlink_metadata().is_ok_and(|metadata| metadata.is_file());
-        if if is_kept { make_private(&file.beside(&path)).is_ok() } else { is_there() && path.is_file() } {
-            match Self::open(&file.beside(&path), file, schema, ledger) {
-                Ok(cache) => match work(&cache) {
-                    Ok(result) if is_kept => return Ok(cache.keep(result)),
-                    Ok(result) => return Ok(result),
-                    Err(problem) => is_damaged = problem.code != Code::LedgerLocked,
-                },
-                Err(error) => is_damaged = !is_passing(&error),
+    ) -> Result<Option<T>> {
+        let attempt = || {
+            let Some(cache) = Self::open(ledger, file, schema)? else { return Ok(None) };
+            let result = work(&cache)?;
+            if ledger.keeps_notes() {
+                cache.0.execute_batch("COMMIT").map_err(failure)?;
             }
+            Ok(Some(result))
+        };
+        attempt().or_else(|problem: Problem| {
+            let is_damaged = problem.code == Code::LedgerDamaged && ledger.keeps_notes();
+            if is_damaged { file.remove_beside(&ledger.path()).and_then(|()| attempt()) } else { Err(problem) }
+        })
+    }
+
+    /// Runs `work` on the projection's file. If that fails, it runs again on empty tables in memory.
+    pub(crate) fn derived<T>(ledger: &Ledger, schema: &str, work: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        let (path, mut is_damaged) = (ledger.path(), false);
+        let opened = if path.is_file() { Self::open(ledger, SideFile::Index, schema) } else { Ok(None) };
+        match opened.and_then(|cache| cache.map(|cache| work(&cache).map(|result| (cache, result))).transpose()) {
+            Ok(Some((cache, result))) => {
+                // A dry run never commits, and the result stands even if there is no room to keep what was learned.
+                let _ = ledger.keeps_notes().then(|| cache.0.execute_batch("COMMIT"));
+                return Ok(result);
+            }
+            Ok(None) => {}
+            Err(problem) => is_damaged = problem.code != Code::LedgerLocked,
         }
         let cache = Self(Connection::open_in_memory().map_err(failure)?);
         cache.0.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false).map_err(failure)?;
         cache.0.execute_batch(&format!("{schema}; BEGIN")).map_err(failure)?;
         let result = work(&cache)?;
-        if is_damaged && is_kept {
-            let _ = file.remove_beside(&path);
+        if is_damaged && ledger.keeps_notes() {
+            let _ = SideFile::Index.remove_beside(&path);
         }
         Ok(result)
     }
 
-    fn open(path: &Path, file: SideFile, schema: &str, ledger: &Ledger) -> rusqlite::Result<Self> {
+    fn open(ledger: &Ledger, file: SideFile, schema: &str) -> Result<Option<Self>> {
+        let path = file.beside(&ledger.path());
+        let is_there = if ledger.keeps_notes() {
+            make_private(&path).is_ok()
+        } else {
+            path.symlink_metadata().is_ok_and(|file| file.is_file())
+        };
+        is_there.then(|| Self::connect(&path, file, schema, ledger).map_err(failure)).transpose()
+    }
+
+    fn connect(path: &Path, file: SideFile, schema: &str, ledger: &Ledger) -> rusqlite::Result<Self> {
         // A relative path could be read as a URI.
         let path = absolute(path).map_err(|_| rusqlite::Error::InvalidPath(path.into()))?;
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
@@ -63,14 +86,16 @@ impl Cache {
         connection.busy_timeout(ledger.wait.min(Duration::from_hours(24)))?;
         connection.set_prepared_statement_cache_capacity(32);
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
-        // A projection that a power cut had torn could miss a claim. Any other loss only repeats one.
+        // A projection that a power cut had torn could miss a claim.  The record is written at every tool call.
         let synchronous = if file == SideFile::Index { "FULL" } else { "OFF" };
         let in_memory =
             if ledger.is_untouched { "PRAGMA journal_mode = MEMORY; PRAGMA cache_spill = OFF;" } else { "" };
         connection.execute_batch(&format!(
             "PRAGMA synchronous = {synchronous}; PRAGMA secure_delete = ON; PRAGMA cache_size = -32768; {in_memory} BEGIN"
         ))?;
-        let version = TextKey::of(&format!("{} {schema}", env!("CARGO_PKG_VERSION"))).key() & i64::from(i32::MAX) | 1;
+        // Another release may judge differently.
+        let release = if file == SideFile::Index { env!("CARGO_PKG_VERSION") } else { "" };
+        let version = TextKey::of(&format!("{release} {schema}")).key() & i64::from(i32::MAX) | 1;
         let stored = || connection.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0));
         if stored()? == 0 && connection.execute_batch(LOCK).and_then(|()| stored())? == 0 {
             connection.execute_batch(&format!("{schema}; PRAGMA user_version = {version}"))?;
@@ -84,12 +109,6 @@ impl Cache {
             return Ok(());
         }
         self.0.execute_batch(LOCK).map_err(failure)
-    }
-
-    /// The result stands even if there is no room to keep what was learned.
-    fn keep<T>(self, result: T) -> T {
-        let _ = self.0.execute_batch("COMMIT");
-        result
     }
 
     pub(crate) fn rows<T>(&self, query: &str, parameters: impl Params) -> Result<Vec<T>>
@@ -122,14 +141,14 @@ fn make_private(path: &Path) -> io::Result<()> {
     if path.symlink_metadata()?.is_file() { Ok(()) } else { Err(ErrorKind::InvalidInput.into()) }
 }
 
-fn is_passing(error: &rusqlite::Error) -> bool {
-    matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked))
-}
-
 #[expect(clippy::needless_pass_by_value, reason = "it is given to `map_err`")]
 fn failure(error: rusqlite::Error) -> Problem {
-    let code = if is_passing(&error) { Code::LedgerLocked } else { Code::Io };
-    Problem::new(code, format!("cannot work with a cache of the ledger: {error}"))
+    let code = match error.sqlite_error_code() {
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Code::LedgerLocked,
+        None | Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown) => Code::LedgerDamaged,
+        Some(_) => Code::Io,
+    };
+    Problem::new(code, format!("cannot work with a file beside the ledger: {error}"))
 }
 
 const MAX_BYTES: u64 = 256 << 20;

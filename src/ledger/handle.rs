@@ -261,6 +261,9 @@ impl Ledger {
         }
         let others: Vec<_> = self.project.ledgers().into_iter().filter(|other| other != file).collect();
         self.check_same(store, file, &others)?;
+        for old in earlier.iter().filter(|_| !SideFile::Given.beside(&place).exists()) {
+            let _ = fs::rename(SideFile::Given.beside(old), SideFile::Given.beside(&place));
+        }
         let leftovers = earlier.iter().flat_map(|old| {
             [old.with_file_name(KEY_FILE)]
                 .into_iter()

@@ -11,7 +11,7 @@ use crate::base::project::CACHE_FILE;
 pub(crate) enum SideFile {
     /// The projection of the claims.
     Index,
-    /// What each agent's session has been given. It holds ids and no text.
+    /// The record of what agents have been given, which cannot be made again. It holds ids and times.
     Given,
     /// Which session files have been imported as they are.
     Sessions,

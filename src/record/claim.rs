@@ -1,13 +1,13 @@
 //! A claim.
 
 use std::ops::Not;
-use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::code::{PathPattern, Quote};
+use super::command::CommandPattern;
 use super::time::{Instant, Time};
 use crate::base::canonical::{ClaimId, Digest, EvidenceId};
 
@@ -16,7 +16,7 @@ use crate::base::canonical::{ClaimId, Digest, EvidenceId};
 #[schemars(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Claim {
-    /// Made from the title, statement, scope, evidence, paths, `always` and quotes, and for a copy from `revises` too.
+    /// Made from the title, statement, scope, evidence, paths, commands, forbids, `always` and quotes, and for a copy from `revises` too.
     pub id: ClaimId,
     #[schemars(extend("const" = "claim"))]
     pub(crate) kind: String,
@@ -41,6 +41,12 @@ pub struct Claim {
     /// The files that it is about, sorted and distinct.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub paths: Vec<PathPattern>,
+    /// The shell commands that it is about, sorted and distinct.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub commands: Vec<CommandPattern>,
+    /// Those that an agent is never to run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub forbids: Vec<CommandPattern>,
     /// Whether every agent gets it whole at its start.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub always: bool,
@@ -54,15 +60,36 @@ pub struct Claim {
 }
 
 impl Claim {
-    /// Whether it quotes this file, or one of its patterns matches the file or a folder above it. The path is from the
-    /// project's folder.
-    #[must_use]
-    pub fn covers(&self, file: impl AsRef<Path>) -> bool {
-        let file = file.as_ref();
-        let matches =
-            |matcher: ignore::gitignore::Gitignore| matcher.matched_path_or_any_parents(file, false).is_ignore();
-        self.quotes.iter().any(|quote| Path::new(&quote.path) == file)
-            || !self.paths.is_empty() && !file.has_root() && PathPattern::matcher(&self.paths).is_ok_and(matches)
+    /// Its paths, its commands and its forbidden commands, each list under the name of one item.
+    pub(crate) fn patterns(&self) -> [(&'static str, Vec<&str>); 3] {
+        [
+            ("path", self.paths.iter().map(PathPattern::as_str).collect()),
+            ("command", self.commands.iter().map(CommandPattern::as_str).collect()),
+            ("forbids", self.forbids.iter().map(CommandPattern::as_str).collect()),
+        ]
+    }
+
+    /// Whether it has a pattern, so that some call is sure to bring it to an agent.
+    pub(crate) fn has_patterns(&self) -> bool {
+        !self.paths.is_empty() || self.names_commands()
+    }
+
+    pub(crate) fn names_commands(&self) -> bool {
+        !self.commands.is_empty() || !self.forbids.is_empty()
+    }
+
+    /// All that it says but its title and evidence, as a reviewer or an auditor is shown it.
+    pub(crate) fn particulars(&self) -> Vec<[String; 2]> {
+        let Self { statement, scope, proposer, amended_by, expires_at, always, quotes, .. } = self;
+        let mut rows = vec![("statement", statement.as_str()), ("scope", scope), ("proposer", proposer)];
+        rows.extend(amended_by.iter().map(|reviewer| ("amended by", reviewer.as_str())));
+        rows.extend(expires_at.iter().map(|time| ("expires", time.as_str())));
+        rows.extend(always.then_some(("always", "every agent gets it whole at its start")));
+        rows.extend(self.patterns().into_iter().flat_map(|(name, list)| list.into_iter().map(move |one| (name, one))));
+        let quotes = (1..)
+            .zip(quotes)
+            .map(|(number, Quote { path, text })| [format!("quote {number}"), format!("{path}\n{text}")]);
+        rows.into_iter().map(|(label, text)| [label.into(), text.into()]).chain(quotes).collect()
     }
 
     /// The claim that this one is an amended copy of.
@@ -91,6 +118,8 @@ impl Claim {
             ("evidence_refs", self.evidence_refs == other.evidence_refs),
             ("expires_at", self.has_expiry_of(other)),
             ("paths", self.paths == other.paths),
+            ("commands", self.commands == other.commands),
+            ("forbids", self.forbids == other.forbids),
             ("always", self.always == other.always),
             ("quotes", self.quotes == other.quotes),
         ];
@@ -99,13 +128,15 @@ impl Claim {
 
     /// What its id is made from.
     pub(crate) fn identity(&self) -> Value {
-        let Self { title, statement, scope, evidence_refs, paths, always, quotes, .. } = self;
+        let Self { title, statement, scope, evidence_refs, paths, commands, forbids, always, quotes, .. } = self;
         let keys = [
             ("title", Some(json!(title))),
             ("statement", Some(json!(statement))),
             ("scope", Some(json!(scope))),
             ("evidence", Some(json!(evidence_refs))),
             ("paths", (!paths.is_empty()).then(|| json!(paths))),
+            ("commands", (!commands.is_empty()).then(|| json!(commands))),
+            ("forbids", (!forbids.is_empty()).then(|| json!(forbids))),
             ("always", always.then(|| json!(true))),
             ("quotes", (!quotes.is_empty()).then(|| json!(quotes))),
             ("revises", self.original().map(|original| json!(original))),

@@ -2,6 +2,7 @@
 
 mod claim;
 mod code;
+mod command;
 mod entry;
 mod evidence;
 mod history;
@@ -17,6 +18,7 @@ mod time;
 
 pub use claim::Claim;
 pub use code::{PathPattern, Quote};
+pub use command::CommandPattern;
 pub(crate) use entry::{Blank, EntryBody, Erasure, LedgerEntry};
 pub use entry::{Erased, ErasedRecord};
 pub(crate) use evidence::{Comparison, MAX_COMPARED, differing_forms};

@@ -45,7 +45,7 @@ impl Scratch {
 
     /// More than a start has room for.
     pub fn approve_shelves(&self) {
-        for number in 0..12 {
+        for number in 0..21 {
             self.approve(&format!("Shelf {number}"), &format!("Shelf {number} runs hot at night. ").repeat(30), |_| {});
         }
     }
@@ -64,7 +64,7 @@ impl Scratch {
             .map(|text| text.as_str().unwrap_or_default().to_owned());
         assert_eq!(answer["hookSpecificOutput"]["hookEventName"] == name, !agent.is_empty(), "{printed}");
         assert_eq!(printed.is_empty(), agent.is_empty() && person.is_empty());
-        assert!(agent.len() <= if name.ends_with("Start") { 8000 } else { 4000 }, "{agent}");
+        assert!(agent.len() <= 9000, "{agent}");
         Told { agent, person }
     }
 
@@ -95,17 +95,22 @@ fn a_start_gives_all_claims_if_they_fit_and_otherwise_the_newest_titles() {
     scratch.approve_shelves();
     let titles = scratch.start().agent;
     assert!(
-        titles.contains(" Freight\n") && !titles.contains(FREIGHT) && !titles.contains("There are more"),
+        titles.contains(" Freight\n") && !titles.contains(FREIGHT) && !titles.contains("no room to name"),
         "{titles}"
     );
-    for number in 0..60 {
+    assert!(scratch.run("status").stdout.contains("briefing_full"));
+    for number in 0..120 {
         scratch.approve(&format!("{number:x>118}"), "It holds.", |_| {});
     }
-    let newest = scratch.event("SubagentStart", json!({"agent_id": "helper"}));
+    let helper = |name| scratch.event(name, json!({"agent_id": "helper"})).agent;
+    let [start, next, last] = ["SubagentStart", "PostToolUse", "PostToolUse"].map(helper);
+    let left_out = 142 - (start.clone() + &next).matches("\nclm_").count();
     assert!(
-        newest.agent.contains("x59\n") && !newest.agent.contains("Freight") && newest.agent.contains("There are more")
+        start.contains("x119\n") && next.contains(&format!("no room to name {left_out} more")) && last.is_empty(),
+        "{next}"
     );
-    assert_eq!(scratch.run("hook session-start").exits(0).stdout, newest.agent);
+    let plain = scratch.run("hook session-start").exits(0).stdout;
+    assert!(plain.len() <= 8000 && plain.contains("x119\n") && plain.contains("no room to name"));
 }
 
 #[test]
@@ -173,7 +178,10 @@ fn the_next_event_of_any_kind_takes_back_what_has_left_context() {
     scratch.start();
     scratch.withdraw(withdrawn, "It rounds down now");
     let told = scratch.event("AfterTool", json!({})).agent;
-    assert!(told.contains(&format!("{withdrawn} is now `withdrawn`:\n```\nIt rounds down now\n```")), "{told}");
+    assert!(
+        told.contains(&format!("{withdrawn} is now `withdrawn`:\n```\nTitle: One\nWhy: It rounds down now\n```")),
+        "{told}"
+    );
     assert_eq!(scratch.prompt("Go on"), "");
 
     scratch.erase(&erased.to_string()).exits(0);
@@ -257,13 +265,13 @@ fn input_that_is_no_event_is_refused_without_being_quoted() {
     assert!(scratch.send(cut).stdout.contains(FREIGHT));
     let gone = json!({"prompt": ABOUT_FREIGHT, "cwd": scratch.path("removed/folder")});
     assert!(scratch.event("BeforeAgent", gone).agent.contains(FREIGHT));
-    assert!(HostEvent::read(std::io::repeat(b' ')).is_err_and(|problem| problem.message.contains("64 MiB")));
+    assert!(HostEvent::read(std::io::repeat(b' '), None).is_err_and(|problem| problem.message.contains("64 MiB")));
 }
 
 #[test]
 fn a_start_receives_and_any_other_event_does_so_again_only_after_a_while() {
     let shared = Shared::new();
-    assert!(shared.lead.start().person.contains("proofpress sync"));
+    assert!(shared.lead.start().person.contains("next sync"));
     shared.lead.run("sync").exits(0);
     let clone = shared.fresh();
     assert!(clone.start().agent.contains("It holds."));

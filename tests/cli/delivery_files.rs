@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 impl Scratch {
-    fn approve_with(&self, title: &str, statement: &str, flags: &str) -> String {
+    pub fn approve_with(&self, title: &str, statement: &str, flags: &str) -> String {
         let cited = "--scope kiln --evidence trace:kiln-0412#evt_004";
         let proposed = self.ask(&format!("propose --title {title} --statement '{statement}' {cited} {flags}"));
         let id = proposed["claim"]["id"].as_str().unwrap();
@@ -45,7 +45,7 @@ fn a_file_brings_its_claims_however_a_tool_names_it() {
         (json!({"file_path": elsewhere.path("src/pure/app.py")}), ""),
         (json!({"path": "src/pure"}), "Pure"),
         (json!({"file_path": "src/app.py", "content": "See src/pure/app.py"}), ""),
-        (json!({"command": "grep -n x ./src/../src/pure/app.py>db/out.sql; cat Makefile"}), "Pure Sql Make"),
+        (json!({"command": "grep -n x ./src/../src/pure/app.py>db/out.sql; cat Makefile"}), "Sql Pure Make"),
         (json!({"command": ["bash", "-c", "cd src && cat pure/app.py Makefile"]}), "Pure"),
         (json!({"cmd": "cat app.py", "workdir": scratch.path("src/pure")}), "Pure"),
         (json!({"command": "cat \"my notes/plan.txt\""}), "Notes"),
@@ -94,7 +94,7 @@ fn what_does_not_fit_comes_with_the_next_events() {
     assert!(start.contains(&format!("{huge}\n\n```\nTitle: Huge\n```")) && !start.contains("xxx"));
     assert!(scratch.event("PostToolUse", json!({"tool_input": {"file_path": "a.py"}})).agent.contains("First First"));
     let rest = [(); 4].map(|()| scratch.prompt("Go on").matches("File\n").count());
-    assert_eq!(rest, [1, 1, 1, 0]);
+    assert_eq!(rest, [2, 0, 0, 0]);
     scratch.approve_with("Late", "Never publish from a laptop.", "--always");
     assert!(scratch.prompt("Go on").contains("Never publish"));
 }

@@ -35,7 +35,7 @@ fn each_host_that_has_a_file_is_wired_up_and_keeps_its_comments() {
         assert!(gemini.contains(words), "{words}: {gemini}");
     }
     assert_eq!(parsed(&scratch, "kiln/.codex/hooks.json")["hooks"]["SessionStart"][0]["hooks"][0]["timeout"], 120);
-    assert!(init(&scratch, "--format text").exits(0).stdout.contains("trusted"));
+    assert!(init(&scratch, "--format text").exits(0).stdout.contains("trust this folder"));
 
     scratch.write("kiln/CLAUDE.md", "");
     assert_eq!(init(&scratch, "--agent Codex --agent other").exits(0).json()["changed"], json!([]));
@@ -86,10 +86,13 @@ fn earlier_hooks_are_replaced_and_a_colleague_without_the_binary_is_told_once() 
     let hooks =
         json!({"SessionStart": [{"hooks": [start, theirs]}], "PostToolUse": [{"matcher": "x", "hooks": [end]}]});
     scratch.write("kiln/.claude/settings.json", json!({"hooks": hooks}).to_string());
+    let is_outdated = || scratch.run("status --ledger kiln/.proofpress/ledger.db").stdout.contains("hooks_outdated");
+    assert!(is_outdated());
     init(&scratch, "").exits(0);
+    assert!(!is_outdated());
     let mut hooks = parsed(&scratch, "kiln/.claude/settings.json")["hooks"].take();
     assert_eq!(hooks["SessionStart"].as_array_mut().unwrap().remove(0), json!({"hooks": [theirs]}));
-    assert_eq!(hooks.as_object().unwrap().len(), 5);
+    assert_eq!(hooks.as_object().unwrap().len(), 7);
     for (event, groups) in hooks.as_object().unwrap() {
         assert_eq!(groups.as_array().unwrap().len(), 1, "{event}");
         let mut shell = scratch.program("/bin/sh");

@@ -7,6 +7,7 @@ mod approval;
 mod arguments;
 mod boundary;
 mod browser;
+mod calls;
 mod claims;
 mod context;
 mod damage;

@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-struct Client {
+pub struct Client {
     server: Child,
     replies: BufReader<ChildStdout>,
 }
 
 impl Client {
-    fn start(scratch: &Scratch, flags: &str) -> Self {
+    pub fn start(scratch: &Scratch, flags: &str) -> Self {
         let mut command = scratch.command(&format!("mcp --proposer agent:planner {flags}"));
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut client = Self { replies: BufReader::new(server.stdout.take().unwrap()), server };
@@ -53,7 +53,7 @@ impl Client {
         self.request("tools/call", &json!({"name": format!("proofpress_{tool}"), "arguments": arguments}))
     }
 
-    fn ask(&mut self, tool: &str, arguments: &Value) -> Value {
+    pub fn ask(&mut self, tool: &str, arguments: &Value) -> Value {
         let mut result = self.call(tool, arguments);
         assert_eq!(result["isError"], false, "{result}");
         result["structuredContent"].take()

@@ -65,7 +65,11 @@ fn an_index_that_is_kept_up_answers_as_a_new_one_does() {
         let ask = || {
             let answer = |name| {
                 let event = json!({"hook_event_name": name, "prompt": words}).to_string();
-                HostEvent::read(event.as_bytes()).unwrap().unwrap().answer(&ledger).text
+                proofpress::internal::answer(
+                    &HostEvent::read(event.as_bytes(), None).unwrap().unwrap(),
+                    Ok(ledger.clone()),
+                )
+                .text
             };
             answer("BeforeAgent") + &answer("SessionStart")
         };

@@ -3,7 +3,6 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use proofpress::Ledger;
 use serde_json::json;
 
 use crate::secrets::token;
@@ -168,9 +167,12 @@ fn a_reviewer_sees_what_a_tracked_file_says_now_with_secrets_masked() {
 fn a_claim_covers_the_files_that_it_quotes_or_that_git_would_match() {
     let scratch = Scratch::with_code();
     let id = scratch.propose("Peak", &[3], "--quote src/schedule.py:3 --path '*.toml' --path /docs --path 'a/*.rs'");
-    let claim = Ledger::at(scratch.ledger()).claim(id.parse().unwrap()).unwrap().claim;
+    scratch.admit(&id).exits(0);
     let files = [FILE, "deep/x.toml", "docs/b/c.md", "a/b.rs", "a/b/c.rs", "src/docs/c.md", "/x.toml"];
-    assert_eq!(files.map(|file| claim.covers(file)), [true, true, true, true, false, false, false]);
+    assert_eq!(
+        files.map(|file| scratch.ask(&format!("hook try --file {file}"))["claims"] != json!([])),
+        [true, true, true, true, false, false, false]
+    );
 }
 
 #[test]

@@ -47,8 +47,7 @@ impl Scratch {
 fn code_keeps_its_lines_in_every_view() {
     let scratch = Scratch::with_kiln();
     let claim = admit(&scratch, ["Use fill[0]", CODE, "kiln"]);
-    let block =
-        format!("## Claim {claim}\n\n~~~\nTitle: Use fill[0]\nScope: kiln\nExpires: 2999-01-31\n\n{CODE}\n~~~\n");
+    let block = format!("## Claim {claim}\n\n~~~\nTitle: Use fill[0]\nScope: kiln\nUntil: 2999-01-31\n\n{CODE}\n~~~\n");
     for page in [scratch.markdown(""), scratch.run("hook session-start").stdout] {
         assert!(page.contains(&block), "{page}");
     }

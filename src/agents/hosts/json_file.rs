@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jsonc_parser::cst::{CstArray, CstNode, CstObject, CstRootNode};
 use jsonc_parser::{ParseOptions, json};
 
-use super::{Edit, Original, SERVER};
+use super::host_file::{Edit, Original, SERVER};
 use crate::base::problem::{Problem, Result};
 
 /// No host reads anything looser than JSON with comments.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
-use super::{Edit, Original, SERVER};
+use super::host_file::{Edit, Original, SERVER};
 use crate::base::problem::Result;
 
 const SERVERS: &str = "mcp_servers";

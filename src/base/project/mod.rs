@@ -124,6 +124,11 @@ impl Project {
         &self.folder
     }
 
+    /// Whether it has settings or a ledger.
+    pub(crate) fn exists(&self) -> bool {
+        self.settings_folder.is_dir() || !self.ledgers().is_empty()
+    }
+
     pub(crate) fn work_tree(&self) -> Option<WorkTree> {
         WorkTree::holding(&resolved(&self.folder))
     }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::propose::stored_as;
-use super::review::{Review, Reviewed, superseded_meanwhile};
+use super::review::{Review, Reviewed, need_to_upgrade, superseded_meanwhile};
 use super::reviewer::{Acting, Performed, Plan, Reviewer, Step, forbidden, written};
 use super::wording::{expiry, finished, screen};
 use crate::base::canonical::{ClaimId, EvidenceId};
@@ -13,18 +13,14 @@ use crate::claims::judge::{ClaimState, Records};
 use crate::claims::quotes::lines::Lines;
 use crate::evidence::import::SessionStore;
 use crate::ledger::{Ids, Ledger};
-use crate::record::{Claim, PathPattern, Quote, ReviewDecision, Time};
+use crate::record::{Claim, CommandPattern, PathPattern, Quote, ReviewDecision, Time};
 
 const NEW_QUOTE: &str =
     "a new quote holds only where the new code is, so until that is merged the claim is out of context elsewhere";
 
-/// What to change in a claim. `None` leaves a field as it is, and a list replaces the old list. Start from
-/// [`Amendment::of`].
-#[derive(Clone, Debug)]
-#[non_exhaustive]
+/// What to change in a claim. `None` leaves a field as it is, and a list replaces the old list.
+#[derive(Clone, Debug, Default)]
 pub struct Amendment {
-    /// The original.
-    pub claim: ClaimId,
     /// Another title.
     pub title: Option<String>,
     /// Another statement.
@@ -35,6 +31,10 @@ pub struct Amendment {
     pub evidence: Option<Vec<String>>,
     /// Other patterns for the files that it is about.
     pub paths: Option<Vec<String>>,
+    /// Other commands that it is about.
+    pub commands: Option<Vec<String>>,
+    /// Other commands to forbid.
+    pub forbids: Option<Vec<String>>,
     /// Other lines to quote.
     pub quotes: Option<Vec<Lines>>,
     /// Those of the original's quotes that stay beside these lines.
@@ -61,38 +61,20 @@ pub struct Amended {
 }
 
 impl Amendment {
-    /// An amendment that changes nothing yet.
-    #[must_use]
-    pub fn of(claim: ClaimId) -> Self {
-        let (title, statement, scope, evidence, paths, quotes, always, expires_at, despite, note) = Default::default();
-        Self {
-            claim,
-            title,
-            statement,
-            scope,
-            evidence,
-            paths,
-            quotes,
-            kept_quotes: Vec::new(),
-            always,
-            expires_at,
-            despite,
-            note,
-        }
-    }
     /// Proposes a changed copy of a claim, admits it and supersedes the original, all or nothing.
-    pub fn run(&self, ledger: &Ledger, reviewer: &Reviewer) -> Result<Amended> {
+    pub fn run(&self, ledger: &Ledger, reviewer: &Reviewer, original: ClaimId) -> Result<Amended> {
         ledger.warn(SessionStore::catch_up(ledger)?);
-        let draft = Draft::of(self, ledger)?;
+        let draft = Draft::of(original, self, ledger)?;
         let Performed { entries, found: (claim, warnings), .. } =
             reviewer.perform(ledger, |acting| draft.plan(acting))?;
-        ledger.warn(warnings);
+        ledger.warn(warnings.into_iter().chain(need_to_upgrade(ledger, &[claim.id])));
         Ok(Amended { claim, superseded: Reviewed::from_steps(entries).remove(0).superseded })
     }
 }
 
 /// An amendment with its files read and its time fixed, so that the copy that is written is the one that was signed.
 struct Draft<'a> {
+    original: ClaimId,
     amendment: &'a Amendment,
     evidence: Option<Vec<EvidenceId>>,
     quotes: Option<Vec<Quote>>,
@@ -101,11 +83,12 @@ struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    fn of(amendment: &'a Amendment, ledger: &Ledger) -> Result<Self> {
+    fn of(original: ClaimId, amendment: &'a Amendment, ledger: &Ledger) -> Result<Self> {
         let Amendment { evidence, quotes, kept_quotes, .. } = amendment;
         let quote = |lines: &Vec<Lines>| Ok([Lines::quote_all(lines, &ledger.project)?, kept_quotes.clone()].concat());
         let resolve = |ids: &Vec<String>| ids.iter().map(|id| Ids::of(ledger).evidence(id)).collect();
         Ok(Self {
+            original,
             amendment,
             evidence: evidence.as_ref().map(resolve).transpose()?,
             quotes: quotes.as_ref().map(quote).transpose()?,
@@ -115,17 +98,20 @@ impl<'a> Draft<'a> {
     }
 
     fn copy_of(&self, was: Claim, acting: &Acting<'_>) -> Result<Claim> {
-        let Amendment { claim, title, statement, scope, paths, always, expires_at, .. } = self.amendment.clone();
+        let Amendment { title, statement, scope, paths, commands, forbids, always, expires_at, .. } =
+            self.amendment.clone();
         let copy = finished(Claim {
             title: title.unwrap_or(was.title),
             statement: statement.unwrap_or(was.statement),
             scope: scope.unwrap_or(was.scope),
             evidence_refs: self.evidence.clone().unwrap_or(was.evidence_refs),
             paths: paths.map_or(was.paths, |paths| paths.into_iter().map(PathPattern).collect()),
+            commands: commands.map_or(was.commands, |commands| commands.into_iter().map(CommandPattern).collect()),
+            forbids: forbids.map_or(was.forbids, |forbids| forbids.into_iter().map(CommandPattern).collect()),
             always: always.unwrap_or(was.always),
             quotes: self.quotes.clone().unwrap_or(was.quotes),
             expires_at: expires_at.map_or(Ok(was.expires_at), |time| time.as_deref().map(expiry).transpose())?,
-            revises: Some(claim),
+            revises: Some(self.original),
             amended_by: Some(acting.reviewer.into()),
             created_at: self.created_at.clone(),
             ..was
@@ -135,7 +121,7 @@ impl<'a> Draft<'a> {
 
     /// It finds the copy, and the warnings about that.
     fn plan(&self, acting: &Acting<'_>) -> Result<Plan<(Claim, Vec<Problem>)>> {
-        let (Amendment { claim, despite, note, .. }, docket) = (self.amendment.clone(), acting.docket);
+        let (Amendment { despite, note, .. }, claim, docket) = (self.amendment.clone(), self.original, acting.docket);
         let ((verdict, original), case) = (acting.open(claim)?, docket.case(claim)?);
         if docket.judge().bars_amendment(&case)?.is_some() {
             return Err(superseded_meanwhile(docket, &case, "amend")?);

@@ -15,7 +15,7 @@ use crate::claims::quotes::lines::Lines;
 use crate::claims::repeats::Repeated;
 use crate::evidence::import::SessionStore;
 use crate::ledger::{Ids, Ledger, Store, Writer};
-use crate::record::{Claim, ClaimAction, ClaimEntry, EntryKind, PathPattern, Subject, Time};
+use crate::record::{Claim, ClaimAction, ClaimEntry, CommandPattern, EntryKind, PathPattern, Subject, Time};
 
 /// A claim to propose. Start from [`Proposal::new`].
 #[derive(Clone, Debug)]
@@ -37,6 +37,10 @@ pub struct Proposal {
     pub revises: Option<ClaimId>,
     /// The files that it is about: up to 20 patterns in the syntax of `.gitignore`, from the project's folder.
     pub paths: Vec<String>,
+    /// The shell commands that it is about: up to 20 patterns, each the words of one command.
+    pub commands: Vec<String>,
+    /// The same, for commands that an agent is never to run.
+    pub forbids: Vec<String>,
     /// Whether every agent gets it whole at its start.
     pub always: bool,
     /// Up to 10 passages of code that make it true. It is out of context wherever one of them has changed.
@@ -79,13 +83,28 @@ impl Proposal {
             expires_at: None,
             revises: None,
             paths: Vec::new(),
+            commands: Vec::new(),
+            forbids: Vec::new(),
             always: false,
             quotes: Vec::new(),
         }
     }
 
     fn into_claim(self, ledger: &Ledger) -> Result<Claim> {
-        let Self { title, statement, scope, evidence, proposer, expires_at, revises, paths, always, quotes } = self;
+        let Self {
+            title,
+            statement,
+            scope,
+            evidence,
+            proposer,
+            expires_at,
+            revises,
+            paths,
+            commands,
+            forbids,
+            always,
+            quotes,
+        } = self;
         finished(Claim {
             id: ClaimId::from_digest(Digest::PENDING),
             kind: String::new(),
@@ -98,6 +117,8 @@ impl Proposal {
             revises,
             amended_by: None,
             paths: paths.into_iter().map(PathPattern).collect(),
+            commands: commands.into_iter().map(CommandPattern).collect(),
+            forbids: forbids.into_iter().map(CommandPattern).collect(),
             always,
             quotes: Lines::quote_all(&quotes, &ledger.project)?,
             created_at: Time::now()?,

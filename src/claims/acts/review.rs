@@ -4,12 +4,13 @@ use serde::Serialize;
 
 use super::reviewer::{Acting, Deed, Findings, Plan, Reviewer, Step, append, describe, forbidden, unerased, written};
 use crate::base::canonical::{ClaimId, Digest, EvidenceId};
-use crate::base::problem::{Hint, Problem, Result};
+use crate::base::problem::{Code, Hint, Problem, Result};
 use crate::base::text::cut_short;
 use crate::claims::docket::Docket;
 use crate::claims::judge::{
     Case, Checks, Citation, ClaimState, Consequences, Ending, Failure, Links, Reason, Records, Unexplained, Verdict,
 };
+use crate::claims::projection::Projection;
 use crate::evidence::import::SessionStore;
 use crate::ledger::{LaterRecord, Ledger};
 use crate::record::{Act, Admission, Claim, ClaimEntry, Relation, ReviewDecision, findings_in, masked};
@@ -83,7 +84,9 @@ impl Review {
         if self.decision == ReviewDecision::Admit {
             ledger.warn(SessionStore::catch_up(ledger)?);
         }
-        Ok(Reviewed::from_steps(reviewer.perform(ledger, |acting| self.plan(acting).map(Plan::from))?.entries))
+        let performed = reviewer.perform(ledger, |acting| self.plan(acting).map(Plan::from))?;
+        ledger.warn((self.decision == ReviewDecision::Admit).then(|| need_to_upgrade(ledger, &self.claims)).flatten());
+        Ok(Reviewed::from_steps(performed.entries))
     }
 
     fn plan(&self, acting: &Acting<'_>) -> Result<Vec<Step>> {
@@ -215,6 +218,22 @@ impl Review {
         };
         [Ok(review)].into_iter().chain(superseded.into_iter().map(give_way)).collect()
     }
+}
+
+/// A warning, if these are the first claims of a team that name commands.
+pub(super) fn need_to_upgrade(ledger: &Ledger, admitted: &[ClaimId]) -> Option<Problem> {
+    let are_first = Docket::open(&ledger.quiet(), |docket| {
+        let names_commands =
+            |id: &ClaimId| docket.case(*id).is_ok_and(|case| case.forms.iter().any(Claim::names_commands));
+        let has_no_other = |projection: &Projection<'_>| {
+            Ok(projection.naming_commands(admitted.len() + 1)?.iter().all(|id| admitted.contains(id)))
+        };
+        Ok(docket.rules.team.is_some()
+            && admitted.iter().any(names_commands)
+            && Projection::of(ledger, docket, has_no_other)?)
+    });
+    let message = "Proofpress 0.2.0 ignores a claim that names commands, so every member must upgrade";
+    (are_first == Ok(true)).then(|| Problem::new(Code::UpgradeNeeded, message))
 }
 
 /// The digest by which a later act can tell whether admitting this form would still do the same.

@@ -8,7 +8,7 @@ use crate::trace::wire::MAX_TEXT_BYTES;
 
 const MAX_TITLE_CHARS: usize = 120;
 const MAX_TIME_BYTES: usize = 64;
-const MAX_PATHS: usize = 20;
+const MAX_PATTERNS: usize = 20;
 pub(crate) const MAX_QUOTES: usize = 10;
 
 /// The claim trimmed, sorted and sealed, unless it breaks a rule.
@@ -21,6 +21,11 @@ pub(super) fn finished(mut claim: Claim) -> Result<Claim> {
     }
     make_distinct(&mut claim.evidence_refs);
     make_distinct(&mut claim.paths);
+    for pattern in claim.commands.iter_mut().chain(&mut claim.forbids) {
+        pattern.0 = pattern.0.trim().into();
+    }
+    make_distinct(&mut claim.commands);
+    make_distinct(&mut claim.forbids);
     make_distinct(&mut claim.quotes);
 
     if claim.title.chars().count() > MAX_TITLE_CHARS {
@@ -29,8 +34,10 @@ pub(super) fn finished(mut claim: Claim) -> Result<Claim> {
         )));
     } else if claim.evidence_refs.is_empty() {
         return Err(invalid("a claim must cite at least one evidence id"));
-    } else if claim.paths.len() > MAX_PATHS {
-        return Err(invalid(format!("a claim can have at most {MAX_PATHS} paths; use a wider pattern")));
+    } else if claim.patterns().iter().any(|(_, list)| list.len() > MAX_PATTERNS) {
+        return Err(invalid(format!(
+            "a claim can have at most {MAX_PATTERNS} paths, and as many commands and forbids; use a wider pattern"
+        )));
     } else if claim.quotes.len() > MAX_QUOTES {
         return Err(too_many_quotes());
     } else if claim.amended_by.is_some() && claim.revises.is_none() {
@@ -38,6 +45,11 @@ pub(super) fn finished(mut claim: Claim) -> Result<Claim> {
     }
     if let Some((pattern, why)) = claim.paths.iter().find_map(|pattern| Some((pattern, pattern.objection()?))) {
         return Err(invalid(format!("cannot use the path `{}`: {why}", excerpt(pattern.as_str()))));
+    }
+    if let Some((pattern, why)) =
+        claim.commands.iter().chain(&claim.forbids).find_map(|pattern| Some((pattern, pattern.objection()?)))
+    {
+        return Err(invalid(format!("cannot use the command `{}`: {why}", excerpt(pattern.as_str()))));
     }
     if let Some((quote, why)) = claim.quotes.iter().find_map(|quote| Some((quote, quote.objection()?))) {
         return Err(invalid(format!("cannot quote {}: {why}", excerpt(&quote.path))));
@@ -60,7 +72,8 @@ pub(crate) fn could_be_proposed(claim: &Claim) -> bool {
 
 /// Applies the project's rule for secrets to all that the claim says. `Ok` holds the warnings.
 pub(super) fn screen(claim: &Claim, guard: &Guard) -> Result<Vec<Problem>> {
-    let paths = claim.paths.iter().map(|pattern| ("path", pattern.as_str()));
+    let paths =
+        claim.patterns().into_iter().flat_map(|(name, list)| list.into_iter().map(move |pattern| (name, pattern)));
     let quotes = claim.quotes.iter().flat_map(|quote| [&quote.path, &quote.text]).map(|text| ("quote", text.as_str()));
     let check = |(what, text)| guard.check_words(&format!("the claim's {what}"), text).transpose();
     texts(claim).chain(paths).chain(quotes).filter_map(check).collect()

@@ -17,8 +17,9 @@ use super::docket::{Docket, Grounds};
 use super::judge::{ClaimState, Concern, Footing, Records, Verdict};
 use crate::base::canonical::{ClaimId, Digest, EvidenceId, TextKey, compact};
 use crate::base::problem::{Code, Problem, Result};
-use crate::ledger::{Cache, Changes, Ledger, Milestone, SideFile};
-use crate::record::{Claim, Instant, PathPattern};
+use crate::base::shell::SimpleCommand;
+use crate::ledger::{Cache, Changes, Ledger, Milestone};
+use crate::record::{Claim, CommandPattern, Instant, PathPattern};
 use crate::team::Chain;
 
 pub(crate) struct Projection<'a> {
@@ -37,10 +38,19 @@ pub(crate) enum Key<'a> {
     Concern(Concern),
     /// Agents are told that it was withdrawn.
     ToldWithdrawn,
-    /// It is admitted in some work tree, and is `always` or not.
-    Always(bool),
+    /// It is admitted in some work tree.
+    Due(Due),
     /// It is admitted in some work tree, and quotes this file.
     Quoting(&'a str),
+}
+
+/// When an agent needs a claim.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Due {
+    Always,
+    /// No call is sure to bring it.
+    Unprompted,
+    OnCall,
 }
 
 impl Key<'_> {
@@ -53,7 +63,7 @@ impl Key<'_> {
             Self::Citing(id) => return id.key(),
             Self::Concern(concern) => format!("concern {}", concern as u8),
             Self::ToldWithdrawn => "withdrawn".into(),
-            Self::Always(always) => format!("always {always}"),
+            Self::Due(due) => format!("due {}", due as u8),
         };
         TextKey::of(&text).key()
     }
@@ -80,7 +90,7 @@ impl Projection<'_> {
         docket: &Docket<'_>,
         read: impl Fn(&Projection<'_>) -> Result<T>,
     ) -> Result<T> {
-        Cache::with(ledger, SideFile::Index, &schema(), |cache| {
+        Cache::derived(ledger, &schema(), |cache| {
             let projection = Projection { cache, docket };
             projection.update().and_then(|()| read(&projection))
         })
@@ -173,6 +183,32 @@ impl Projection<'_> {
         let mut seen = HashSet::new();
         claims.retain(|claim| seen.insert(*claim));
         Ok(claims)
+    }
+
+    /// The claims, admitted or unresolved, that name one of these commands, each with whether it forbids that.
+    pub(crate) fn about_commands(&self, commands: &[SimpleCommand]) -> Result<Vec<(ClaimId, bool)>> {
+        let mut claims = Vec::new();
+        for command in commands {
+            for key in CommandPattern::keys_of(command).collect::<BTreeSet<_>>() {
+                let query = "SELECT pattern, claim, is_forbidden FROM commands WHERE key = ?1";
+                for (pattern, claim, is_forbidden) in self.cache.rows(query, [key])? {
+                    claims.extend(
+                        CommandPattern(pattern).matches(command).then_some((ClaimId::from_key(claim), is_forbidden)),
+                    );
+                }
+            }
+        }
+        Ok(claims)
+    }
+
+    /// Some of the claims that name any command.
+    pub(crate) fn naming_commands(&self, most: usize) -> Result<Vec<ClaimId>> {
+        self.ids("SELECT DISTINCT claim FROM commands LIMIT ?1", [most])
+    }
+
+    /// How many claims are admitted wherever their quotes hold.
+    pub(crate) fn admitted_count(&self) -> Result<usize> {
+        Ok(self.cache.rows::<(usize,)>("SELECT CAST(claims AS INTEGER) FROM summary", [])?.pop().unwrap_or_default().0)
     }
 
     /// The admitted claims that share a term with `text`, the most relevant first. With `among`, no other claim has any
@@ -283,6 +319,17 @@ impl Projection<'_> {
             (_, Some(claim)) => self.index(claim, true)?,
             (None, None) => 0,
         };
+        cache.run("DELETE FROM commands WHERE claim = ?1", [key])?;
+        if let Some(claim) =
+            verdict.claim.as_ref().filter(|_| verdict.admitted().is_some() || verdict.state == ClaimState::Unresolved)
+        {
+            for (patterns, is_forbidden) in [(&claim.commands, false), (&claim.forbids, true)] {
+                let row = |pattern: &CommandPattern| (pattern.key(), pattern.to_string(), is_forbidden, key);
+                patterns
+                    .iter()
+                    .try_for_each(|pattern| cache.run("REPLACE INTO commands VALUES (?1, ?2, ?3, ?4)", row(pattern)))?;
+            }
+        }
         cache.run("DELETE FROM keys WHERE claim = ?1", [key])?;
         for found_by in keys_of(&verdict, &concerns) {
             cache.run("REPLACE INTO keys VALUES (?1, ?2)", (found_by, key))?;
@@ -319,7 +366,7 @@ fn parse<T: serde::de::DeserializeOwned>(json: &str) -> Result<T> {
     serde_json::from_str(json).map_err(|_| Problem::new(Code::Io, "the projection of the claims is damaged"))
 }
 
-const TABLES: [&str; 7] = ["claims", "verdicts", "reads", "spans", "keys", "terms", "patterns"];
+const TABLES: [&str; 8] = ["commands", "claims", "verdicts", "reads", "spans", "keys", "terms", "patterns"];
 
 /// The triggers fire only for other programs. Whatever one of those changes, the projection is made anew.
 pub(super) fn schema() -> String {
@@ -338,7 +385,11 @@ fn keys_of(verdict: &Verdict, concerns: &[Concern]) -> Vec<i64> {
     keys.extend(concerns.iter().copied().map(Key::Concern));
     keys.extend(verdict.withdrawal.is_some().then_some(Key::ToldWithdrawn));
     if verdict.state == ClaimState::Admitted {
-        keys.push(Key::Always(claim.always));
+        keys.push(Key::Due(match claim.has_patterns() {
+            _ if claim.always => Due::Always,
+            true => Due::OnCall,
+            false => Due::Unprompted,
+        }));
         keys.extend(claim.quotes.iter().map(|quote| Key::Quoting(&quote.path)));
     }
     keys.into_iter().map(Key::hash).collect()

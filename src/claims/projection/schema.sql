@@ -38,3 +38,13 @@ CREATE TABLE patterns (
     claim INTEGER,
     PRIMARY KEY (name, literal, pattern, claim)
 ) STRICT, WITHOUT ROWID;
+
+-- The patterns of the claims that are admitted or unresolved. Every command that a pattern matches has its `key`.
+CREATE TABLE commands (
+    key TEXT,
+    pattern TEXT,
+    is_forbidden INTEGER,
+    claim INTEGER,
+    PRIMARY KEY (key, pattern, is_forbidden, claim)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX commands_by_claim ON commands (claim);

@@ -115,6 +115,8 @@ fn former_row(was: &Claim, key: &str) -> [String; 2] {
         "scope" => ("scope was", was.scope.clone()),
         "evidence_refs" => ("evidence was", listed(&was.evidence_refs)),
         "paths" => ("paths were", listed(&was.paths)),
+        "commands" => ("commands were", listed(&was.commands)),
+        "forbids" => ("forbids were", listed(&was.forbids)),
         "always" => ("always was", was.always.to_string()),
         "quotes" => ("quotes were of", listed(was.quotes.iter().map(|quote| &quote.path))),
         _ => ("expiry was", listed(&was.expires_at)),
@@ -158,21 +160,7 @@ pub fn describe_context(page: &mut Page, context: &Context) {
 }
 
 pub fn claim_rows(claim: &Claim) -> Vec<[String; 2]> {
-    let texts = [
-        ("title", &claim.title),
-        ("statement", &claim.statement),
-        ("scope", &claim.scope),
-        ("proposer", &claim.proposer),
-    ];
-    let mut rows: Vec<_> = texts.map(|(label, text)| [label.into(), text.clone()]).into();
-    rows.extend(claim.amended_by.iter().map(|reviewer| ["amended by".into(), reviewer.clone()]));
-    rows.extend(claim.expires_at.iter().map(|time| ["expires".into(), time.to_string()]));
-    rows.extend(claim.always.then(|| ["always".into(), "every agent gets it whole at its start".into()]));
-    rows.extend(claim.paths.iter().map(|pattern| ["path".into(), pattern.to_string()]));
-    for (number, quote) in (1..).zip(&claim.quotes) {
-        rows.extend([[format!("quote {number}"), quote.path.clone()], ["  lines".into(), quote.text.clone()]]);
-    }
-    rows
+    [vec![["title".into(), claim.title.clone()]], claim.particulars()].concat()
 }
 
 pub fn citation_rows(citation: &Citation) -> Vec<[String; 2]> {

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::claim_views::{describe_claim, describe_claims, describe_context, describe_reviews, describe_similar};
+use super::layout::count;
 use super::output::{Console, Format, Outcome, Succeeded, tell};
 use super::reviewer::{ReviewerArgs, WithState, act};
 use super::upkeep::lines;
 use super::{audit, upkeep};
+use crate::agents::Deliveries;
 use crate::base::canonical::ClaimId;
 use crate::base::problem::Code;
 use crate::base::text::Query;
@@ -122,6 +124,9 @@ pub enum ReadCommand {
         /// Only those with each of these words, or "this phrase", in their title, statement, scope, paths or quotes
         #[arg(long)]
         text: Option<String>,
+        /// Only the admitted claims that no agent in this clone has been given whole
+        #[arg(long, conflicts_with = "state")]
+        never_given: bool,
     },
     /// Fail if the lines that an admitted claim quotes have changed
     #[command(after_help = "Example:\n  proofpress claims check --base origin/main")]
@@ -174,6 +179,12 @@ pub struct ProposeArgs {
     /// Files that it is about, written as in .gitignore; repeat the flag for more
     #[arg(long = "path", value_name = "GLOB")]
     paths: Vec<String>,
+    /// A shell command that it is about, like 'git push --tags'; repeat the flag for more
+    #[arg(long = "command", value_name = "WORDS")]
+    commands: Vec<String>,
+    /// A shell command that an agent is never to run; repeat the flag for more
+    #[arg(long = "forbid", value_name = "WORDS")]
+    forbids: Vec<String>,
     /// Lines that make it true, so that it leaves context when they change; repeat the flag for more
     #[arg(long = "quote", value_name = "FILE:FROM-TO")]
     quotes: Vec<String>,
@@ -244,13 +255,31 @@ impl Command {
                 let claim = ids.claim(&claim)?;
                 let entry =
                     act(ledger, by_whom, |reviewer| withdraw(ledger, reviewer, claim, &note.unwrap_or_default()))?;
-                console.show(&WithState::of(ledger, claim, entry), |page| {
+                // A failure to read on must not make the act look refused.
+                let had_it = Deliveries(ledger).sessions_with(claim).unwrap_or_default();
+                let sessions: Vec<_> = had_it.into_iter().map(|(session, _)| session).collect();
+                let mut answer = json!(WithState::of(ledger, claim, entry));
+                answer["sessions"] = json!(sessions);
+                console.show(&answer, |page| {
                     page.line(format_args!("{claim} is withdrawn, and agents will be told why."));
+                    if !sessions.is_empty() {
+                        page.heading(format_args!(
+                            "The work of {} in this clone may rest on it",
+                            count(sessions.len(), "session")
+                        ));
+                        page.wrapped(sessions.iter().map(|session| [session]));
+                    }
                 })
             }
-            Self::Claims(ReadCommand::List { state, scope, text }) => {
+            Self::Claims(ReadCommand::List { state, scope, text, never_given }) => {
                 let words = Query::parse(&text.unwrap_or_default());
-                let claims = ClaimRow::list(ledger, &ClaimFilter { scope, state, words })?;
+                let state = state.or(never_given.then_some(ClaimState::Admitted));
+                let mut claims = ClaimRow::list(ledger, &ClaimFilter { scope, state, words })?;
+                if never_given {
+                    let unused =
+                        Deliveries(ledger).never_given(&claims.iter().map(|row| row.id).collect::<Vec<_>>())?;
+                    claims.retain(|row| unused.contains(&row.id));
+                }
                 console.show(&json!({"claims": claims}), |page| describe_claims(page, &claims))
             }
             Self::Claims(ReadCommand::Check { base }) => upkeep::check(ledger, base.as_deref(), console),
@@ -283,7 +312,8 @@ fn show(ledger: &Ledger, id: ClaimId, files: Option<PathBuf>, console: &mut Cons
     let briefing = Briefing::of(ledger, id)?;
     let files = files.map(|folder| find_result_files(folder, &briefing.status.evidence)).transpose()?;
     let changed = ChangedQuote::list(ledger, &briefing.status);
-    let mut answer = json!(briefing);
+    let (mut answer, given) = (json!(briefing), Deliveries(ledger).reach(id).unwrap_or_default());
+    answer["given"] = json!(given);
     if let Some(files) = &files {
         answer["files"] = json!(files);
     }
@@ -292,6 +322,11 @@ fn show(ledger: &Ledger, id: ClaimId, files: Option<PathBuf>, console: &mut Cons
     }
     console.show(&answer, |page| {
         describe_claim(page, &briefing, &changed);
+        if given.sessions > 0 || briefing.status.state == ClaimState::Admitted {
+            let last = given.last.as_ref().map(|time| format!(", last at {time:.19}Z")).unwrap_or_default();
+            page.gap();
+            page.line(format_args!("It was given to {} in this clone{last}.", count(given.sessions, "session")));
+        }
         audit::describe_files(page, files.iter().flatten());
     })
 }
@@ -308,7 +343,7 @@ impl ProposeArgs {
     fn run(self, ledger: &Ledger, console: &mut Console) -> Outcome {
         let mut proposal = Proposal::new(self.title, self.statement, self.scope, self.evidence);
         proposal.proposer = self.proposer.unwrap_or(proposal.proposer);
-        proposal.expires_at = self.expires_at;
+        (proposal.expires_at, proposal.commands, proposal.forbids) = (self.expires_at, self.commands, self.forbids);
         proposal.revises = self.revises.map(|id| Ids::of(ledger).claim(&id)).transpose()?;
         (proposal.paths, proposal.always, proposal.quotes) = (self.paths, self.always, lines(&self.quotes)?);
         let proposed = ledger.propose(proposal)?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::import::Options;
 use super::output::{Console, Format, Outcome, tell};
-use crate::agents::Chores;
+use crate::agents::{Chores, SessionId};
 use crate::base::text::printable;
 use crate::front::mcp::{Tools, serve};
 use crate::ledger::Ledger;
@@ -39,6 +39,12 @@ impl Args {
         for folder in import.iter().flat_map(|(_, folders)| folders).filter(|folder| !folder.exists()) {
             tell("warning", &printable(&format!("there is no {} yet to import from", folder.display())));
         }
-        Ok(serve(Tools { chores: Chores::new(&ledger), ledger, proposer: self.proposer, import })?)
+        Ok(serve(Tools {
+            chores: Chores::new(&ledger),
+            session: SessionId::made_up("mcp"),
+            ledger,
+            proposer: self.proposer,
+            import,
+        })?)
     }
 }

@@ -8,6 +8,7 @@ mod claims;
 mod csv;
 mod erase;
 mod evidence;
+mod hooks;
 mod import;
 mod layout;
 mod ledger;
@@ -96,7 +97,10 @@ enum Command {
     Mcp(mcp::Args),
     /// What an agent's host runs during a session
     #[command(subcommand, after_help = "Example:\n  proofpress hook session-start")]
-    Hook(setup::HookCommand),
+    Hook(hooks::Command),
+    /// List what this clone's hooks and MCP server have given to agents
+    #[command(after_help = "Example:\n  proofpress deliveries --since 2026-03-01")]
+    Deliveries(hooks::DeliveriesArgs),
     /// Export, verify, sign and share the ledger
     #[command(subcommand, after_help = "Example:\n  proofpress ledger verify")]
     Ledger(ledger::Command),
@@ -115,7 +119,7 @@ enum Command {
 
 /// The commands as `--help` lists them.
 const HEADINGS: [(&str, &str); 5] = [
-    ("Every day", "init status ui evidence claims context"),
+    ("Every day", "init status ui evidence claims context deliveries"),
     ("Deciding on claims", "propose review amend withdraw supersede evaluate erase"),
     ("Sharing", "sync team report"),
     ("Run by an agent's host", "hook mcp"),
@@ -130,6 +134,7 @@ const READS_AS_EMPTY: &[&str] = &[
     "evidence list",
     "evidence prov",
     "evidence show",
+    "hook try",
     "ledger export",
     "ledger export-git",
     "ledger scan",
@@ -153,8 +158,8 @@ pub fn run() -> ExitCode {
         Err(error) => return output::usage(&error),
     };
     let mut console = Console::new(cli.format);
-    if let Command::Hook(hook) = cli.command {
-        return hook.run(|folder| cli.ledger(folder, setup::HOOK_WAIT).and_then(with_pin_of_environment), &mut console);
+    if let Command::Hook(hooks::Command::Hook(hook)) = cli.command {
+        return hook.run(|folder| cli.ledger(folder, hooks::HOOK_WAIT).and_then(with_pin_of_environment), &mut console);
     }
     if !console.format.serves(&name) {
         let message = format!("`{name}` has no such --format; it has {}", Format::names_for(&name).join(", "));
@@ -164,10 +169,11 @@ pub fn run() -> ExitCode {
     console.finish(outcome)
 }
 
-/// Whether the first word that names a command is `hook`. It is for a command line that does not parse.
+/// Whether the first word that names a command is `hook`, and a host sent it. It is for a command line that does not parse.
 fn is_hook() -> bool {
     let grammar = grammar();
-    std::env::args_os().skip(1).find(|word| grammar.find_subcommand(word).is_some()).is_some_and(|word| word == "hook")
+    let mut words = std::env::args_os().skip(1).skip_while(|word| grammar.find_subcommand(word).is_none());
+    words.next().is_some_and(|word| word == "hook") && words.all(|word| word != "try")
 }
 
 impl Cli {
@@ -204,6 +210,8 @@ fn dispatch(cli: Cli, name: &str, console: &mut Console) -> Outcome {
         Command::Sync(args) => args.run(&ledger, console),
         Command::Init(args) => args.run(&ledger, console),
         Command::Status => setup::status(&ledger, console),
+        Command::Deliveries(args) => args.run(&ledger, console),
+        Command::Hook(hooks::Command::Try(args)) => args.run(&ledger, console),
         Command::Hook(_) => unreachable!("a hook is run before this"),
         Command::Report(args) => args.run(&ledger, console),
         Command::Ledger(command) => command.run(&ledger, console),

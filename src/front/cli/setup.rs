@@ -1,77 +1,23 @@
-//! `init`, `status` and the hooks.
-
-use std::path::{Path, PathBuf};
-use std::process::ExitCode;
-use std::time::Duration;
+//! `init` and `status`.
 
 use super::layout::{Page, count};
-use super::output::{Console, Outcome, Succeeded, tell};
-use crate::agents::{Hook, Host, HostEvent, Init, InitReport, Status};
-use crate::base::problem::{Code, Problem};
+use super::output::{Console, Outcome, Succeeded};
+use crate::agents::{Host, Init, InitReport, Status};
+use crate::base::problem::Code;
 use crate::claims::ClaimState;
 use crate::ledger::Ledger;
-
-/// An agent should not be kept waiting for another process's lock as long as a person would be.
-pub const HOOK_WAIT: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub struct InitArgs {
     /// The TRACE project [default: as TRACE finds it]
     #[arg(long, value_name = "KEY")]
     project: Option<String>,
-    /// Wire up claude, codex or gemini, or print the entries for another host; repeats [default: each that has a file here]
+    /// Wire up claude, copilot, codex or gemini, or print the entries for another host; repeats [default: each that has a file here]
     #[arg(long, value_name = "HOST")]
     agent: Vec<String>,
     /// Say what would change, and write nothing
     #[arg(long)]
     dry_run: bool,
-}
-
-#[derive(Clone, Copy, clap::Subcommand)]
-pub enum HookCommand {
-    /// Answer an event of Claude Code, Codex or Gemini CLI, given as JSON on stdin
-    #[command(after_help = "Example:\n  proofpress hook event")]
-    Event,
-    /// Import, receive from the team, and print the briefing
-    #[command(after_help = "Example:\n  proofpress hook session-start")]
-    SessionStart,
-    /// Import, and print nothing unless something went wrong
-    #[command(after_help = "Example:\n  proofpress hook session-end")]
-    SessionEnd,
-}
-
-impl HookCommand {
-    /// Any other exit code can stop the agent. `ledger_of` finds the ledger of a folder.
-    pub fn run(self, ledger_of: impl Fn(&Path) -> Result<Ledger, Problem>, console: &mut Console) -> ExitCode {
-        let project = std::env::var_os("CLAUDE_PROJECT_DIR").filter(|folder| !folder.is_empty());
-        let project = project.map_or_else(|| ".".into(), PathBuf::from);
-        let run =
-            |hook: Hook| ledger_of(&project).map_or_else(|problem| hook.report(&[problem]), |ledger| hook.run(&ledger));
-        let output = match self {
-            Self::SessionStart => run(Hook::SessionStart),
-            Self::SessionEnd => run(Hook::SessionEnd),
-            Self::Event => match HostEvent::read(std::io::stdin().lock()) {
-                Ok(None) => return ExitCode::SUCCESS,
-                Ok(Some(event)) => match ledger_of_event(&event, &project, ledger_of) {
-                    Ok(ledger) => event.answer(&ledger),
-                    Err(problem) => event.report(&problem),
-                },
-                Err(problem) => HostEvent::report_unread(&problem),
-            },
-        };
-        output.warnings.iter().for_each(|warning| tell("warning", warning));
-        let _ = console.raw(output.text.as_bytes());
-        ExitCode::SUCCESS
-    }
-}
-
-/// The agent may have just removed the folder that it works in.
-fn ledger_of_event(
-    event: &HostEvent,
-    project: &Path,
-    ledger_of: impl Fn(&Path) -> Result<Ledger, Problem>,
-) -> Result<Ledger, Problem> {
-    ledger_of(event.folder().and_then(|folder| folder.ancestors().find(|folder| folder.is_dir())).unwrap_or(project))
 }
 
 impl InitArgs {
@@ -115,11 +61,9 @@ fn describe_init(page: &mut Page, InitAnswer { report, entries }: &InitAnswer<'_
         (changed, true) => format!("A real run would write {}.", changed.join(", ")),
         (changed, false) => format!("Wrote {}.", changed.join(", ")),
     });
-    if report.hosts.contains(&Host::Codex) {
-        page.line("Codex runs the hooks only after a person has trusted them, once.");
-    }
+    report.hosts.iter().filter_map(|host| host.ways().trust).for_each(|step| page.line(step));
     if let Some(Entries { mcp_server, session_start, session_end }) = entries {
-        page.heading("Give your agent these, or run `proofpress init --agent claude`, `codex` or `gemini`");
+        page.heading("Give your agent these, or run `proofpress init --agent claude`, `copilot`, `codex` or `gemini`");
         page.wrapped([
             ["an MCP server", mcp_server],
             ["at each start", &format!("{session_start}, whose output is the agent's context")],

@@ -36,6 +36,18 @@ pub struct Amend {
     /// Drop its paths
     #[arg(long, conflicts_with = "paths")]
     no_paths: bool,
+    /// Commands in place of all that it is about; repeat the flag for more
+    #[arg(long = "command", value_name = "WORDS")]
+    commands: Vec<String>,
+    /// Drop its commands
+    #[arg(long, conflicts_with = "commands")]
+    no_commands: bool,
+    /// Commands in place of all that it forbids; repeat the flag for more
+    #[arg(long = "forbid", value_name = "WORDS")]
+    forbids: Vec<String>,
+    /// Forbid nothing
+    #[arg(long, conflicts_with = "forbids")]
+    no_forbids: bool,
     /// Lines in place of all that it quotes; repeat the flag for more
     #[arg(long = "quote", value_name = "FILE:FROM-TO")]
     quotes: Vec<String>,
@@ -67,16 +79,23 @@ pub struct Amend {
 impl Amend {
     pub fn run(self, ledger: &Ledger, console: &mut Console) -> Outcome {
         let ids = Ids::of(ledger);
-        let mut amendment = Amendment::of(ids.claim(&self.claim)?);
-        (amendment.title, amendment.statement, amendment.scope) = (self.title, self.statement, self.scope);
-        amendment.evidence = replacing(self.evidence, false);
-        amendment.paths = replacing(self.paths, self.no_paths);
-        amendment.quotes = replacing(lines(&self.quotes)?, self.no_quotes);
-        amendment.always = (self.always || self.no_always).then_some(self.always);
-        amendment.expires_at = (self.expires_at.is_some() || self.no_expiry).then_some(self.expires_at);
-        amendment.despite = self.despite.iter().map(|id| ids.evidence(id)).collect::<Result<_, _>>()?;
-        amendment.note = self.note;
-        let amended = act(ledger, self.by_whom, |reviewer| amendment.run(ledger, reviewer))?;
+        let original = ids.claim(&self.claim)?;
+        let amendment = Amendment {
+            title: self.title,
+            statement: self.statement,
+            scope: self.scope,
+            evidence: replacing(self.evidence, false),
+            paths: replacing(self.paths, self.no_paths),
+            commands: replacing(self.commands, self.no_commands),
+            forbids: replacing(self.forbids, self.no_forbids),
+            quotes: replacing(lines(&self.quotes)?, self.no_quotes),
+            kept_quotes: Vec::new(),
+            always: (self.always || self.no_always).then_some(self.always),
+            expires_at: (self.expires_at.is_some() || self.no_expiry).then_some(self.expires_at),
+            despite: self.despite.iter().map(|id| ids.evidence(id)).collect::<Result<_, _>>()?,
+            note: self.note,
+        };
+        let amended = act(ledger, self.by_whom, |reviewer| amendment.run(ledger, reviewer, original))?;
         let (id, amended) = (amended.claim.id, WithState::of(ledger, amended.claim.id, amended));
         console.show(&Succeeded::with(&amended), |page| {
             page.line(format_args!("{id} is admitted, and supersedes {}.", listed(&amended.answer.superseded)));

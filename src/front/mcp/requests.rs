@@ -74,6 +74,10 @@ pub struct ProposalRequest {
     revises: Option<String>,
     /// The files that it is about: up to 20 patterns as in `.gitignore`, from the project's folder.
     paths: Option<Vec<String>>,
+    /// The shell commands that it is about: up to 20, each as its words, like `git push --tags`. `*` matches any characters.
+    commands: Option<Vec<String>>,
+    /// The same, for commands that no agent is ever to run.
+    forbids: Option<Vec<String>>,
     /// True only for a rule that every agent needs at its start, whatever its task.
     always: Option<bool>,
     /// Up to 10 passages of tracked files that make it true, each `FILE:FROM-TO` or `FILE:LINE` from the project's folder.
@@ -124,6 +128,7 @@ impl ProposalRequest {
     pub fn into_proposal(self, proposer: &str) -> Result<Proposal> {
         let mut proposal = Proposal::new(self.title, self.statement, self.scope, self.evidence_refs);
         (proposal.proposer, proposal.expires_at) = (proposer.into(), self.expires_at);
+        (proposal.commands, proposal.forbids) = (self.commands.unwrap_or_default(), self.forbids.unwrap_or_default());
         proposal.revises = parse(self.revises)?;
         (proposal.paths, proposal.always) = (self.paths.unwrap_or_default(), self.always.unwrap_or_default());
         proposal.quotes = self.quotes.iter().flatten().map(|lines| lines.parse()).collect::<Result<_>>()?;

@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 use super::answer::{Failure, answer, describe_import};
 use super::pages::{SUMMARY_CHARS, context_page, for_agent, list_page, shorten};
 use super::requests::{ContextRequest, EvidenceRequest, IdRequest, NoArguments, PageRequest, ProposalRequest};
-use crate::agents::Chores;
+use crate::agents::{Chores, Deliveries, SessionId};
 use crate::base::problem::{Code, Problem};
-use crate::claims::{Agent, ContextQuery};
+use crate::claims::{Agent, ClaimState, ContextQuery};
 use crate::evidence::import::Import;
 use crate::ledger::{Found, Ledger};
 
@@ -21,6 +21,7 @@ pub struct Tools {
     pub ledger: Ledger,
     pub proposer: String,
     pub chores: Chores,
+    pub session: SessionId,
     /// What the agent may import, and from where.
     pub import: Option<(Import, Vec<PathBuf>)>,
 }
@@ -50,7 +51,7 @@ impl Tools {
     }
 
     /// Proposes a claim for a human to review. This admits nothing. A claim is worth their time if it is one lasting fact
-    /// that later agents need, with the files that it is about (`paths`) and the lines that make it true (`quotes`).
+    /// that later agents need, with the files or commands that it is about (`paths`, `commands`, `forbids`) and the lines that make it true (`quotes`).
     /// Proposing the same claim again is harmless. To answer a request for changes, or to replace a claim, give `revises`.
     #[tool(annotations(destructive_hint = false, idempotent_hint = true))]
     fn proofpress_propose_claim(&self, Parameters(request): Parameters<ProposalRequest>) -> CallToolResult {
@@ -71,7 +72,12 @@ impl Tools {
     fn proofpress_get_claim(&self, Parameters(request): Parameters<IdRequest>) -> CallToolResult {
         let warning = self.chores.catch_up();
         answer(|| {
-            Ok(warned(json!(Agent::new(&self.ledger.afresh(), &self.proposer).claim(request.id.parse()?)?), warning))
+            let (ledger, id) = (&self.ledger.afresh(), request.id.parse()?);
+            let claim = Agent::new(ledger, &self.proposer).claim(id)?;
+            if claim.state == ClaimState::Admitted {
+                Deliveries(ledger).note_served(&self.session, &[id]);
+            }
+            Ok(warned(json!(claim), warning))
         })
     }
 
@@ -107,7 +113,14 @@ impl Tools {
                 .window(after, 2 * limit + 1);
             let mut context = query.run(&self.ledger.afresh())?;
             context.warnings = context.warnings.into_iter().chain(warning).map(for_agent).collect();
-            Ok(context_page(&context, limit, request.is_for_first_page()))
+            let page = context_page(&context, limit, request.is_for_first_page());
+            let shown = page["governed_context"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(|claim| claim["id"].as_str()?.parse().ok());
+            Deliveries(&self.ledger).note_served(&self.session, &shown.collect::<Vec<_>>());
+            Ok(page)
         })
     }
 

@@ -47,7 +47,7 @@ pub(super) fn page(site: &Site, id: ClaimId, draft: Option<&Draft<'_>>) -> Resul
 /// Only what the reviewer has changed. A browser respells line breaks and a day is not a time, so the rest is left out.
 pub(super) fn amendment(ledger: &Ledger, id: ClaimId, form: &Fields) -> Result<Amendment> {
     let status = ledger.claim(id)?;
-    let (was, mut amendment) = (as_it_is(&status.claim), Amendment::of(id));
+    let (was, mut amendment) = (as_it_is(&status.claim), Amendment::default());
     let changed = |name| (!form.all(name).eq(was.all(name))).then(|| form.text(name).to_owned());
     let lines = |text: &str| -> Vec<_> {
         text.lines().map(str::trim).filter(|line| !line.is_empty()).map(String::from).collect()

@@ -47,7 +47,7 @@ pub(super) fn carry_out(ledger: &Ledger, reviewer: Reviewer, claim: ClaimId, for
         }
         "amend" => {
             let amendment = Amendment { despite, note: Some(note.into()), ..amendment(ledger, claim, form)? };
-            let amended = amendment.run(ledger, &reviewer)?;
+            let amended = amendment.run(ledger, &reviewer, claim)?;
             Ok(Done {
                 what: "Amended and admitted",
                 claim: amended.claim.id,

@@ -150,8 +150,8 @@ impl World {
             }
             (15..18, Some((claim, _))) if claim.scope != "bait" && claim.title != PRIVATE => {
                 let amendment =
-                    Amendment { title: Some("Mended".into()), note: Some("So".into()), ..Amendment::of(claim.id) };
-                amendment.run(ledger, &member).map(drop)
+                    Amendment { title: Some("Mended".into()), note: Some("So".into()), ..Amendment::default() };
+                amendment.run(ledger, &member, claim.id).map(drop)
             }
             // A member who admitted a stranger's bait would be asking for its evidence to be sent.
             (15..31, Some((claim, _))) if claim.scope != "bait" => review(claim.id, ReviewDecision::Admit),

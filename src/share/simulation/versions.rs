@@ -125,7 +125,11 @@ impl Agent {
     fn hear(&mut self, ledger: &Ledger, view: &View) {
         let event =
             json!({"hook_event_name": "UserPromptSubmit", "session_id": "one", "prompt": "Which kiln rule holds?"});
-        let told = HostEvent::read(event.to_string().as_bytes()).unwrap().unwrap().answer(ledger).text;
+        let told = crate::agents::hook::answer(
+            &HostEvent::read(event.to_string().as_bytes(), None).unwrap().unwrap(),
+            Ok(ledger.clone()),
+        )
+        .text;
         let admitted = view.admitted();
         for left in self.0.extract_if(.., |id| !admitted.contains(id)) {
             assert!(told.contains(&left.to_string()), "the agent was not told that {left} left: {told}");
@@ -166,9 +170,9 @@ impl World {
                 .map(|mut done| Done::Admitted { claim, superseded: done.remove(0).superseded }),
             (9..14, Some(claim)) => {
                 let amendment =
-                    Amendment { statement: Some(format!("Rule {step} holds")), note, ..Amendment::of(claim) };
+                    Amendment { statement: Some(format!("Rule {step} holds")), note, ..Amendment::default() };
                 amendment
-                    .run(ledger, &member)
+                    .run(ledger, &member, claim)
                     .map(|done| Done::Admitted { claim: done.claim.id, superseded: done.superseded })
             }
             (14, Some(claim)) => {
