@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use jsonschema::json::JsonText;
 use jsonschema::{Draft, Validator};
 use serde_json::Value;
 
@@ -85,6 +86,10 @@ impl Schema {
     pub fn shape_digest(&self) -> Digest {
         Digest::of(&self.shape())
     }
+}
+
+pub(super) fn accepts(validator: &Validator<JsonText>, json: &str) -> bool {
+    JsonText::parse(json.as_bytes()).is_ok_and(|document| validator.is_valid(document.root()))
 }
 
 /// Any JSON object is formally a schema, but this one is far more likely to be a mistake.

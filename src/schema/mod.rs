@@ -17,3 +17,4 @@ pub use document::Schema;
 pub use fields::{Fate, Field};
 pub use pins::{Pin, pins};
 pub use table::{Impact, fields};
+pub(crate) use validate::Judge;

@@ -2,19 +2,39 @@
 
 use std::borrow::Cow;
 
-use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Kind;
-use serde_json::Value;
+use jsonschema::json::JsonText;
+use jsonschema::{ValidationError, Validator};
+use rayon::prelude::*;
+use serde_json::{Value, json};
 
-use super::Schema;
+use super::dialect::refuse;
+use super::document::accepts;
+use super::{Pin, Schema};
 use crate::base::problem::{Code, MAX_PROBLEMS, Problem, Result};
 use crate::base::text::{count_values, pointer_excerpt};
 
-/// The validator needs a tree, which takes up to 350 bytes for each value. So it gets the events a few at a time.
-const VALUES_PER_ROUND: usize = 50_000;
+/// Problems are worded from a tree, which takes up to 350 bytes for each value.
 const MAX_VALUES: usize = 500_000;
+/// Fewer events than this are not worth a second thread.
+const EVENTS_PER_TASK: usize = 1024;
 
-impl Schema {
+/// A pinned schema, ready to judge sessions.
+pub(crate) struct Judge {
+    schema: Schema,
+    /// The same schema for a session that has nothing but `events`. It reads text, and needs no tree.
+    of_events: Validator<JsonText>,
+}
+
+impl Judge {
+    pub(crate) fn new(pin: &Pin) -> Result<Self> {
+        let schema = Schema::pinned(pin)?;
+        let mut root = schema.plain.root.clone();
+        root["required"] = json!([]);
+        let of_events = jsonschema::options_for().build(&root).map_err(|error| refuse(error.to_string()))?;
+        Ok(Self { schema, of_events })
+    }
+
     /// The first few ways in which a session breaks the schema. `events` are the slices of `text` that are its events.
     pub(crate) fn violations(&self, text: &str, events: &[&str]) -> Vec<Problem> {
         let mut problems = Vec::new();
@@ -31,59 +51,56 @@ impl Schema {
             Some((first, last)) => [&text[..offset(first)], &text[offset(last) + last.len()..]].concat().into(),
             None => Cow::from(text),
         };
-        let (mut session, _) = read_tree(&without_events, "")?;
-        problems.extend(self.validator.iter_errors(&session).flat_map(|error| describe(&error, 0)).take(MAX_PROBLEMS));
+        let (validator, session) = (&self.schema.validator, read_tree(&without_events, "")?);
+        problems.extend(validator.iter_errors(&session).flat_map(|error| describe(&error, 0)).take(MAX_PROBLEMS));
 
-        let mut first = 0;
-        while first < events.len() && problems.len() < MAX_PROBLEMS {
-            let (mut round, mut values) = (Vec::new(), 0);
-            while values < VALUES_PER_ROUND
-                && let Some(event) = events.get(first + round.len())
-            {
-                let (tree, count) = read_tree(event, &format!("/events/{}", first + round.len()))?;
-                round.push(tree);
-                values += count;
+        let passed: Vec<_> = events.par_iter().with_min_len(EVENTS_PER_TASK).map(|event| self.passes(event)).collect();
+        for (index, event) in events.iter().enumerate().filter(|(index, _)| !passed[*index]) {
+            if problems.len() >= MAX_PROBLEMS {
+                break;
             }
-            let next = first + round.len();
-            session["events"] = round.into();
-            let errors = self
-                .validator
-                .iter_errors(&session)
-                .filter(|error| error.instance_path().as_str().starts_with("/events/"));
-            problems.extend(errors.flat_map(|error| describe(&error, first)).take(MAX_PROBLEMS));
-            first = next;
+            let session = Value::from_iter([("events", vec![read_tree(event, &format!("/events/{index}"))?])]);
+            let errors =
+                validator.iter_errors(&session).filter(|error| error.instance_path().as_str().starts_with("/events/"));
+            problems.extend(errors.flat_map(|error| describe(&error, index)).take(MAX_PROBLEMS));
         }
         Ok(())
     }
+
+    /// Whether an event is valid, and sure to be within the limits of [`read_tree`].
+    fn passes(&self, event: &str) -> bool {
+        let may_have_a_reserved_key = || event.contains("\"$") || event.contains(r"\u0024");
+        event.len() < MAX_VALUES
+            && !may_have_a_reserved_key()
+            && accepts(&self.of_events, &[r#"{"events":["#, event, "]}"].concat())
+    }
 }
 
-/// The tree of the JSON text at `pointer`, and about how many values it has.
-fn read_tree(json: &str, pointer: &str) -> Result<(Value, usize)> {
+/// The tree of the JSON text at `pointer`.
+fn read_tree(json: &str, pointer: &str) -> Result<Value> {
     let refuse = |why: &str| {
         let message =
             format!("the validator cannot read {}: it takes {why}, even in dropped content", pointer_excerpt(pointer));
         Problem::new(Code::NotValidatable, message).at(pointer)
     };
-    let values = count_values(json);
-    if values > MAX_VALUES {
+    if count_values(json) > MAX_VALUES {
         return Err(refuse(&format!(
             "no more than the limit of {MAX_VALUES} values in one event, or outside the events"
         )));
     }
-    let tree = serde_json::from_str(json).map_err(|_| {
+    serde_json::from_str(json).map_err(|_| {
         refuse(
             "no nesting beyond 128 levels, half surrogate pair, number beyond a double or `$serde_json::private::` key",
         )
-    })?;
-    Ok((tree, values))
+    })
 }
 
-/// `first` is the index in the session of the first event that the validator was given.
-fn describe(error: &ValidationError<'_>, first: usize) -> Vec<Problem> {
+/// `event` is the index in the session of the one event that the validator was given.
+fn describe(error: &ValidationError<'_>, event: usize) -> Vec<Problem> {
     let what = match error.kind() {
         // A nullable value that is not null fails both branches, and only the first says anything of use.
         Kind::AnyOf { context } if context.len() == 2 => {
-            return context[0].iter().flat_map(|error| describe(error, first)).take(MAX_PROBLEMS).collect();
+            return context[0].iter().flat_map(|error| describe(error, event)).take(MAX_PROBLEMS).collect();
         }
         // The validator's own wording of these lists the keys.
         Kind::AdditionalProperties { .. } | Kind::UnevaluatedProperties { .. } | Kind::PropertyNames { .. } => {
@@ -91,12 +108,7 @@ fn describe(error: &ValidationError<'_>, first: usize) -> Vec<Problem> {
         }
         _ => error.masked_with("the value").to_string(),
     };
-    let mut steps: Vec<Cow<'_, str>> = error.instance_path().as_str().split('/').map(Cow::from).collect();
-    if let [_, name, index, ..] = steps.as_mut_slice()
-        && let (true, Ok(number)) = (name == "events", index.parse::<usize>())
-    {
-        *index = (first + number).to_string().into();
-    }
-    let pointer = steps.join("/");
+    let pointer = error.instance_path().as_str();
+    let pointer = pointer.strip_prefix("/events/0").map_or(pointer.into(), |rest| format!("/events/{event}{rest}"));
     vec![Problem::new(Code::SchemaViolation, format!("{}: {what}", pointer_excerpt(&pointer))).at(pointer)]
 }

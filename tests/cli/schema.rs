@@ -204,3 +204,33 @@ fn validation_gives_both_verdicts_and_masks_values() {
     }
     assert!(!scratch.path(".proofpress").exists());
 }
+
+#[test]
+fn a_long_session_has_its_first_problems_listed_in_order() {
+    let scratch = Scratch::new();
+    let bad: Vec<_> = (0..25).map(|step| format!("/events/{}/context", 7 + step * 100)).collect();
+    let session = bad.iter().fold(long_session("s", 2500), |session, pointer| with(session, pointer, 1));
+    scratch.write("a: b.json", with(session, "/events/0/context", json!({"$ref": 1})).to_string());
+    let problems = scratch.run("evidence validate .").exits(3).json()["files"][0]["schema"]["problems"].take();
+    assert_eq!(column(&problems, "pointer"), bad[..20]);
+    assert!(column(&problems, "message")[0].contains("a: b.json: /events/7/context: "));
+    assert!(scratch.run("evidence validate . --format text").exits(3).stdout.contains("- /events/7/context: "));
+}
+
+#[test]
+fn an_event_is_judged_alike_however_it_is_written() {
+    let scratch = Scratch::new();
+    let nested = |levels| "[".repeat(levels) + &"]".repeat(levels);
+    for (context, code) in [
+        (r#"{"conversation_turn": "x", "conversation_turn": 1.0}"#.into(), None),
+        (r#"{"conversation_turn": 1, "conversation_\u0074urn": "x"}"#.into(), Some("schema_violation")),
+        (r#"{"a": 1e999}"#.into(), Some("not_validatable")),
+        (r#"{"\u0024serde_json::private::RawValue": 1}"#.into(), Some("not_validatable")),
+        (format!(r#"{{"a": {}}}"#, nested(125)), None),
+        (format!(r#"{{"a": {}}}"#, nested(126)), Some("not_validatable")),
+    ] {
+        scratch.write("in.json", with(kiln(), "/events/3/context", "@").to_string().replace(r#""@""#, &context));
+        let file = scratch.run("evidence validate in.json").json()["files"][0].take();
+        assert_eq!(file["schema"]["problems"][0]["code"].as_str(), code, "{context}");
+    }
+}

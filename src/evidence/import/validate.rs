@@ -10,7 +10,7 @@ use super::{Input, Source};
 use crate::base::file::decode;
 use crate::base::problem::{Code, Problem, Result};
 use crate::base::project::Guard;
-use crate::schema::Schema;
+use crate::schema::Judge;
 use crate::trace::Envelope;
 use crate::trace::profile::Session;
 
@@ -34,19 +34,23 @@ pub struct Validity {
     pub valid: bool,
     /// The first 20 problems.
     pub problems: Vec<Problem>,
+    /// What each problem says after the file's name.
+    #[serde(skip)]
+    pub(crate) reasons: Vec<String>,
 }
 
 /// Judges each session by its pinned schema and by the profile. Other JSON in a folder is passed over.
 pub fn validate(sources: impl IntoIterator<Item = impl Into<Source>>) -> Vec<Validation> {
-    let mut schemas = HashMap::new();
+    let mut judges = HashMap::new();
     let judged = Input::find(sources).into_iter().filter_map(|input| {
-        let [schema, profile] = match both_verdicts(&input, &mut schemas) {
+        let [schema, profile] = match both_verdicts(&input, &mut judges) {
             Ok(problems) => problems,
             Err(problem) if problem.code == Code::NotASession && input.found_in_folder => return None,
             Err(problem) => [vec![problem.clone()], vec![problem]],
         }
         .map(|problems| Validity {
             valid: problems.is_empty(),
+            reasons: problems.iter().map(Problem::to_string).collect(),
             problems: problems.into_iter().map(|problem| problem.within(&input.name)).collect(),
         });
         Some(Validation { path: input.name, schema, profile })
@@ -55,20 +59,25 @@ pub fn validate(sources: impl IntoIterator<Item = impl Into<Source>>) -> Vec<Val
 }
 
 /// The schema's problems and the profile's, or the one problem that stops both.
-fn both_verdicts(input: &Input, schemas: &mut HashMap<&str, Schema>) -> Result<[Vec<Problem>; 2]> {
+fn both_verdicts(input: &Input, judges: &mut HashMap<&str, Judge>) -> Result<[Vec<Problem>; 2]> {
     let bytes = input.read()?;
     let text = decode(&bytes)?;
-    let envelope = Envelope::open(&text)?;
-    let pin = envelope.pin;
-    let schema = match schemas.entry(pin.version) {
+    let (envelope, session) = rayon::join(|| Envelope::open(&text), || Session::open(&text));
+    let envelope = envelope?;
+    let projection = session.map_err(|problem| vec![problem]).and_then(|session| session.project());
+    let judge = match judges.entry(envelope.pin.version) {
         Entry::Occupied(known) => known.into_mut(),
-        Entry::Vacant(unknown) => unknown.insert(Schema::pinned(pin)?),
+        Entry::Vacant(unknown) => unknown.insert(Judge::new(envelope.pin)?),
     };
-    let profile = match Session::open(&text).map_err(|problem| vec![problem]).and_then(|session| session.project()) {
+    let violations = judge.violations(&text, envelope.events().unwrap_or_default());
+    // As in an import, the file and the plan are never in memory together.
+    drop(text);
+    drop(bytes);
+    let refusals = match projection {
         Ok(projection) => Plan::new(&Incoming::screen(projection.records, &Guard::default()), &[], Edits::default())?
             .located_conflicts()
             .collect(),
         Err(problems) => problems,
     };
-    Ok([schema.violations(&text, envelope.events().unwrap_or_default()), profile])
+    Ok([violations, refusals])
 }

@@ -37,10 +37,7 @@ fn describe(page: &mut Page, files: &[Validation]) {
         page.heading(&file.path);
         let rows = |label: &str, validity: &Validity, [passes, fails]: [&str; 2]| {
             let mut rows = vec![[label.to_owned(), if validity.valid { passes } else { fails }.into()]];
-            rows.extend(validity.problems.iter().map(|problem| {
-                let message = problem.message.strip_prefix(&format!("{}: ", file.path)).unwrap_or(&problem.message);
-                [String::new(), format!("- {message}")]
-            }));
+            rows.extend(validity.reasons.iter().map(|reason| [String::new(), format!("- {reason}")]));
             rows
         };
         let schema = rows("schema", &file.schema, ["valid", "not shown to be valid"]);
