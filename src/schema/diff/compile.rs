@@ -1,32 +1,14 @@
 //! Says what each keyword of a plain schema requires, as a statement.
 
-use std::collections::{HashMap, HashSet};
-
 use serde_json::Value;
 
 use super::kind::Kind;
 use super::term::{Id, Term, Terms};
-use crate::schema::dialect::Plain;
 use crate::schema::document::held_by;
 
 const SCALARS: [&str; 6] = ["exclusiveMaximum", "exclusiveMinimum", "maximum", "minimum", "multipleOf", "pattern"];
 /// An `unevaluated` keyword is spelt out for each combination of the branches that it can see.
 const MAX_BRANCHES: usize = 8;
-
-/// The references whose definitions are written alike on both sides, as is all that they refer to.
-pub(super) fn unchanged([old, new]: [&Plain; 2]) -> HashSet<&str> {
-    let mut users: HashMap<&str, Vec<&str>> = HashMap::new();
-    for (user, used) in &new.links {
-        users.entry(used).or_default().push(user);
-    }
-    let is_alike = |reference: &&str| !new.is_dynamic && old.target(reference) == new.target(reference);
-    let (mut alike, edited): (HashSet<_>, HashSet<_>) = users.keys().copied().partition(is_alike);
-    let mut edited = Vec::from_iter(edited);
-    while let Some(reference) = edited.pop() {
-        edited.extend(users[reference].iter().filter(|user| alike.remove(**user)));
-    }
-    alike
-}
 
 pub(super) fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)

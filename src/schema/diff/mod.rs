@@ -6,6 +6,7 @@
 
 mod compile;
 mod contents;
+mod evaluate;
 mod finding;
 mod keywords;
 mod kind;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use jsonschema::Validator;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::kind::Kind;
 use crate::base::canonical::compact;
@@ -106,14 +106,14 @@ pub(super) struct Terms<'a> {
     pub(super) compiled: RefCell<HashMap<*const Value, Id>>,
     list: RefCell<Vec<Rc<Term>>>,
     indexes: RefCell<HashMap<Rc<Term>, usize>>,
-    validators: RefCell<HashMap<usize, Option<Validator>>>,
+    pub(super) validators: RefCell<HashMap<Id, Option<Validator>>>,
 }
 
 impl<'a> Terms<'a> {
     pub(super) fn new(sides: [&'a Plain; 2]) -> Self {
         let terms = Self {
             sides,
-            unchanged: super::compile::unchanged(sides),
+            unchanged: unchanged(sides),
             compiled: RefCell::default(),
             list: RefCell::default(),
             indexes: RefCell::default(),
@@ -192,53 +192,19 @@ impl<'a> Terms<'a> {
             .iter()
             .any(|(term, holds)| !holds && matches!(&**term, Term::Values(set) if set.contains_key(&identity)))
     }
-
-    /// Whether the value meets the statement. `None` if that turns on something opaque.
-    pub(super) fn holds(&self, id: Id, value: &Value) -> Option<bool> {
-        let term = self.get(id);
-        let items = value.as_array().map_or(&[][..], Vec::as_slice);
-        let members = || value.as_object().into_iter().flatten();
-        let length = || value.as_str().map_or_else(|| items.len() + members().count(), |text| text.chars().count());
-        let is_true = match &*term {
-            _ if !term.concerns(Kind::of(value)) => true,
-            Term::All(parts) => every(parts.iter().map(|part| self.holds(*part, value)))?,
-            Term::Kinds(kinds) => kinds.contains(&Kind::of(value)),
-            Term::Values(values) => values.contains_key(&identity(value)),
-            Term::Scalar(keyword, limit) => {
-                let build = || jsonschema::draft202012::new(&json!({*keyword: limit})).ok();
-                self.validators.borrow_mut().entry(id.index).or_insert_with(build).as_ref()?.is_valid(value)
-            }
-            Term::MinLength(_, least) => length() >= *least,
-            Term::MaxLength(_, most) => length() <= *most,
-            Term::Properties(named) => {
-                every(members().filter_map(|(name, inner)| Some(self.holds(*named.get(name)?, inner))))?
-            }
-            Term::Required(names) => names.iter().all(|name| value.get(name).is_some()),
-            Term::Members { keys, value: wanted } => every(members().map(|(name, inner)| {
-                if self.holds(*keys, &name.as_str().into())? { self.holds(*wanted, inner) } else { Some(true) }
-            }))?,
-            Term::Item(index, wanted) => every(items.get(*index).map(|item| self.holds(*wanted, item)))?,
-            Term::Items(from, wanted) => every(items.iter().skip(*from).map(|item| self.holds(*wanted, item)))?,
-            Term::Contains(least, wanted) => {
-                items.iter().map(|item| self.holds(*wanted, item).map(usize::from)).sum::<Option<usize>>()? >= *least
-            }
-            Term::Unique => value_set(items).len() == items.len(),
-            Term::Reference(side, reference) => self.holds(self.definition(*side, reference), value)?,
-            Term::Opaque(_) => return None,
-        };
-        Some(is_true == id.is_positive)
-    }
 }
 
-/// False if any is, and otherwise unknown if any is.
-fn every(verdicts: impl IntoIterator<Item = Option<bool>>) -> Option<bool> {
-    let mut all = Some(true);
-    for verdict in verdicts {
-        match verdict {
-            Some(false) => return verdict,
-            Some(true) => {}
-            None => all = None,
-        }
+/// The references whose definitions are written alike on both sides, as is all that they refer to.
+fn unchanged([old, new]: [&Plain; 2]) -> HashSet<&str> {
+    let mut users: HashMap<&str, Vec<&str>> = HashMap::new();
+    for (user, used) in &new.links {
+        users.entry(used).or_default().push(user);
     }
-    all
+    let is_alike = |reference: &&str| !new.is_dynamic && old.target(reference) == new.target(reference);
+    let (mut alike, edited): (HashSet<_>, HashSet<_>) = users.keys().copied().partition(is_alike);
+    let mut edited = Vec::from_iter(edited);
+    while let Some(reference) = edited.pop() {
+        edited.extend(users[reference].iter().filter(|user| alike.remove(**user)));
+    }
+    alike
 }
