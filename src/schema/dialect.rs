@@ -1,9 +1,9 @@
 //! Rewrites a schema of any draft as a plain one of draft 2020-12, so that the comparison reads one dialect.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
-use jsonschema::{Draft, ReferencingError, Registry, Uri};
+use jsonschema::{Draft, ReferencingError, Registry, Retrieve, Uri};
 use serde_json::{Map, Value, json};
 
 use super::normal::{ANNOTATIONS, HOLDS_LIST, HOLDS_MAP, HOLDS_ONE};
@@ -57,10 +57,9 @@ pub(super) struct Plain {
 impl Plain {
     pub(super) fn of(root: &Value, draft: Draft) -> Result<Self> {
         let resource = draft.create_resource_ref(root);
-        let registry = Registry::new().draft(draft).add(BASE, resource).and_then(jsonschema::RegistryBuilder::prepare);
-        let registry = registry.map_err(unresolved)?;
-        let outside = registry.resolver(jsonschema::uri::from_str(BASE).map_err(unresolved)?);
-        let base = outside.in_subresource(resource).map_err(unresolved)?.base_uri();
+        let registry = registry(root, draft)?;
+        let file = registry.resolver(jsonschema::uri::from_str(BASE).map_err(unresolved)?);
+        let base = file.in_subresource(resource).map_err(unresolved)?.base_uri();
         let mut rewriter = Rewriter {
             registry: &registry,
             has_inner_resources: has_inner_resources(root, draft),
@@ -96,20 +95,42 @@ pub(super) fn refuse(message: impl AsRef<str>) -> Problem {
     Problem::new(Code::InvalidSchema, message)
 }
 
-fn unresolved(error: ReferencingError) -> Problem {
-    refuse(match error {
-        ReferencingError::Unretrievable { uri, .. } => {
-            // A relative reference comes as it was written, or resolved against the made-up base.
-            let uri = uri.split('#').next().unwrap_or_default();
-            let relative = Some(uri).filter(|uri| !uri.contains(':'));
-            let (target, what) = match relative.or(uri.strip_prefix(BASE)).or(uri.strip_prefix("file://")) {
-                Some(file) => (excerpt(file), "another file, and only this one is read"),
-                None => (excerpt(uri), "an address outside this file, and nothing is fetched"),
-            };
-            format!("a $ref names `{target}`, which is {what}; copy that schema into $defs, and refer to #/$defs/NAME")
-        }
-        other => format!("not a JSON Schema: {}", excerpt(&other.to_string())),
+/// Notes each address that it is asked for, and fetches nothing.
+struct Wanted(mpsc::Sender<String>);
+
+impl Retrieve for Wanted {
+    fn retrieve(&self, uri: &Uri<String>) -> Result<Value, Box<dyn std::error::Error + Send + Sync>> {
+        self.0.send(uri.to_string())?;
+        Ok(true.into())
+    }
+}
+
+/// Resolves references within the file, which it knows as [`BASE`].
+pub(super) fn registry(root: &Value, draft: Draft) -> Result<Registry<'_>> {
+    let prepare = |builder: jsonschema::RegistryBuilder<'static>| {
+        builder.draft(draft).add(BASE, draft.create_resource_ref(root))?.prepare()
+    };
+    prepare(Registry::new()).map_err(|error| {
+        // The library stops at an outside address that it picks at random, so all are gathered to name the first.
+        let (sender, wanted) = mpsc::channel();
+        drop(prepare(Registry::new().retriever(Wanted(sender))));
+        wanted.try_iter().min().map_or_else(|| unresolved(error), |uri| outside(&uri))
     })
+}
+
+fn unresolved(error: ReferencingError) -> Problem {
+    match error {
+        ReferencingError::Unretrievable { uri, .. } => outside(&uri),
+        other => refuse(format!("not a JSON Schema: {}", excerpt(&other.to_string()))),
+    }
+}
+
+fn outside(uri: &str) -> Problem {
+    let (target, what) = match uri.strip_prefix(BASE).or(uri.strip_prefix("file://")) {
+        Some(file) => (excerpt(file), "another file, and only this one is read"),
+        None => (excerpt(uri), "an address outside this file, and nothing is fetched"),
+    };
+    refuse(format!("a $ref names `{target}`, which is {what}; copy that schema into $defs, and refer to #/$defs/NAME"))
 }
 
 fn has_inner_resources(schema: &Value, draft: Draft) -> bool {

@@ -148,6 +148,15 @@ fn what_is_not_a_usable_schema_is_refused() {
 }
 
 #[test]
+fn of_several_other_files_a_refusal_always_names_the_first() {
+    let parts: Vec<_> = ('a'..='z').rev().map(|name| json!({"$ref": format!("./{name}.json#/{name}")})).collect();
+    let schema = json!({"anyOf": parts}).to_string();
+    for _ in 0..8 {
+        assert!(Schema::from_bytes(schema.as_bytes()).unwrap_err().message.contains("`a.json`"));
+    }
+}
+
+#[test]
 fn the_shape_comes_with_the_digest_that_pins_it() {
     let scratch = Scratch::new();
     let pin = scratch.ask("schema list")["versions"][1]["shape_sha256"].take();
