@@ -1,15 +1,16 @@
 //! Rewrites a schema of any draft as a plain one of draft 2020-12, so that the comparison reads one dialect.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, mpsc};
 
 use jsonschema::{Draft, ReferencingError, Registry, Retrieve, Uri};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Map, Value, json};
 
 use super::normal::{ANNOTATIONS, HOLDS_LIST, HOLDS_MAP, HOLDS_ONE};
 use crate::base::canonical::compact;
 use crate::base::problem::{Code, Problem, Result};
-use crate::base::text::excerpt;
+use crate::base::text::{excerpt, pointer_step};
 
 /// The drafts that are read, the newest first.
 pub(super) const DRAFTS: [(Draft, &str); 5] = [
@@ -37,7 +38,7 @@ const INTRODUCED: [(Draft, &str); 5] = [
     ),
     (Draft::Draft202012, "prefixItems"),
 ];
-const BASE: &str = "json-schema:///";
+pub(super) const BASE: &str = "json-schema:///";
 /// The validator follows references by recursion, so the number of their targets bounds its stack.
 const MAX_DEFINITIONS: usize = 10_000;
 /// A target that lies inside another is copied, so the rewriting can be larger than the file.
@@ -45,40 +46,72 @@ const MAX_COPIED: usize = 1_000_000;
 
 /// A schema of draft 2020-12 in which every `$ref` is `#` or `#/$defs/NAME`, and no keyword is foreign. What the
 /// file's own draft ignores is quoted in `$comment`.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Plain {
     pub(super) root: Value,
     /// Each reference, as the definition that holds it and the one that it names.
     pub(super) links: BTreeSet<(String, String)>,
     /// Whether a `$dynamicRef` is left, whose target depends on the way to it.
     pub(super) is_dynamic: bool,
+    pub(super) has_descriptions: bool,
+    /// What the file defines, by names such as `#/$defs/Order`.
+    pub(super) definitions: BTreeMap<String, Definition>,
+}
+
+#[derive(Debug)]
+pub(super) struct Definition {
+    /// Where the file has it.
+    pub(super) pointer: String,
+    /// Whether the root leads to it.
+    pub(super) is_reached: bool,
+    /// Its `$ref` in the plain schema, if the root does not lead to it and it was read all the same.
+    pub(super) reference: String,
+}
+
+impl Definition {
+    /// Its `$ref` within the file.
+    pub(super) fn fragment(&self) -> String {
+        const ESCAPED: &percent_encoding::AsciiSet =
+            &NON_ALPHANUMERIC.remove(b'/').remove(b'_').remove(b'-').remove(b'.');
+        format!("#{}", utf8_percent_encode(&self.pointer, ESCAPED))
+    }
 }
 
 impl Plain {
-    pub(super) fn of(root: &Value, draft: Draft) -> Result<Self> {
+    /// Definitions that the root does not lead to are left out unless it `reads_unused`.
+    pub(super) fn of(root: &Value, draft: Draft, reads_unused: bool) -> Result<Self> {
         let resource = draft.create_resource_ref(root);
         let registry = registry(root, draft)?;
         let file = registry.resolver(jsonschema::uri::from_str(BASE).map_err(unresolved)?);
-        let base = file.in_subresource(resource).map_err(unresolved)?.base_uri();
+        let scope = Scope { base: file.in_subresource(resource).map_err(unresolved)?.base_uri(), draft };
         let mut rewriter = Rewriter {
             registry: &registry,
             has_inner_resources: has_inner_resources(root, draft),
             references: HashMap::from([(std::ptr::from_ref(root), "#".into())]),
             names: HashMap::new(),
-            pending: vec![("#".into(), root, Scope { base, draft })],
+            pending: vec![("#".into(), root, scope.clone())],
             current: String::new(),
             copied: 0,
-            plain: Self { root: Value::Null, links: BTreeSet::new(), is_dynamic: false },
+            plain: Self::default(),
         };
-        let mut definitions = Map::new();
-        while let Some((reference, schema, scope)) = rewriter.pending.pop() {
-            rewriter.current.clone_from(&reference);
-            let rewritten = rewriter.rewrite(schema, &scope)?;
-            match reference.strip_prefix("#/$defs/") {
-                Some(name) => drop(definitions.insert(name.into(), rewritten)),
-                None => rewriter.plain.root = rewritten,
+        let (mut definitions, mut defined) = (Map::new(), Vec::new());
+        rewriter.rewrite_pending(&mut definitions)?;
+        find_definitions(root, "", &mut defined);
+        let is_reached = |schema| rewriter.references.contains_key(&std::ptr::from_ref(schema));
+        let defined: Vec<_> = defined.into_iter().map(|(pointer, schema)| (pointer, is_reached(schema))).collect();
+        for (pointer, is_reached) in defined {
+            let usual = format!(
+                "#{}",
+                pointer.replacen("/definitions/", "/$defs/", usize::from(pointer.starts_with("/definitions/")))
+            );
+            let name = if rewriter.plain.definitions.contains_key(&usual) { format!("#{pointer}") } else { usual };
+            let mut definition = Definition { pointer, is_reached, reference: String::new() };
+            if reads_unused && !is_reached {
+                definition.reference = rewriter.name_target(&definition.fragment(), &scope)?;
             }
+            rewriter.plain.definitions.insert(name, definition);
         }
+        rewriter.rewrite_pending(&mut definitions)?;
         if !definitions.is_empty() {
             rewriter.plain.root["$defs"] = definitions.into();
         }
@@ -133,6 +166,27 @@ fn outside(uri: &str) -> Problem {
     refuse(format!("a $ref names `{target}`, which is {what}; copy that schema into $defs, and refer to #/$defs/NAME"))
 }
 
+/// Gathers every definition at or below the schema at `pointer`, each with its own pointer.
+fn find_definitions<'v>(schema: &'v Value, pointer: &str, found: &mut Vec<(String, &'v Value)>) {
+    for (keyword, value) in schema.as_object().into_iter().flatten() {
+        let held: Vec<_> = match value {
+            Value::Object(named) if HOLDS_MAP.contains(&keyword.as_str()) => {
+                named.iter().map(|(name, inner)| (format!("/{}", pointer_step(name)), inner)).collect()
+            }
+            Value::Array(schemas) if HOLDS_LIST.contains(&keyword.as_str()) => {
+                schemas.iter().enumerate().map(|(index, inner)| (format!("/{index}"), inner)).collect()
+            }
+            _ if HOLDS_ONE.contains(&keyword.as_str()) => vec![(String::new(), value)],
+            _ => continue,
+        };
+        for (step, inner) in held.into_iter().filter(|(_, inner)| inner.is_object() || inner.is_boolean()) {
+            let pointer = format!("{pointer}/{keyword}{step}");
+            find_definitions(inner, &pointer, found);
+            found.extend(is_among("$defs definitions", keyword).then_some((pointer, inner)));
+        }
+    }
+}
+
 fn has_inner_resources(schema: &Value, draft: Draft) -> bool {
     draft.subresources_of(schema).any(|inner| inner.get("$id").is_some() || has_inner_resources(inner, draft))
 }
@@ -162,12 +216,25 @@ struct Rewriter<'r> {
 }
 
 impl Rewriter<'_> {
+    fn rewrite_pending(&mut self, definitions: &mut Map<String, Value>) -> Result<()> {
+        while let Some((reference, schema, scope)) = self.pending.pop() {
+            self.current.clone_from(&reference);
+            let rewritten = self.rewrite(schema, &scope)?;
+            match reference.strip_prefix("#/$defs/") {
+                Some(name) => drop(definitions.insert(name.into(), rewritten)),
+                None => self.plain.root = rewritten,
+            }
+        }
+        Ok(())
+    }
+
     fn rewrite(&mut self, schema: &Value, scope: &Scope) -> Result<Value> {
         let Some(members) = schema.as_object() else { return Ok(schema.clone()) };
         self.copied += 1;
         if self.copied > MAX_COPIED {
             return Err(refuse(format!("it expands to over {MAX_COPIED} subschemas")));
         }
+        self.plain.has_descriptions |= members.contains_key("description");
         let draft = scope.draft;
         let is_only_a_reference = draft <= Draft::Draft7 && members.contains_key("$ref");
         let is_old_tuple = draft < Draft::Draft202012 && schema["items"].is_array();
@@ -252,6 +319,13 @@ impl Rewriter<'_> {
 
     fn refer(&mut self, written: &Value, scope: &Scope) -> Result<Value> {
         let written = written.as_str().ok_or_else(|| refuse("not a JSON Schema: a $ref is not a string"))?;
+        let reference = self.name_target(written, scope)?;
+        self.plain.links.insert((self.current.clone(), reference.clone()));
+        Ok(reference.into())
+    }
+
+    /// The new reference to what a written one names, which is then rewritten in its turn.
+    fn name_target(&mut self, written: &str, scope: &Scope) -> Result<String> {
         let found = self.registry.resolver((*scope.base).clone()).lookup(written).map_err(unresolved)?;
         let (target, resolver, draft) = found.into_inner();
         let reference = self.references.entry(target).or_insert_with(|| {
@@ -267,7 +341,6 @@ impl Rewriter<'_> {
         if self.references.len() > MAX_DEFINITIONS + 1 {
             return Err(refuse(format!("it refers to more than the limit of {MAX_DEFINITIONS} definitions")));
         }
-        self.plain.links.insert((self.current.clone(), reference.clone()));
-        Ok(reference.into())
+        Ok(reference)
     }
 }

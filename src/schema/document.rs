@@ -4,9 +4,9 @@ use std::path::Path;
 
 use jsonschema::json::JsonText;
 use jsonschema::{Draft, Validator};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::dialect::{DRAFTS, Plain, refuse};
+use super::dialect::{BASE, DRAFTS, Plain, refuse, registry};
 use super::normal::{HOLDS_LIST, HOLDS_MAP, HOLDS_ONE, normal_form};
 use super::{Pin, pins};
 use crate::base::canonical::Digest;
@@ -30,8 +30,13 @@ pub struct Schema {
     pub(super) root: Value,
     pub(super) plain: Plain,
     pub(super) validator: Validator,
+    unused: Unused,
     digest: Digest,
 }
+
+/// The judge of an object whose keys name definitions that the root does not lead to, if there are any. A flaw in one of
+/// those leaves the schema usable.
+type Unused = Result<Option<Validator<JsonText>>>;
 
 impl Schema {
     /// The schema of a pinned version, or else the schema in the file of that name.
@@ -60,12 +65,25 @@ impl Schema {
         if is_session(&root) {
             return Err(refuse("not a JSON Schema but a TRACE session; `evidence validate` checks a session"));
         }
-        let (plain, validator) = read(&mut root)?;
-        Ok(Self { root, plain, validator, digest: Digest::of_bytes(bytes) })
+        let (plain, validator, unused) = read(&mut root)?;
+        Ok(Self { root, plain, validator, unused, digest: Digest::of_bytes(bytes) })
     }
 
     pub(crate) fn pinned(pin: &Pin) -> Result<Self> {
         Ok(Self { digest: pin.sha256, ..Self::from_bytes(pin.schema.as_bytes())? })
+    }
+
+    /// The verdict of the root, or of a definition that the root does not lead to.
+    pub(super) fn accepts(&self, definition: Option<&str>, document: &Value) -> bool {
+        match (definition, &self.unused) {
+            (Some(name), Ok(Some(judge))) => accepts(judge, &json!({name: document}).to_string()),
+            _ => self.validator.is_valid(document),
+        }
+    }
+
+    /// Why the definitions that the root does not lead to could not be read.
+    pub(super) fn unread_definitions(&self) -> Option<&Problem> {
+        self.unused.as_ref().err()
     }
 
     /// The digest of the file: a pin's `sha256`.
@@ -99,7 +117,7 @@ fn is_session(root: &Value) -> bool {
 }
 
 /// Reads a schema in the draft that it names, or else in the newest draft that it is valid in.
-fn read(root: &mut Value) -> Result<(Plain, Validator)> {
+fn read(root: &mut Value) -> Result<(Plain, Validator, Unused)> {
     let named = root["$schema"].as_str().unwrap_or_default();
     if let Some(draft) = DRAFTS.iter().find(|(draft, _)| *draft == Draft::from_schema_uri(named)) {
         return read_as(root, *draft);
@@ -116,11 +134,18 @@ fn read(root: &mut Value) -> Result<(Plain, Validator)> {
         .or_else(|problem| DRAFTS[1..].iter().find_map(|draft| read_as(root, *draft).ok()).ok_or(problem))
 }
 
-fn read_as(root: &Value, (draft, name): (Draft, &str)) -> Result<(Plain, Validator)> {
-    let plain = Plain::of(root, draft)?;
-    check_references(&plain)?;
+fn read_as(root: &Value, (draft, name): (Draft, &str)) -> Result<(Plain, Validator, Unused)> {
     let mut assertions = root.clone();
     remove_annotations(&mut assertions);
+    let rewrite = |reads_unused| {
+        let plain = Plain::of(root, draft, reads_unused)?;
+        check_references(&plain).map(|()| plain)
+    };
+    let (plain, unused) =
+        match rewrite(true).and_then(|plain| Ok((judge_of_unused(&plain, &assertions, draft)?, plain))) {
+            Ok((judge, plain)) => (plain, Ok(judge)),
+            Err(problem) => (rewrite(false)?, Err(problem)),
+        };
     // The builder with options is generic, so all of its code would be compiled, and optimized, as part of this crate.
     let build = match draft {
         Draft::Draft4 => jsonschema::draft4::new,
@@ -133,7 +158,20 @@ fn read_as(root: &Value, (draft, name): (Draft, &str)) -> Result<(Plain, Validat
         let place = excerpt(error.instance_path().as_str());
         refuse(format!("not a JSON Schema of draft {name}, at #{place}: {}", error.masked()))
     })?;
-    Ok((plain, validator))
+    Ok((plain, validator, unused))
+}
+
+fn judge_of_unused(plain: &Plain, assertions: &Value, draft: Draft) -> Result<Option<Validator<JsonText>>> {
+    let unused = plain.definitions.iter().filter(|(_, definition)| !definition.is_reached);
+    let properties: serde_json::Map<_, _> = unused
+        .map(|(name, definition)| (name.clone(), json!({"$ref": format!("{BASE}{}", definition.fragment())})))
+        .collect();
+    if properties.is_empty() {
+        return Ok(None);
+    }
+    let registry = registry(assertions, draft)?;
+    let options = jsonschema::options_for().with_registry(&registry).with_base_uri("urn:unused");
+    options.build(&json!({"properties": properties})).map(Some).map_err(|error| refuse(error.masked().to_string()))
 }
 
 /// It looks under unknown keywords too, since a `$ref` can lead there. A value that is not text stays, to be refused.

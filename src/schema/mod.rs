@@ -12,7 +12,7 @@ mod pins;
 mod table;
 mod validate;
 
-pub use diff::{Change, Diff, Effect, Note, Rule, Side, Witness, diff};
+pub use diff::{Change, Diff, Effect, Inside, Note, Rule, Side, Witness, diff};
 pub use document::Schema;
 pub use fields::{Fate, Field};
 pub use pins::{Pin, pins};

@@ -45,10 +45,15 @@ pub(super) fn path(steps: &[Step<'_>]) -> String {
     names.flat_map(|name| ["/".into(), name]).collect()
 }
 
+/// The row of the last property among the steps.
+pub(super) fn row(steps: &[Step<'_>]) -> Option<&'static Field> {
+    let path = path(&steps[..=steps.iter().rposition(|step| matches!(step, Step::Property(_)))?]);
+    fields().iter().find(|field| field.path == path)
+}
+
 pub(super) fn impact(steps: &[Step<'_>]) -> Impact {
     for end in (0..steps.len()).filter(|index| matches!(steps[*index], Step::Property(_))) {
-        let path = path(&steps[..=end]);
-        match fields().iter().find(|field| field.path == path).map(|field| field.fate) {
+        match row(&steps[..=end]).map(|field| field.fate) {
             Some(Fate::Keep) => {}
             Some(Fate::Drop) => return Impact::Dropped,
             None => return Impact::Unclassified,

@@ -52,6 +52,7 @@ mod review_page;
 mod schema;
 mod schema_dialects;
 mod schema_properties;
+mod schema_review;
 mod secrets;
 mod stores;
 mod support;

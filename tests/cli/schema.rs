@@ -13,10 +13,22 @@ pub fn checked_diff(old: &Value, new: &Value) -> Diff {
     let [old_schema, new_schema] = [old, new].map(|schema| Schema::from_bytes(schema.to_string().as_bytes()).unwrap());
     let found = diff(&old_schema, &new_schema);
     for witness in found.changes.iter().flat_map(|change| &change.witnesses) {
-        let verdicts = [old, new].map(|schema| jsonschema::is_valid(schema, &witness.document));
+        let verdicts = [old, new].map(|schema| {
+            let Some(name) = &witness.definition else { return jsonschema::is_valid(schema, &witness.document) };
+            let home = if schema.get("$defs").is_some() { "$defs" } else { "definitions" };
+            let reference = name.replacen("$defs", home, 1).replace(' ', "%20");
+            jsonschema::is_valid(&json!({"$ref": reference, home: schema[home]}), &witness.document)
+        });
         assert_eq!(verdicts, [Side::Old, Side::New].map(|side| side == witness.valid_under), "{witness:?}");
     }
     found
+}
+
+/// What a diff that needs review prints. That is no error.
+pub fn review(scratch: &Scratch, arguments: &str) -> String {
+    let run = scratch.run(&format!("schema diff {arguments}"));
+    assert!(run.code == Some(5) && !run.stderr.contains("error"), "{run:#?}");
+    run.stdout
 }
 
 fn effects(old: &Value, new: &Value) -> Vec<Effect> {
@@ -111,19 +123,16 @@ fn a_review_of_a_made_up_next_version() {
     scratch.write("next.json", next.to_string());
     assert_eq!(scratch.ask("schema diff 0.5.1 next.json")["ok"], true);
 
-    scratch.write("next.json", with(next, "/$defs/DecisionData/properties/quote", text).to_string());
-    assert_eq!(scratch.run("schema diff 0.5.1 next.json").exits(5).json()["ok"], false);
-    let views = ["text", "markdown"]
-        .map(|format| scratch.run(&format!("schema diff 0.5.1 next.json --format {format}")).exits(5).stdout);
+    let described = |schema, words| with(schema, "/$defs/Actor/properties/role/description", words);
+    let quote = json!({"type": "object", "properties": {"text": text}});
+    scratch.write("last.json", described(shape(), "The part played.").to_string());
+    scratch.write(
+        "next.json",
+        described(with(next, "/$defs/DecisionData/properties/quote", quote), "As *prompted*.").to_string(),
+    );
+    assert!(review(&scratch, "0.5.1 next.json").contains(r#""ok": false"#));
+    let views = ["text", "markdown"].map(|format| review(&scratch, &format!("last.json next.json --format {format}")));
     insta::assert_snapshot!(views.join("\n"));
-}
-
-#[test]
-fn a_reworded_description_is_a_note() {
-    let described = |words| with(shape(), "/$defs/Actor/properties/id/description", words);
-    let found = checked_diff(&described("Who."), &described("Which one."));
-    assert_eq!((found.changes.len(), found.notes.len()), (0, 1));
-    assert!(checked_diff(&shape(), &described("Who.")).notes.is_empty());
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use proofpress::schema::{Effect, Rule, Schema};
 use proptest::prelude::*;
-use proptest::sample::select;
+use proptest::sample::{Index, select};
 use serde_json::{Value, json};
 
 use crate::schema::checked_diff;
@@ -105,18 +105,21 @@ fn any_schema() -> impl Strategy<Value = Value> {
         {"minItems": 2}, {"maxItems": 1}, {"uniqueItems": true}, {"dependentRequired": {"a": ["b"]}},
         {"items": {"$ref": "#"}}, {"properties": {"a": {"$ref": "#"}}},
     ]);
-    select(leaves.as_array().unwrap().clone()).prop_recursive(3, 8, 2, |inner| {
-        (inner.clone(), inner).prop_flat_map(|(a, b)| {
-            let forms = json!([
-                {"allOf": [a, b]}, {"anyOf": [a, b]}, {"oneOf": [a, b]}, {"not": a}, {"if": a, "then": b}, {"if": a, "else": b},
-                {"properties": {"a": a, "b": b}}, {"properties": {"a": a}, "additionalProperties": b}, {"propertyNames": a},
-                {"prefixItems": [a], "items": b}, {"contains": a, "maxContains": 1}, {"contains": a, "items": b},
-                {"anyOf": [a, b], "unevaluatedProperties": false}, {"allOf": [a], "unevaluatedItems": b},
-                {"dependentSchemas": {"a": a}},
-            ]);
-            select(forms.as_array().unwrap().clone())
-        })
-    })
+    select(leaves.as_array().unwrap().clone())
+        .prop_recursive(3, 8, 2, |inner| (inner.clone(), inner).prop_flat_map(|(a, b)| select(forms(&a, &b))))
+}
+
+fn forms(a: &Value, b: &Value) -> Vec<Value> {
+    let forms = json!([
+        {"allOf": [a, b]}, {"anyOf": [a, b]}, {"oneOf": [a, b]}, {"not": a}, {"if": a, "then": b}, {"if": a, "else": b},
+        {"properties": {"a": a, "b": b}}, {"properties": {"a": a}, "additionalProperties": b}, {"propertyNames": a},
+        {"prefixItems": [a], "items": b}, {"contains": a, "maxContains": 1}, {"contains": a, "items": b},
+        {"anyOf": [a, b], "unevaluatedProperties": false}, {"allOf": [a], "unevaluatedItems": b},
+        {"dependentSchemas": {"a": a}}, {"patternProperties": {"^[ab]": a}, "additionalProperties": b},
+        {"patternProperties": {"^[bc]": a, "^c": b}}, {"oneOf": [{"properties": {"a": a, "b": true}}, b]},
+        {"anyOf": [{"properties": {"a": a, "b": true}}, b]},
+    ]);
+    forms.as_array().unwrap().clone()
 }
 
 fn small_values() -> Vec<Value> {
@@ -130,17 +133,27 @@ fn small_values() -> Vec<Value> {
         .collect()
 }
 
+fn assert_no_value_contradicts(old: &Value, new: &Value) {
+    let judges = [old, new].map(|schema| jsonschema::validator_for(schema).unwrap());
+    let claimed = directions(old, new).unwrap_or([true; 2]);
+    for value in small_values() {
+        let [before, after] = judges.each_ref().map(|judge| judge.is_valid(&value));
+        assert!(before == after || claimed[usize::from(after)], "{old} to {new} flips {value}");
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(500))]
 
     #[test]
     fn no_value_contradicts_a_direction_that_is_denied(shared in any_schema(), parts in [any_schema(), any_schema()]) {
         let [old, new] = parts.map(|part| json!({"allOf": [shared, part]}));
-        let judges = [&old, &new].map(|schema| jsonschema::validator_for(schema).unwrap());
-        let claimed = directions(&old, &new).unwrap_or([true; 2]);
-        for value in small_values() {
-            let [before, after] = judges.each_ref().map(|judge| judge.is_valid(&value));
-            prop_assert!(before == after || claimed[usize::from(after)], "{} to {} flips {}", old, new, value);
-        }
+        assert_no_value_contradicts(&old, &new);
+    }
+
+    #[test]
+    fn no_value_contradicts_an_edit_of_one_part(shared in any_schema(), parts in [any_schema(), any_schema()], form: Index, other: Option<Index>) {
+        let [old, new] = parts.map(|part| forms(&part, &shared));
+        assert_no_value_contradicts(form.get(&old), other.unwrap_or(form).get(&new));
     }
 }

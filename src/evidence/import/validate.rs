@@ -42,7 +42,7 @@ pub struct Validity {
 /// Judges each session by its pinned schema and by the profile. Other JSON in a folder is passed over.
 pub fn validate(sources: impl IntoIterator<Item = impl Into<Source>>) -> Vec<Validation> {
     let mut judges = HashMap::new();
-    let judged = Input::find(sources).into_iter().filter_map(|input| {
+    let validations = Input::find(sources).into_iter().filter_map(|input| {
         let [schema, profile] = match both_verdicts(&input, &mut judges) {
             Ok(problems) => problems,
             Err(problem) if problem.code == Code::NotASession && input.found_in_folder => return None,
@@ -55,7 +55,7 @@ pub fn validate(sources: impl IntoIterator<Item = impl Into<Source>>) -> Vec<Val
         });
         Some(Validation { path: input.name, schema, profile })
     });
-    judged.collect()
+    validations.collect()
 }
 
 /// The schema's problems and the profile's, or the one problem that stops both.

@@ -7,10 +7,7 @@ use crate::schema::{self, Diff, Fate, Field, Pin, Schema};
 use serde_json::json;
 
 use super::layout::Page;
-use super::output::{Console, Format, Outcome, fail, tell};
-
-/// How many places are named for one change.
-const PATHS_SHOWN: usize = 8;
+use super::output::{Console, Format, Outcome, Stop, tell};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -71,7 +68,11 @@ fn review(old: &Path, new: &Path, console: &mut Console) -> Outcome {
             describe_diff(page, &diff);
         })?;
     }
-    if diff.needs_review() { fail(Class::Denied, &diff.verdict()) } else { Ok(()) }
+    if diff.needs_review() {
+        tell("note", &diff.verdict());
+        return Err(Stop::Reported(Class::Denied));
+    }
+    Ok(())
 }
 
 fn describe_pins(page: &mut Page, pins: &[Pin]) {
@@ -100,32 +101,26 @@ fn describe_fields(page: &mut Page, fields: &[Field]) {
 
 fn describe_diff(page: &mut Page, diff: &Diff) {
     page.line(diff.verdict());
-    let places = |paths: &[String]| {
-        let mut rows: Vec<_> =
-            paths.iter().take(PATHS_SHOWN).map(|path| ["at".into(), place(path).to_owned()]).collect();
-        rows.extend(
-            (paths.len() > PATHS_SHOWN)
-                .then(|| [String::new(), format!("and {} more places", paths.len() - PATHS_SHOWN)]),
-        );
-        rows
-    };
+    let at = |paths, more| ["at".into(), diff.places(paths, more, str::to_owned)];
     for change in &diff.changes {
         let standing = if change.needs_review() { "Needs review" } else { "No action" };
-        page.heading(format_args!(
-            "{standing}: {} (effect {}, profile {})",
-            change.rule, change.effect, change.profile
-        ));
-        let mut rows = places(&change.paths);
-        rows.extend([["change".into(), change.message.clone()], ["meaning".into(), change.advice().into()]]);
+        let profile = if diff.is_of_trace { format!(", profile {}", change.profile) } else { String::new() };
+        page.heading(format_args!("{standing}: {} (effect {}{profile})", change.rule, change.effect));
+        let mut rows = vec![at(&change.paths, change.more_paths), ["change".into(), change.message.clone()]];
+        rows.extend(diff.inside(change, str::to_owned));
+        rows.extend(change.advice.clone().map(|advice| ["meaning".into(), advice]));
         page.wrapped(rows);
         for witness in &change.witnesses {
-            page.line(format_args!("  A session that only the {} schema accepts:", witness.valid_under));
+            page.line(format_args!("  {}:", diff.caption(witness)));
             page.line(format_args!("    {}", witness.document));
         }
     }
     for note in &diff.notes {
-        page.heading(format_args!("Note: {}", note.message));
-        page.wrapped(places(&note.paths));
+        page.heading(format_args!("{}: {}", if note.needs_review { "Needs review" } else { "Note" }, note.message));
+        if !note.paths.is_empty() {
+            let texts = note.texts().map(|(side, text)| [side.to_string(), text.into()]);
+            page.labelled([at(&note.paths, note.more_paths)].into_iter().chain(texts));
+        }
     }
 }
 

@@ -125,7 +125,7 @@ impl Terms<'_> {
         }
     }
 
-    fn pattern(&self, pattern: &str) -> Id {
+    pub(super) fn pattern(&self, pattern: &str) -> Id {
         self.add(Term::Scalar("pattern", pattern.into()))
     }
 

@@ -5,60 +5,47 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::Rule;
-use super::compile::{entries, list};
-use super::finding::{Finding, Pair};
+use super::compile::entries;
+use super::finding::{Contents, Finding, Pair, Way, quote, was_and_is};
 use super::kind::Kind;
 use super::shape::Shape;
-use super::term::{Id, Term, Terms};
+use super::solve::Solver;
+use super::term::{Id, Terms};
+use crate::base::text::listed;
 use crate::schema::table::Step;
 
-/// A step from a value to one that it holds.
-#[derive(Clone, Copy)]
-pub(super) struct Way<'a> {
-    pub(super) step: Step<'a>,
-    /// The keys that `Step::OtherProperty` stands for.
-    keys: Id,
-}
+/// How many pairs of an old and a new pattern are tried for a key that matches both.
+const MAX_OVERLAPS: usize = 256;
 
-impl Way<'_> {
-    /// That whatever lies this way meets the statement.
-    pub(super) fn each(self, terms: &Terms<'_>, value: Id) -> Id {
-        match self.step {
-            Step::Property(name) => terms.property(name, value),
-            Step::OtherProperty => terms.add(Term::Members { keys: self.keys, value }),
-            Step::Item => terms.add(Term::Items(0, value)),
-        }
+pub(super) fn compare<'a>(pair: Pair<'_, 'a>, solver: &mut Solver<'_>, contents: &mut Contents<'a>) {
+    let both_allow = |kind| pair.iter().all(|shape| shape.touched().contains(&kind));
+    if both_allow(Kind::Object) {
+        contents.object(pair, solver);
     }
-}
-
-#[derive(Default)]
-pub(super) struct Contents<'a> {
-    pub(super) findings: Vec<Finding<'a>>,
-    /// What both sides describe, with each side's subschemas for it. It is compared in its turn.
-    pub(super) below: Vec<(Way<'a>, [Vec<&'a Value>; 2])>,
+    if both_allow(Kind::Array) {
+        contents.array(pair);
+    }
 }
 
 /// One side's rules for the members of an object, indexed by name.
 struct Members<'a> {
     declared: BTreeMap<&'a str, Vec<&'a Value>>,
-    /// Each required name, with the list that has it.
     required: BTreeMap<&'a str, &'a Value>,
     by_key: Vec<(Id, &'a Value)>,
 }
 
+/// The subschemas for the undeclared keys that match a pattern, or that match none.
+struct Class<'a> {
+    pattern: Option<&'a str>,
+    schemas: Vec<&'a Value>,
+}
+
 impl<'a> Members<'a> {
     fn of(shape: &Shape<'a>) -> Self {
-        let holders = |keyword| shape.holders(keyword, Kind::Object);
-        let mut declared = BTreeMap::<_, Vec<_>>::new();
-        for (name, schema) in holders("properties").flat_map(|holder| entries(&holder["properties"])) {
-            declared.entry(name).or_default().push(schema);
-        }
-        let lists = holders("required").map(|holder| &holder["required"]);
-        let required = lists.flat_map(|names| list(names).iter().filter_map(move |name| Some((name.as_str()?, names))));
-        let by_key = ["patternProperties", "additionalProperties"]
-            .into_iter()
-            .flat_map(|keyword| holders(keyword).flat_map(move |holder| shape.terms.key_rules(holder, keyword)));
-        Self { declared, required: required.collect(), by_key: by_key.collect() }
+        let by_key = ["patternProperties", "additionalProperties"].into_iter().flat_map(|keyword| {
+            shape.holders(keyword, Kind::Object).flat_map(move |holder| shape.terms.key_rules(holder, keyword))
+        });
+        Self { declared: shape.declared(), required: shape.required(), by_key: by_key.collect() }
     }
 
     /// Every subschema that applies to the member of this name.
@@ -68,24 +55,25 @@ impl<'a> Members<'a> {
     }
 }
 
-fn shapes<'a>(terms: &'a Terms<'a>, [old, new]: [Vec<&'a Value>; 2]) -> [Shape<'a>; 2] {
-    [Shape::of(terms, 0, old), Shape::of(terms, 1, new)]
+/// The classes of one side, each under what its keys meet.
+fn classes<'a>(shape: &Shape<'a>) -> BTreeMap<Id, Class<'a>> {
+    let (terms, mut classes) = (shape.terms, BTreeMap::new());
+    let patterns = |holder: &'a Value| entries(&holder["patternProperties"]);
+    let mut add = |keys, pattern, schema: Option<_>| {
+        classes.entry(keys).or_insert(Class { pattern, schemas: Vec::new() }).schemas.extend(schema);
+    };
+    let patterned = || shape.holders("patternProperties", Kind::Object).flat_map(patterns);
+    patterned().for_each(|(pattern, schema)| add(terms.pattern(pattern), Some(pattern), Some(schema)));
+    add(!terms.any(patterned().map(|(pattern, _)| terms.pattern(pattern))), None, None);
+    for holder in shape.holders("additionalProperties", Kind::Object) {
+        let unmatched = !terms.any(patterns(holder).map(|(pattern, _)| terms.pattern(pattern)));
+        add(unmatched, None, Some(&holder["additionalProperties"]));
+    }
+    classes
 }
 
 impl<'a> Contents<'a> {
-    pub(super) fn compare(pair: Pair<'_, 'a>) -> Self {
-        let mut contents = Self::default();
-        let both_allow = |kind| pair.iter().all(|shape| shape.touched().contains(&kind));
-        if both_allow(Kind::Object) {
-            contents.object(pair);
-        }
-        if both_allow(Kind::Array) {
-            contents.array(pair);
-        }
-        contents
-    }
-
-    fn object(&mut self, pair: Pair<'_, 'a>) {
+    fn object(&mut self, pair: Pair<'_, 'a>, solver: &mut Solver<'_>) {
         let (terms, sides) = (pair[0].terms, pair.map(Members::of));
         let sides = sides.each_ref();
         let names: BTreeSet<_> =
@@ -96,18 +84,63 @@ impl<'a> Contents<'a> {
         if sides.iter().all(|side| side.by_key.is_empty()) {
             return;
         }
-        let keys = !terms.names(sides.iter().flat_map(|side| side.declared.keys().copied()));
-        if pair.iter().all(|shape| shape.holders("patternProperties", Kind::Object).next().is_none()) {
-            let subschemas = sides.map(|side| side.by_key.iter().map(|(_, schema)| *schema).collect());
-            return self.rest(terms, Way { step: Step::OtherProperty, keys }, subschemas);
+        let undeclared = !terms.names(sides.iter().flat_map(|side| side.declared.keys().copied()));
+        let [mut old, mut new] = pair.map(classes);
+        old.retain(|keys, class| {
+            let Some(other) = new.remove(keys) else { return true };
+            let way = Way::Keys(terms.all([undeclared, *keys]));
+            self.rest(terms, way, class.pattern, [class.schemas.clone(), other.schemas]);
+            false
+        });
+        if !(old.is_empty() && new.is_empty()) {
+            self.other_patterns(pair, solver, undeclared, &[old, new]);
+        }
+    }
+
+    /// Compares the classes that one side alone has: the values of the keys that two of them share, and the rest as one.
+    fn other_patterns(
+        &mut self,
+        pair: Pair<'_, 'a>,
+        solver: &mut Solver<'_>,
+        undeclared: Id,
+        classes: &[BTreeMap<Id, Class<'a>>; 2],
+    ) {
+        let terms = pair[0].terms;
+        let shape = |side, class: &Class<'a>| Shape::of(terms, side, class.schemas.clone());
+        let [old, new] = [0, 1].map(|side| {
+            let has_rules = |(_, class): &(&Id, &Class<'a>)| extremes(&shape(side, class)) == [false; 2];
+            classes[side].iter().filter(has_rules).collect::<Vec<_>>()
+        });
+        let mut shared: [BTreeMap<_, Vec<_>>; 2] = Default::default();
+        for (old, new) in old.iter().flat_map(|old| new.iter().map(move |new| (old, new))).take(MAX_OVERLAPS) {
+            let keys = terms.all([undeclared, *old.0, *new.0]);
+            if solver.ask(terms.all([terms.kinds([Kind::Text]), keys])).is_ok() {
+                self.below.push((Way::Keys(keys), [old.1.schemas.clone(), new.1.schemas.clone()]));
+                shared[0].entry(old.0).or_default().push(*new.0);
+                shared[1].entry(new.0).or_default().push(*old.0);
+            }
         }
         let demands = [0, 1].map(|side| {
-            terms.all(sides[side].by_key.iter().map(|(ruled, schema)| {
-                terms.add(Term::Members { keys: terms.all([keys, *ruled]), value: terms.schema(side, schema) })
+            terms.all(classes[side].iter().map(|(keys, class)| {
+                let compared = terms.any(shared[side].get(keys).into_iter().flatten().copied());
+                Way::Keys(terms.all([undeclared, *keys, !compared])).each(terms, side, shape(side, class).whole())
             }))
         });
-        let finding = Finding::new(Rule::PatternPropertiesChanged, "The rules for undeclared keys changed.", demands);
+        let patterns = classes.each_ref().map(|classes| {
+            let patterns: BTreeSet<_> =
+                classes.values().filter_map(|class| Some(quote(&class.pattern?.into()))).collect();
+            (!patterns.is_empty()).then(|| listed(patterns))
+        });
+        let message = match patterns {
+            [None, None] => "The rules for undeclared keys changed.".into(),
+            _ => was_and_is("pattern for keys", patterns),
+        };
+        let finding = Finding::new(Rule::PatternPropertiesChanged, message, demands);
         self.findings.push(finding.under(pair, &["patternProperties", "additionalProperties"]).at(Step::OtherProperty));
+        self.pass_over([0, 1].map(|side| {
+            let unpaired = classes[side].iter().filter(|(keys, _)| !shared[side].contains_key(keys));
+            unpaired.flat_map(|(_, class)| &class.schemas).copied().filter(|schema| schema.is_object()).collect()
+        }));
     }
 
     fn property(&mut self, terms: &'a Terms<'a>, sides: [&Members<'a>; 2], name: &'a str) {
@@ -117,7 +150,7 @@ impl<'a> Contents<'a> {
         let presence = required.map(|list| list.map_or(Id::TRUE, |_| terms.required(name)));
         let subschemas = sides.map(|side| side.subschemas(terms, name));
         if declared[0].is_some() == declared[1].is_some() {
-            self.below.extend(declared[0].map(|_| (Way { step, keys: Id::TRUE }, subschemas)));
+            self.below.extend(declared[0].map(|_| (Way::Property(name), subschemas)));
             let (rule, message) = match required {
                 [None, Some(_)] => (Rule::RequiredAdded, "It is now required."),
                 [Some(_), None] => (Rule::RequiredRemoved, "It is no longer required."),
@@ -126,7 +159,7 @@ impl<'a> Contents<'a> {
             return self.findings.push(Finding::new(rule, message, presence).of(required).at(step));
         }
         // A property that only one side declares is one change, whatever it holds and whether or not it is required.
-        let (inner, owner) = (shapes(terms, subschemas), usize::from(declared[1].is_some()));
+        let (inner, owner) = (Shape::pair(terms, subschemas), usize::from(declared[1].is_some()));
         let need = if required[owner].is_some() { "required" } else { "optional" };
         let what = format!("{need} property ({})", inner[owner].describe());
         let otherwise = match &inner[1 - owner] {
@@ -139,7 +172,8 @@ impl<'a> Contents<'a> {
             _ => (Rule::PropertyAdded, format!("A new {what}. Before, this key {otherwise}.")),
         };
         let demands = [0, 1].map(|side| terms.all([presence[side], terms.property(name, inner[side].whole())]));
-        self.findings.push(Finding::new(rule, message, demands).of(declared).at(step));
+        let property = sides[owner].declared[name].clone();
+        self.findings.push(Finding { property, ..Finding::new(rule, message, demands).of(declared).at(step) });
     }
 
     fn array(&mut self, pair: Pair<'_, 'a>) {
@@ -150,28 +184,39 @@ impl<'a> Contents<'a> {
             return self.findings.push(finding.under(pair, &keywords).at(Step::Item));
         }
         let subschemas = pair.map(|shape| shape.holders("items", Kind::Array).map(|holder| &holder["items"]).collect());
-        self.rest(pair[0].terms, Way { step: Step::Item, keys: Id::TRUE }, subschemas);
+        self.rest(pair[0].terms, Way::Item, None, subschemas);
     }
 
-    /// Compares the items of an array, or the values of undeclared keys.
-    fn rest(&mut self, terms: &'a Terms<'a>, way: Way<'a>, subschemas: [Vec<&'a Value>; 2]) {
-        let [old, new] = shapes(terms, subschemas.clone());
-        let extremes = [&old, &new].map(|shape| (shape.accepts_anything(), shape.touched().is_empty()));
-        if extremes[0] == extremes[1] {
+    /// Compares the items of an array, or the values of the undeclared keys that match a pattern, or that match none.
+    fn rest(&mut self, terms: &'a Terms<'a>, way: Way<'a>, pattern: Option<&str>, subschemas: [Vec<&'a Value>; 2]) {
+        let [old, new] = Shape::pair(terms, subschemas.clone());
+        if extremes(&old) == extremes(&new) {
             return self.below.push((way, subschemas));
         }
-        let demands = [&old, &new].map(|shape| way.each(terms, shape.whole()));
-        let retyped = |subject| format!("{subject} could be {}, and can now be {}.", old.describe(), new.describe());
-        let finding = match way.step {
-            Step::Item => Finding::new(Rule::ItemsChanged, retyped("An item"), demands).at(way.step),
+        let demands = [&old, &new].map(|shape| way.each(terms, shape.side, shape.whole()));
+        let retyped = |rule, subject: &str, step| {
+            let message = format!("{subject} could be {}, and can now be {}.", old.describe(), new.describe());
+            Finding::new(rule, message, demands).at(step)
+        };
+        let finding = match way {
+            Way::Item => retyped(Rule::ItemsChanged, "An item", Step::Item),
+            _ if let Some(pattern) = pattern => {
+                let subject = format!("The value of a key that matches {}", quote(&pattern.into()));
+                retyped(Rule::PatternPropertiesChanged, &subject, Step::OtherProperty)
+            }
             _ if new.touched().is_empty() => {
                 Finding::new(Rule::ObjectClosed, "Undeclared keys are now refused.", demands)
             }
             _ if old.touched().is_empty() => {
                 Finding::new(Rule::ObjectOpened, "Undeclared keys are now allowed.", demands)
             }
-            _ => Finding::new(Rule::MapValuesChanged, retyped("The value of an undeclared key"), demands).at(way.step),
+            _ => retyped(Rule::MapValuesChanged, "The value of an undeclared key", Step::OtherProperty),
         };
         self.findings.push(finding.of(subschemas.map(|mut subschemas| subschemas.pop())));
     }
+}
+
+/// Whether it accepts anything, and whether it accepts nothing.
+fn extremes(shape: &Shape<'_>) -> [bool; 2] {
+    [shape.accepts_anything(), shape.touched().is_empty()]
 }

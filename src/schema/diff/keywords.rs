@@ -2,15 +2,16 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::Rule;
 use super::compile::entries;
-use super::finding::{Finding, Pair, quote, was_and_is};
+use super::finding::{Contents, Finding, Pair, Remark, quote, quote_apart, was_and_is};
 use super::kind::Kind;
 use super::shape::Shape;
 use super::term::{Id, identity};
 use crate::schema::document::held_by;
+use crate::schema::normal::normal_form;
 
 /// Keywords whose values a message quotes, with what they are called and the unit that they count.
 const LIMITS: &[(Rule, &[&str], &str, &str)] = &[
@@ -27,7 +28,6 @@ const LIMITS: &[(Rule, &[&str], &str, &str)] = &[
 ];
 /// Keywords that are judged as a whole, with what they are called.
 const CONDITIONS: &[(Rule, &[&str], &str)] = &[
-    (Rule::AlternativesChanged, &["anyOf", "oneOf"], "list of alternatives"),
     (Rule::UniquenessChanged, &["uniqueItems"], "rule that its items must differ"),
     (Rule::ContainsChanged, &["contains"], "rule on what it must contain"),
     (Rule::ConditionChanged, &["if"], "condition (`if`, `then`, `else`)"),
@@ -39,21 +39,28 @@ const CONDITIONS: &[(Rule, &[&str], &str)] = &[
     (Rule::UnjudgedKeyword, &["$dynamicRef"], "dynamic reference, which this comparison cannot follow,"),
 ];
 /// Keywords whose schemas the walk does not enter.
-const UNENTERED: &str = "anyOf contains dependentSchemas else if oneOf patternProperties prefixItems then unevaluatedItems unevaluatedProperties";
+const UNENTERED: &str =
+    "contains dependentSchemas else if prefixItems propertyNames then unevaluatedItems unevaluatedProperties";
 
-pub(super) fn compare<'a>(pair: Pair<'_, 'a>) -> Vec<Finding<'a>> {
-    let mut findings = allowed_values(pair);
+/// It comes last, as it looks into what the other comparisons could not pair.
+pub(super) fn compare<'a>(pair: Pair<'_, 'a>, Contents { findings, remarks, unpaired, .. }: &mut Contents<'a>) {
+    findings.extend(allowed_values(pair));
     let edited = |keywords| Some(pair.map(|shape| shape.demand(keywords))).filter(|[old, new]| old != new);
     for (rule, keywords, what, unit) in LIMITS {
         if let Some(demands) = edited(keywords) {
-            let message = was_and_is(what, pair.map(|shape| limits(shape, keywords, unit)));
+            let message = was_and_is(what, limits(pair, keywords, unit));
             findings.push(Finding::new(*rule, message, demands).under(pair, keywords));
         }
     }
     for (rule, keywords, what) in CONDITIONS {
         if let Some(demands) = edited(keywords) {
             let message = match demands {
-                [Id::TRUE, _] => format!("A {what} is new."),
+                [Id::TRUE, _] => {
+                    let rules =
+                        keywords.iter().flat_map(|keyword| pair[1].written(keyword)).filter(|rule| rule.is_object());
+                    joined(rules.map(|rule| quote(&normal_form(rule))), " and ")
+                        .map_or_else(|| format!("A {what} is new."), |rule| format!("A {what} is new: {rule}."))
+                }
                 [_, Id::TRUE] => format!("The {what} is gone."),
                 _ if *rule == Rule::UnjudgedKeyword => format!("The {what} may have changed."),
                 _ => format!("The {what} changed."),
@@ -61,19 +68,42 @@ pub(super) fn compare<'a>(pair: Pair<'_, 'a>) -> Vec<Finding<'a>> {
             findings.push(Finding::new(*rule, message, demands).under(pair, keywords));
         }
     }
-    findings.extend(annotations(pair));
-    findings
+    let within = pair.map(|shape| unentered(shape, &unpaired[shape.side]));
+    findings.extend(annotations(pair, &within));
+    remarks.extend(remarks_on(pair, &within));
 }
 
-fn limits(shape: &Shape<'_>, keywords: &[&str], unit: &str) -> Option<String> {
-    let worded = keywords.iter().flat_map(|keyword| {
-        shape.written(keyword).into_iter().map(move |limit| match unit {
-            _ if keyword.starts_with("exclusive") => format!("{} (exclusive)", quote(limit)),
-            "" => quote(limit),
-            _ => format!("{} {unit}{}", quote(limit), if *limit == 1 { "" } else { "s" }),
+fn remarks_on(pair: Pair<'_, '_>, within: &[Vec<&Value>; 2]) -> Vec<Remark> {
+    let texts = |keyword| {
+        pair.map(|shape| {
+            let inner = within[shape.side].iter().filter_map(|schema| schema.get(keyword));
+            shape.written(keyword).into_iter().chain(inner).filter_map(Value::as_str).collect::<BTreeSet<_>>()
         })
+    };
+    let [old, new] = texts("description");
+    let described = [(&old, &new), (&new, &old)]
+        .map(|(own, other)| joined(own.difference(other).map(|text| (*text).into()), "\n\n"));
+    let [old, new] = texts("$comment").map(|quoted| {
+        let keywords = quoted.into_iter().flat_map(serde_json::from_str::<Map<_, _>>).flatten();
+        keywords.map(|(keyword, value)| (keyword, identity(&value))).collect::<BTreeSet<_>>()
     });
-    joined(worded, " and ")
+    let ignored: BTreeSet<_> = old.symmetric_difference(&new).map(|(keyword, _)| keyword).collect();
+    let description = (described != [None, None]).then_some(Remark::Description(described));
+    description.into_iter().chain(ignored.into_iter().cloned().map(Remark::Ignored)).collect()
+}
+
+fn limits(pair: Pair<'_, '_>, keywords: &[&str], unit: &str) -> [Option<String>; 2] {
+    let quote = quote_apart(&pair.map(|shape| shape.written(keywords[0])));
+    let word = |keyword: &str, limit| match unit {
+        _ if keyword.starts_with("exclusive") => format!("{} (exclusive)", quote(limit)),
+        "" => quote(limit),
+        _ => format!("{} {unit}{}", quote(limit), if *limit == 1 { "" } else { "s" }),
+    };
+    pair.map(|shape| {
+        let written =
+            keywords.iter().flat_map(|keyword| shape.written(keyword).into_iter().map(move |limit| (keyword, limit)));
+        joined(written.map(|(keyword, limit)| word(keyword, limit)), " and ")
+    })
 }
 
 fn joined(parts: impl IntoIterator<Item = String>, separator: &str) -> Option<String> {
@@ -81,8 +111,8 @@ fn joined(parts: impl IntoIterator<Item = String>, separator: &str) -> Option<St
 }
 
 /// `default` and `format`, neither of which a validator enforces.
-fn annotations<'a>(pair: Pair<'_, 'a>) -> Vec<Finding<'a>> {
-    let (mut findings, within) = (Vec::new(), pair.map(unentered));
+fn annotations<'a>(pair: Pair<'_, 'a>, within: &[Vec<&'a Value>; 2]) -> Vec<Finding<'a>> {
+    let mut findings = Vec::new();
     for (keyword, rule) in [("default", Rule::DefaultChanged), ("format", Rule::FormatChanged)] {
         let own = pair.map(|shape| shape.written(keyword));
         let inner = within.each_ref().map(|schemas| schemas.iter().filter_map(|schema| schema.get(keyword)).collect());
@@ -91,6 +121,7 @@ fn annotations<'a>(pair: Pair<'_, 'a>) -> Vec<Finding<'a>> {
                 .each_ref()
                 .map(|values: &Vec<&Value>| values.iter().map(|value| identity(value)).collect::<BTreeSet<_>>());
             if old != new {
+                let quote = quote_apart(&sides);
                 let quoted = sides
                     .each_ref()
                     .map(|values| joined(values.iter().map(|value| quote(value)).collect::<BTreeSet<_>>(), " and "));
@@ -105,10 +136,13 @@ fn annotations<'a>(pair: Pair<'_, 'a>) -> Vec<Finding<'a>> {
 }
 
 /// The subschemas under this place that the walk does not come to.
-fn unentered<'a>(shape: &Shape<'a>) -> Vec<&'a Value> {
+fn unentered<'a>(shape: &Shape<'a>, unpaired: &[&'a Value]) -> Vec<&'a Value> {
     let held = |keyword| shape.written(keyword).into_iter().flat_map(move |value| held_by(keyword, value));
-    let (mut pending, mut seen, mut found) =
-        (UNENTERED.split(' ').flat_map(held).collect::<Vec<_>>(), HashSet::new(), Vec::new());
+    let (mut pending, mut seen, mut found) = (
+        UNENTERED.split(' ').flat_map(held).chain(unpaired.iter().copied()).collect::<Vec<_>>(),
+        HashSet::new(),
+        Vec::new(),
+    );
     while let Some(schema) = pending.pop() {
         if seen.insert(std::ptr::from_ref(schema)) {
             found.push(schema);

@@ -1,12 +1,14 @@
 //! What the subschemas at one place ask of a value, with `$ref`, `allOf` and simple alternatives seen through.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::{Value, json};
 
 use super::compile::{entries, list};
 use super::kind::Kind;
 use super::term::{Id, Terms, ValueSet, identity, value_set};
+
+pub(super) const ALTERNATIVES: [&str; 2] = ["anyOf", "oneOf"];
 
 /// A schema in which some keyword stands, and the kinds of value for which that schema counts.
 #[derive(Clone)]
@@ -28,6 +30,8 @@ pub(super) struct Shape<'a> {
     /// Single values that are allowed besides.
     pub(super) values: ValueSet,
     keywords: BTreeMap<&'a str, Vec<Holder<'a>>>,
+    /// A schema that counts as the one alternative, and no longer among the `keywords`.
+    only_alternative: Option<Holder<'a>>,
 }
 
 impl<'a> Shape<'a> {
@@ -40,11 +44,42 @@ impl<'a> Shape<'a> {
             kinds: Kind::ALL.into(),
             values: ValueSet::new(),
             keywords: BTreeMap::new(),
+            only_alternative: None,
         };
         for site in &sites {
             shape.absorb(site);
         }
         Self { sites, ..shape }
+    }
+
+    pub(super) fn pair(terms: &'a Terms<'a>, [old, new]: [Vec<&'a Value>; 2]) -> [Self; 2] {
+        [Self::of(terms, 0, old), Self::of(terms, 1, new)]
+    }
+
+    /// Where the other side has alternatives in place of this side's object, the object is compared with one of those.
+    pub(super) fn align_with(&mut self, other: &Self) {
+        if let Some([holder]) = self.keywords.get("properties").map(Vec::as_slice)
+            && self.alternatives().0.is_empty()
+            && !other.alternatives().0.is_empty()
+            && other.only_alternative.is_none()
+            && !other.keywords.contains_key("properties")
+        {
+            let holder = holder.clone();
+            self.keywords.values_mut().for_each(|all| all.retain(|one| !std::ptr::eq(one.schema, holder.schema)));
+            self.only_alternative = Some(holder);
+        }
+    }
+
+    /// The alternatives that were not taken apart, and what they ask together.
+    pub(super) fn alternatives(&self) -> (Vec<&'a Value>, Id) {
+        let terms = self.terms;
+        if let Some(Holder { schema, kinds }) = &self.only_alternative {
+            return (vec![schema], terms.any([!terms.kinds(kinds.iter().copied()), terms.schema(self.side, schema)]));
+        }
+        (
+            ALTERNATIVES.iter().flat_map(|keyword| self.written(keyword)).flat_map(list).collect(),
+            self.demand(&ALTERNATIVES),
+        )
     }
 
     fn absorb(&mut self, schema: &'a Value) {
@@ -91,7 +126,7 @@ impl<'a> Shape<'a> {
         let (mut touched, mut ruled) = (BTreeSet::new(), BTreeSet::new());
         for branch in &branches {
             let own = branch.touched();
-            let has_rules = branch.keywords.keys().any(|keyword| branch.demand(&[keyword]) != Id::TRUE);
+            let has_rules = branch.asserted().next().is_some();
             let overlaps = !branch.kinds.is_disjoint(&touched)
                 || !own.is_disjoint(&kinds)
                 || branch.values.keys().any(|value| values.contains_key(value));
@@ -141,8 +176,31 @@ impl<'a> Shape<'a> {
 
     /// The schemas in which a keyword stands and counts for a kind of value.
     pub(super) fn holders(&self, keyword: &str, kind: Kind) -> impl Iterator<Item = &'a Value> {
-        let holders = self.keywords.get(keyword).into_iter().flatten();
-        holders.filter(move |holder| holder.kinds.contains(&kind)).map(|holder| holder.schema)
+        // One schema can be reached twice, and through recursion that would double it at each level.
+        let (holders, mut seen) = (self.keywords.get(keyword).into_iter().flatten(), HashSet::new());
+        let counting = holders.filter(move |holder| holder.kinds.contains(&kind)).map(|holder| holder.schema);
+        counting.filter(move |schema| seen.insert(std::ptr::from_ref(*schema)))
+    }
+
+    /// The keywords that ask something.
+    pub(super) fn asserted(&self) -> impl Iterator<Item = &'a str> {
+        self.keywords.keys().copied().filter(|keyword| self.demand(&[keyword]) != Id::TRUE)
+    }
+
+    /// The subschemas of each property.
+    pub(super) fn declared(&self) -> BTreeMap<&'a str, Vec<&'a Value>> {
+        let mut declared = BTreeMap::<_, Vec<_>>::new();
+        for (name, schema) in self.holders("properties", Kind::Object).flat_map(|holder| entries(&holder["properties"]))
+        {
+            declared.entry(name).or_default().push(schema);
+        }
+        declared
+    }
+
+    /// Each required name, with the list that has it.
+    pub(super) fn required(&self) -> BTreeMap<&'a str, &'a Value> {
+        let lists = self.holders("required", Kind::Object).map(|holder| &holder["required"]);
+        lists.flat_map(|names| list(names).iter().filter_map(move |name| Some((name.as_str()?, names)))).collect()
     }
 
     /// Each value that a keyword has here.
@@ -161,7 +219,7 @@ impl<'a> Shape<'a> {
     }
 
     pub(super) fn accepts_anything(&self) -> bool {
-        self.kinds.len() == Kind::ALL.len() && self.keywords.keys().all(|keyword| self.demand(&[keyword]) == Id::TRUE)
+        self.kinds.len() == Kind::ALL.len() && self.asserted().next().is_none()
     }
 
     /// The types in words, like "string or null".
