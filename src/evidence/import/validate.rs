@@ -14,6 +14,9 @@ use crate::schema::Judge;
 use crate::trace::Envelope;
 use crate::trace::profile::Session;
 
+/// A smaller file is scanned sooner than another thread wakes.
+const BYTES_FOR_TWO_THREADS: usize = 1 << 20;
+
 /// The two verdicts on one file.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -62,7 +65,9 @@ pub fn validate(sources: impl IntoIterator<Item = impl Into<Source>>) -> Vec<Val
 fn both_verdicts(input: &Input, judges: &mut HashMap<&str, Judge>) -> Result<[Vec<Problem>; 2]> {
     let bytes = input.read()?;
     let text = decode(&bytes)?;
-    let (envelope, session) = rayon::join(|| Envelope::open(&text), || Session::open(&text));
+    let (envelope, session) = (|| Envelope::open(&text), || Session::open(&text));
+    let (envelope, session) =
+        if text.len() < BYTES_FOR_TWO_THREADS { (envelope(), session()) } else { rayon::join(envelope, session) };
     let envelope = envelope?;
     let projection = session.map_err(|problem| vec![problem]).and_then(|session| session.project());
     let judge = match judges.entry(envelope.pin.version) {
