@@ -66,7 +66,7 @@ impl CueReader {
             command.outputs.iter().for_each(|file| self.changed.add(file));
             let named = if command.only_reads() { &mut self.read } else { &mut self.changed };
             named.base = start.join(command.folder_of_arguments());
-            if command.words.first().is_some_and(|program| program != "cd") {
+            if command.words.first().is_some_and(|program| program != "cd") && command.script().is_none() {
                 command.words.iter().chain(&command.inputs).for_each(|word| named.add_argument(word));
             }
             self.commands.push(command);

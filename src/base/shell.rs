@@ -82,7 +82,8 @@ impl SimpleCommand {
             .fold(self.folder.clone(), |folder, [_, next]| folder.join(next))
     }
 
-    fn script(&self) -> Option<String> {
+    /// What it has a shell run.
+    pub(crate) fn script(&self) -> Option<String> {
         if self.words.get(self.start())? == "eval" {
             return Some(self.words[self.start() + 1..].join(" "));
         }

@@ -60,6 +60,7 @@ fn a_change_is_held_and_a_reading_is_not() {
         ("str_replace_editor", json!({"command": "view", "path": "pay/fee.py"})),
         ("TodoWrite", json!({"todos": [{"activeForm": "Mend pay/fee.py"}]})),
         shell("cat pay/fee.py > notes.md"),
+        shell("bash -lc 'cat pay/fee.py'"),
         shell("(cd pay && ls); touch notes.md"),
         shell("cat > notes.md <<E\npay/fee.py\nE"),
     ];
