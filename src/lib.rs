@@ -61,9 +61,9 @@ pub mod data {
     pub use crate::evidence::import::{FileReport, FileStatus, ImportReport, Interrupted, Source};
     pub use crate::ledger::{EvidenceDetail, Filter, LaterRecord, TimeBound, Verified};
     pub use crate::record::{
-        Actor, Annotation, Claim, ClaimEntry, CommandPattern, Confidence, Contribution, Decision, Disposition, Erased,
-        ErasedRecord, EventType, Evidence, EvidenceSummary, IdentityBasis, Interval, Method, PathPattern, Payload,
-        Quote, Relation, ReviewOutcome, SignedStatement, StateChange, Term, Time, ToolCall,
+        Actor, Annotation, Claim, ClaimEntry, CommandPattern, Confidence, Contribution, Decision, Disposition, Ends,
+        Erased, ErasedRecord, EventType, Evidence, EvidenceSummary, IdentityBasis, Interval, Method, PathPattern,
+        Payload, Quote, Relation, ReviewOutcome, SignedStatement, StateChange, Term, Time, ToolCall,
     };
     pub use crate::share::SyncReport;
 }
@@ -95,7 +95,7 @@ impl Ledger {
 
     /// Records a claim, which admits nothing. The same proposal again writes nothing.
     pub fn propose(&self, proposal: Proposal) -> Result<Proposed> {
-        claims::propose(&self.afresh(), proposal)
+        share::propose(&self.afresh(), proposal)
     }
 
     /// Records a human's decision on a claim. In a team it is signed with the key that the command line would use.

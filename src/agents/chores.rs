@@ -3,14 +3,15 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use super::trace_setup::lack_of_sessions;
 use crate::base::problem::{Code, Hint, Problem, Result};
 use crate::evidence::import::SessionStore;
-use crate::ledger::{Access, Ledger, Store};
-use crate::share::{LastReceive, TeamSync};
+use crate::ledger::{Access, Ledger, Milestone, Store};
+use crate::share::{LastReceive, TeamSync, has_unsent, sends_proposals};
 
 const REMOTE_TIME: Duration = Duration::from_secs(5);
 
-/// Keeps a ledger current for a server that answers an agent. It never prompts, sends or fails, and its warnings quote
+/// Keeps a ledger current for a server that answers an agent. It never prompts or fails, and its warnings quote
 /// nothing from a file or a remote, so the agent may read them.
 #[derive(Debug)]
 pub struct Chores {
@@ -29,7 +30,12 @@ impl Chores {
     #[must_use]
     pub fn import(&self) -> Vec<Problem> {
         let failed = |problem| vec![by_code(&problem, "the project's sessions could not be imported")];
-        SessionStore::catch_up(&self.ledger.afresh()).unwrap_or_else(failed)
+        let ledger = &self.ledger.afresh();
+        let (problems, unsent) = sending_disputes(ledger, || SessionStore::catch_up(ledger).unwrap_or_else(failed));
+        problems
+            .into_iter()
+            .chain(unsent.iter().map(|problem| by_code(problem, "not all was sent to the team")))
+            .collect()
     }
 
     /// Imports, and receives from the team the first time and whenever nothing has tried for five minutes.
@@ -46,6 +52,16 @@ impl Chores {
     }
 }
 
+/// Runs an import. A correction in it may dispute a shared claim, so where the project sends proposals, it then syncs if there
+/// is anything to send. It also returns the problems of that.
+pub(crate) fn sending_disputes<T>(ledger: &Ledger, import: impl FnOnce() -> T) -> (T, Vec<Problem>) {
+    let milestone = || sends_proposals(ledger).then(|| Milestone::of(&ledger.open(Access::Read).ok()?).ok());
+    let (before, imported) = (milestone(), import());
+    let is_due =
+        milestone() != before && ledger.open(Access::Read).and_then(|store| has_unsent(ledger, &store)) == Ok(true);
+    (imported, if is_due { receive(ledger) } else { Vec::new() })
+}
+
 fn by_code(problem: &Problem, what: &str) -> Problem {
     Problem::new(problem.code, what).hint(Hint::Status)
 }
@@ -56,10 +72,11 @@ pub(super) fn has_team(ledger: &Ledger) -> bool {
     ledger.all_pins().is_ok_and(|pins| pins.first().is_some() || is_stored() == Ok(true))
 }
 
+/// It sends too, where the project sends proposals.
 pub(super) fn receive(ledger: &Ledger) -> Vec<Problem> {
     let attempt = || {
         let sync = TeamSync::new().repository(ledger.project.working_folder());
-        let report = sync.receive_only(true).unattended(REMOTE_TIME).run(ledger)?;
+        let report = sync.receive_only(!sends_proposals(ledger)).unattended(REMOTE_TIME).run(ledger)?;
         // Only counted: anyone who can push could choose the words of a message about an item.
         let (ignored, conflicts) = (report.ignored.len(), report.conflicts.len());
         let message = format!("the team's remote has {ignored} items that were ignored, and {conflicts} new conflicts");
@@ -93,8 +110,10 @@ pub(super) fn import(ledger: &Ledger, phase: Phase) -> Vec<Problem> {
             warnings.filter(|warning| matches!(warning.code, Code::SecretFound | Code::SecretMasked)).cloned();
         // The project may have no session yet, but a folder that the settings name should be there.
         let is_mistyped = ledger.project.settings()?.sessions.is_some() && !store.folder.is_dir();
-        let emptiness = store.emptiness(&refreshed).filter(|_| phase == Phase::End || is_mistyped);
+        let emptiness =
+            (phase == Phase::End || is_mistyped).then(|| lack_of_sessions(ledger, &store, &refreshed)).flatten();
         Ok(SessionStore::problems(&refreshed).into_iter().chain(secrets).chain(emptiness).collect())
     };
-    attempt().unwrap_or_else(|problem| vec![problem])
+    let (problems, unsent) = sending_disputes(ledger, || attempt().unwrap_or_else(|problem| vec![problem]));
+    [problems, unsent].concat()
 }

@@ -255,17 +255,17 @@ impl HostEvent {
         input.under(&FOLDER_KEYS).for_each(|folder| reader.enter(folder));
         let command: Vec<_> = input.under(&COMMAND_KEYS).collect();
         // An editor of several modes takes the mode as its `command`.
-        let is_editing = EDITING.iter().any(|verb| self.tool.contains(verb)) && command != ["view"];
+        let is_editing = EDITING.iter().any(|verb| self.tool.contains(verb)) && command != ["view"]
+            || command.first().is_some_and(|text| is_patch(text));
         match command.as_slice() {
             _ if is_editing => {}
             [line] => reader.add_shell_line(line),
             words => reader.add_shell_line(&shlex::try_join(words.iter().copied()).unwrap_or_default()),
         }
         for (key, text) in input.0.iter().map(|(key, text)| (key.as_str(), text.as_str())) {
-            let is_patch = || ["*** ", "--- ", "diff "].iter().any(|mark| text.trim_start().starts_with(mark));
             if FILE_KEYS.contains(&key) {
                 if is_editing { &mut reader.changed } else { &mut reader.read }.add(text);
-            } else if is_editing && is_patch() {
+            } else if is_editing && is_patch(text) {
                 reader.changed.search(text);
             } else if !FOLDER_KEYS.contains(&key) && !COMMAND_KEYS.contains(&key) {
                 reader.read.search(text);
@@ -273,6 +273,10 @@ impl HostEvent {
         }
         reader.finish(self.words.clone())
     }
+}
+
+fn is_patch(text: &str) -> bool {
+    ["*** ", "--- ", "diff --git a/"].iter().any(|mark| text.trim_start().starts_with(mark))
 }
 
 fn own_words(mut prompt: String) -> String {

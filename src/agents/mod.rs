@@ -19,7 +19,7 @@ mod status;
 mod trace_setup;
 
 #[cfg(feature = "mcp")]
-pub(crate) use chores::Chores;
+pub(crate) use chores::{Chores, sending_disputes};
 pub(crate) use cue::{Brought, Trial};
 pub(crate) use deliveries::{Deliveries, DeliveryFilter};
 pub use event::HostEvent;

@@ -6,10 +6,11 @@ use serde::Serialize;
 
 use super::briefing::{BRIEFING_BYTES, Briefing};
 use super::hosts::{Host, wiring};
+use super::trace_setup::lack_of_sessions;
 use crate::base::canonical::{ClaimId, Digest};
 use crate::base::problem::{Code, Hint, MAX_PROBLEMS, Problem, Result};
 use crate::base::text::{Room, listed};
-use crate::claims::{ClaimState, Concern, Docket, Key, Projection, Records, is_erased_for_all};
+use crate::claims::{ClaimState, Concern, Docket, Key, Projection, Records, is_erased_for_all, without_files};
 use crate::evidence::import::{FileStatus, SessionStore};
 use crate::ledger::{Access, Ledger};
 use crate::share::{LastReceive, has_unsent};
@@ -40,7 +41,7 @@ impl Status {
     pub fn of(ledger: &Ledger) -> Self {
         let ledger = &ledger.quiet().untouched_if(true);
         let mut status = Self { ledger: ledger.path().display().to_string(), ..Self::default() };
-        for look in [Self::look_at_sessions, Self::look_at_claims] {
+        for look in [Self::look_at_sessions, Self::look_at_claims, Self::look_at_paths] {
             let failure = look(&mut status, ledger).err();
             status.attention.extend(failure);
         }
@@ -82,7 +83,7 @@ impl Status {
             "events that are not imported",
             Hint::Import,
         );
-        self.attention.extend(store.emptiness(&refreshed));
+        self.attention.extend(lack_of_sessions(ledger, &store, &refreshed));
         self.attention.extend(SessionStore::problems(&refreshed).into_iter().take(MAX_PROBLEMS));
         Ok(())
     }
@@ -113,9 +114,43 @@ impl Status {
         Ok(())
     }
 
+    /// It runs Git, so a start does without it.
+    fn look_at_paths(&mut self, ledger: &Ledger) -> Result<()> {
+        if self.claims.get(&ClaimState::Admitted).is_none_or(|count| *count == 0) {
+            return Ok(());
+        }
+        let dead = Projection::open(ledger, |projection| {
+            let dead = projection.verdicts(without_files(&ledger.project, &projection.path_patterns()?)?)?;
+            Ok(dead.iter().filter_map(|verdict| Some(verdict.admitted()?.id)).collect::<Vec<_>>())
+        })?;
+        let (rest, hint) = (
+            format!("paths of which none matches a file: {}", listed(dead.iter().take(MAX_PROBLEMS))),
+            "amend or withdraw each",
+        );
+        self.count(
+            Code::DeadPath,
+            dead.len(),
+            ["admitted claim has", "admitted claims have"],
+            &rest,
+            Hint::Do(hint.into()),
+        );
+        Ok(())
+    }
+
     fn look_at_states(&mut self, projection: &Projection<'_>) -> Result<()> {
         self.claims = projection.counts()?;
-        let [waiting, unresolved] = [ClaimState::NeedsReview, ClaimState::Unresolved].map(|state| self.claims[&state]);
+        let all = projection.waiting()?;
+        let [waiting, unresolved, without_code] =
+            [ClaimState::NeedsReview, ClaimState::Unresolved, ClaimState::Blocked]
+                .map(|state| all.iter().filter(|claim| claim.state == state).count());
+        let rest = "code that this work tree lacks, to be reviewed on its branch or after the merge";
+        self.count(
+            Code::AwaitsCode,
+            without_code,
+            ["proposal quotes", "proposals quote"],
+            rest,
+            Hint::ListClaims(Some(ClaimState::Blocked.to_string())),
+        );
         self.count(
             Code::NeedsReview,
             waiting,

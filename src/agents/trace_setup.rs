@@ -1,12 +1,15 @@
-//! Finds a folder's project and store of sessions where TRACE itself looks for them.
+//! Finds whether TRACE is set up, and a folder's project and store of sessions where TRACE itself looks for them.
 
 use std::env;
 use std::path::{Path, PathBuf};
 
 use super::hosts::{Host, wiring};
 use crate::base::file::{SMALL_FILE_BYTES, read_bytes, read_optional, resolved};
-use crate::base::problem::Result;
+use crate::base::problem::{Code, Hint, Problem, Result};
 use crate::base::project::{Environment, WorkTree};
+use crate::claims::Docket;
+use crate::evidence::import::{Refreshed, SessionStore};
+use crate::ledger::Ledger;
 use crate::record::ProjectKey;
 
 /// In TRACE's order: its server's variable, its pin file, its line in `CLAUDE.md`, the Git folder's name, this folder's.
@@ -37,6 +40,26 @@ pub(super) fn store_of(folder: &Path, environment: &Environment) -> Option<PathB
     let below = |base: &Path| Some(resolved(&given).strip_prefix(resolved(base)).ok()?.to_owned());
     let in_project = below(folder).map(|rest| Path::new(".").join(rest));
     in_project.or_else(|| Some(Path::new("~").join(below(&env::home_dir()?)?))).or(Some(given))
+}
+
+pub(super) fn is_set_up(folder: &Path, store: &SessionStore) -> bool {
+    has_server(folder) || store.has_files()
+}
+
+fn has_server(folder: &Path) -> bool {
+    Host::ALL.into_iter().any(|host| wiring::has_trace(host, folder))
+}
+
+/// What to tell a person whose project has no session, unless it does without TRACE.
+pub(super) fn lack_of_sessions(ledger: &Ledger, store: &SessionStore, refreshed: &Refreshed) -> Option<Problem> {
+    let emptiness = store.emptiness(refreshed)?;
+    if is_set_up(ledger.project.folder(), store) {
+        return Some(emptiness).filter(|_| Docket::needs_evidence(ledger) || has_server(ledger.project.folder()));
+    }
+    let hint =
+        Hint::terminal("add it with `proofpress init --add-trace`, or do without it with", "init --without-trace");
+    let message = format!("TRACE is not set up: no host has its server, and {} has no session", store.folder.display());
+    Docket::needs_evidence(ledger).then(|| Problem::new(Code::NoSessions, message).hint(hint))
 }
 
 pub(super) fn key_of(name: &str) -> Option<String> {

@@ -111,6 +111,7 @@ impl Code {
         };
         [
             AgentShell,
+            Self::DeadPath,
             DuplicateClaim,
             KeyUnprotected,
             NotSent,
@@ -238,6 +239,10 @@ codes! {
         HooksOutdated,
         /// The team has begun to use something that an earlier release does not understand.
         UpgradeNeeded,
+        /// A claim's pattern matches no file.
+        DeadPath,
+        /// Claims that await review quote lines that this work tree lacks.
+        AwaitsCode,
     }
     Unavailable {
         /// A file could not be read or written.
@@ -355,6 +360,8 @@ codes! {
         ScrubRefused,
         /// An earlier version of a claim would keep the words that are to be erased.
         OtherVersions,
+        /// The change would loosen a policy that is in use.
+        PolicyInUse,
     }
 }
 

@@ -4,10 +4,11 @@ use serde::Serialize;
 
 use super::docket::{ClaimStatus, Docket};
 use super::judge::{Citation, ClaimState, Links, Records};
+use super::paths::dead_paths;
 use super::projection::Projection;
 use super::repeats::Repeated;
 use crate::base::canonical::{ClaimId, Digest, EvidenceId};
-use crate::base::problem::Result;
+use crate::base::problem::{Problem, Result};
 use crate::ledger::Ledger;
 use crate::record::{Claim, ClaimAction, ClaimEntry, Relation};
 
@@ -37,6 +38,12 @@ pub struct Briefing {
     /// The versions that admitting it would supersede.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub would_supersede: Vec<ClaimId>,
+    /// The earlier version that agents get in this work tree, which lacks this one's code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stand_in: Option<ClaimId>,
+    /// Its patterns that match no file.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Problem>,
     /// False if another version has taken its place.
     #[serde(skip)]
     pub can_be_amended: bool,
@@ -132,7 +139,9 @@ impl Briefing {
                 similar: similar(claim, projection)?,
                 repeats: Repeated::by(claim, projection)?,
                 versions: versions.collect(),
-                can_be_amended: judge.bars_amendment(&*docket.case(id)?)?.is_none(),
+                can_be_amended: judge.bars_amendment(&docket.verdict(id)?)?.is_none(),
+                stand_in: if status.state == ClaimState::Unresolved { docket.version_in_context(id)? } else { None },
+                warnings: if status.state.has_ended() { Vec::new() } else { dead_paths(&ledger.project, claim) },
                 consequences: Digest::of(&consequences),
                 would_supersede: if can_be_admitted { consequences.superseded } else { Vec::new() },
                 status,

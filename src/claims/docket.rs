@@ -63,6 +63,9 @@ pub struct ClaimStatus {
     /// The other admitted versions that keep it out of context. Admitting it again settles that.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rivals: Vec<ClaimId>,
+    /// The newer version whose code this work tree lacks, if that is why it is admitted here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stands_in_for: Option<ClaimId>,
     /// Those whose admissions of it hold.
     pub reviewers: Vec<String>,
 }
@@ -98,6 +101,11 @@ impl<'a> Docket<'a> {
 
     pub(crate) fn under(store: &'a Store, rules: Rules) -> Self {
         Self { store, rules, files: None, cases: RefCell::default(), expiries: RefCell::default() }
+    }
+
+    /// Whether the project's claims have to cite TRACE sessions. If that cannot be told, they do.
+    pub(crate) fn needs_evidence(ledger: &Ledger) -> bool {
+        Self::open(&ledger.quiet(), |docket| Ok(docket.rules.policy.min_evidence > 0)) != Ok(false)
     }
 
     /// A warning, if there is a `policy.json` that reads as though it were in force and is not.
@@ -159,7 +167,7 @@ impl<'a> Docket<'a> {
 
     pub(super) fn in_tree(&self, verdicts: Vec<Verdict>) -> Vec<Verdict> {
         let footings: Vec<_> = verdicts.iter().filter_map(Verdict::footing).collect();
-        self.load_files(footings.iter().flat_map(|footing| &footing.quotes));
+        self.load_files(footings.iter().flat_map(super::judge::Footing::quotes));
         verdicts.into_iter().map(|verdict| verdict.in_tree(|quote| self.holds(quote))).collect()
     }
 
@@ -216,11 +224,24 @@ impl<'a> Docket<'a> {
     pub(crate) fn status(&self, id: ClaimId) -> Result<ClaimStatus> {
         let verdict = self.verdict(id)?;
         let required_action = verdict.reason();
+        let stands_in_for = verdict.stand_in.as_ref().map(|stand_in| stand_in.newest);
         let Verdict { claim, state, despite, to_override, rivals, reviewers, .. } = verdict;
         let claim = claim.ok_or_else(|| Problem::new(Code::Erased, format!("{id} has been erased, which is final")))?;
         let evidence = self.citations(&claim)?;
-        let (checks, history) = (self.checks(&claim, &evidence, &despite)?, self.store.claim_history(id)?);
-        Ok(ClaimStatus { claim, state, required_action, checks, evidence, history, to_override, rivals, reviewers })
+        let (mut checks, history) = (self.checks(&claim, &evidence, &despite)?, self.store.claim_history(id)?);
+        checks.failures.retain(|_| stands_in_for.is_none());
+        Ok(ClaimStatus {
+            claim,
+            state,
+            required_action,
+            checks,
+            evidence,
+            history,
+            to_override,
+            rivals,
+            stands_in_for,
+            reviewers,
+        })
     }
 
     /// Of every claim that has not been erased, in the order of the ledger.

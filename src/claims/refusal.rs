@@ -1,7 +1,7 @@
 //! When a claim stops a command that it forbids.
 
 use super::docket::Docket;
-use super::judge::ClaimState;
+use super::judge::{ClaimState, Records};
 use super::quotes::files::QuotedFiles;
 use crate::base::canonical::ClaimId;
 use crate::base::problem::Result;
@@ -27,7 +27,10 @@ impl Refusal {
         let forbids =
             |claim: &Claim| claim.forbids.iter().any(|pattern| commands.iter().any(|command| pattern.matches(command)));
         let Some(claim) = verdict.claim.filter(forbids) else { return Ok(None) };
-        if verdict.state != ClaimState::Unresolved {
+        // A version that would stand in, but for an edit or a dispute, is as good as unresolved.
+        let is_in_reserve =
+            verdict.state == ClaimState::Superseded && docket.judge().is_in_reserve(&*docket.case(id)?)?;
+        if verdict.state != ClaimState::Unresolved && !is_in_reserve {
             return Ok((verdict.state == ClaimState::Admitted).then_some(Self { claim, is_in_context: true }));
         }
         if docket.version_in_context(id)?.is_some() {

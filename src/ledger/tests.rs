@@ -34,6 +34,7 @@ impl HashReader for Reference {
 fn grow() -> (Store, Reference, Vec<Vec<u8>>) {
     let (record, claim) = (kiln().remove(0).record, ClaimId::from_digest(Digest::PENDING));
     let action = ClaimAction::Superseded {
+        ends: None,
         superseded_by: claim,
         reviewer: "r".into(),
         identity_basis: IdentityBasis::SelfAsserted,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ENTRY_VERSION;
 use super::claim::Claim;
+use super::statement::Ends;
 use super::statement::{Act, EntryKind, SignedStatement};
 use super::time::Time;
 use crate::base::canonical::{ClaimId, Digest, EntryId, EvidenceId, compact};
@@ -108,6 +109,9 @@ pub enum ClaimAction {
     Superseded {
         /// That claim.
         superseded_by: ClaimId,
+        /// What it leaves in force, if anything.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        ends: Option<Ends>,
         /// The handle of whoever said so.
         reviewer: String,
         /// Why the handle is believed.

@@ -35,7 +35,7 @@ pub(crate) use sameness::{changed_fields, is_adoption, is_resolution};
 pub(crate) use source::Receipt;
 pub(crate) use source::{Attributes, Draft, Sealed, SourceRecord, source_id};
 pub(crate) use statement::{Act, Admission, EntryKind, Overtaken, Roster, Statement};
-pub use statement::{SignedStatement, SshKey, Subject};
+pub use statement::{Ends, SignedStatement, SshKey, Subject};
 pub(crate) use term::EventKind;
 pub use term::{Disposition, EventType, Term};
 pub use time::Time;

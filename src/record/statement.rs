@@ -37,11 +37,32 @@ pub(crate) struct Statement {
 pub(crate) enum Act {
     Team(Roster),
     Admit(Admission),
-    Reject { claim: ClaimId, note: Option<String> },
-    RequestChanges { claim: ClaimId, note: Option<String> },
-    Withdraw { claim: ClaimId, note: Option<String> },
-    Supersede { claim: ClaimId, superseded_by: ClaimId, note: Option<String> },
-    Erase { subject: Subject, reason: String, evidence: Vec<EvidenceId>, later: Vec<Overtaken> },
+    Reject {
+        claim: ClaimId,
+        note: Option<String>,
+    },
+    RequestChanges {
+        claim: ClaimId,
+        note: Option<String>,
+    },
+    Withdraw {
+        claim: ClaimId,
+        note: Option<String>,
+    },
+    Supersede {
+        claim: ClaimId,
+        superseded_by: ClaimId,
+        note: Option<String>,
+        /// Without it, the claim and all its earlier versions end outright.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        ends: Option<Ends>,
+    },
+    Erase {
+        subject: Subject,
+        reason: String,
+        evidence: Vec<EvidenceId>,
+        later: Vec<Overtaken>,
+    },
 }
 
 /// The team as one statement of its chain has it.
@@ -75,6 +96,17 @@ impl std::fmt::Display for SshKey {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.pad(&self.0)
     }
+}
+
+/// How little a supersession ends, where an amendment did not find the words wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Ends {
+    /// The claim stays in force where the code that it quotes is.
+    WhereCodeChanged,
+    /// The claim ends, and its earlier versions stay as they are.
+    OnlyItself,
 }
 
 impl SignedStatement {

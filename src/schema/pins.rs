@@ -32,6 +32,15 @@ pub struct Pin {
 }
 
 impl Pin {
+    pub(crate) fn newest() -> &'static Self {
+        pins().last().expect("the build needs a pin")
+    }
+
+    /// Where `uvx` gets this release. The package of TRACE's name is another project.
+    pub(crate) fn source(&self) -> String {
+        format!("git+https://github.com/Thru-Echoes/TRACE@{}", self.release)
+    }
+
     pub(crate) fn terms_at(&self, path: &str) -> &'static [&'static str] {
         self.terms.iter().find(|(listed, _)| *listed == path).map_or(&[], |(_, terms)| terms)
     }

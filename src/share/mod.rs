@@ -9,6 +9,7 @@ mod item;
 mod last_receive;
 pub(crate) mod membership;
 mod parcel;
+mod proposals;
 mod receive;
 mod remote;
 mod result_files;
@@ -20,6 +21,7 @@ mod take;
 
 pub use bundle::{Audit, AuditedClaim, Bundle};
 pub(crate) use last_receive::LastReceive;
+pub(crate) use proposals::{propose, sends_proposals};
 pub use result_files::{ResultFile, find_result_files};
 pub(crate) use sync::has_unsent;
 pub use sync::{Delivery, TeamSync};

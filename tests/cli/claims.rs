@@ -111,7 +111,7 @@ fn a_policy_is_never_weaker_than_it_reads() {
     scratch.admit(&claim).exits(0);
     for (policy, words) in [
         (r#"{"require_judge": true}"#, "require_judge"),
-        (r#"{"min_evidence": 0}"#, "`min_evidence` must be a whole number from 1"),
+        (r#"{"min_evidence": -1}"#, "`min_evidence` must be a whole number"),
         (r#"{"min_evidence": 2, "min_evidence": 1}"#, "duplicate"),
         (r#"{"reviewers": "human:lead"}"#, "reviewers"),
         ("[]", "policy.json"),

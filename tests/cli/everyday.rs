@@ -117,7 +117,7 @@ fn a_hook_says_what_went_wrong_each_time_and_exits_with_0() {
     }
     assert!(scratch.hook("start").len() <= 8000);
     scratch.write(".proofpress/settings.json", r#"{"project": "kiln-firing", "sessions": "nowhere"}"#);
-    scratch.run("hook session-start").exits(0).says("there is no folder");
+    scratch.run("hook session-start").exits(0).says("nowhere has no session");
     for broken in ["policy.json", "settings.json", "ledger.db"] {
         scratch.write(&format!(".proofpress/{broken}"), "{");
         let page = scratch.hook("start");

@@ -6,6 +6,7 @@ mod amend;
 mod approval;
 mod arguments;
 mod boundary;
+mod branches;
 mod browser;
 mod calls;
 mod claims;
@@ -19,6 +20,7 @@ mod everyday;
 #[cfg(unix)]
 mod faults;
 mod finding;
+mod first_day;
 mod git;
 mod git_bookmarks;
 #[cfg(unix)]

@@ -189,7 +189,7 @@ fn a_change_answers_only_for_the_claims_that_it_broke_even_in_a_subfolder() {
         ask(&format!("{PROPOSE} --quote schedule.py:{lines}"), 0)["claim"]["id"].as_str().unwrap().to_owned()
     });
     ask(&format!("review {peak} {rate} --admit --reviewer human:lead"), 0);
-    assert_eq!(ask("claims check", 0), json!({"ok": true, "broken": []}));
+    assert_eq!(ask("claims check", 0), json!({"ok": true, "broken": [], "touched": []}));
 
     scratch.commit_file("app/schedule.py", SCHEDULE.replace("1220", "1240"));
     scratch.commit_file("app/schedule.py", "");
@@ -239,7 +239,7 @@ fn the_manuals_job_fails_the_pull_request_that_makes_a_claim_false() {
     };
     pull_request(&SCHEDULE.replace("60", "80")).exits(0);
     pull_request(&SCHEDULE.replace("1220", "1240")).exits(5).says(&claim);
-    lead.sign("lead", &format!("amend {claim} --quote src/schedule.py:3")).exits(0).says("until that is merged");
+    lead.sign("lead", &format!("amend {claim} --quote src/schedule.py:3")).exits(0).says("stay in force");
     lead.run("sync").exits(0);
     pull_request("PEAK = 1240\n").exits(0);
 }

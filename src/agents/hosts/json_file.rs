@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jsonc_parser::cst::{CstArray, CstNode, CstObject, CstRootNode};
 use jsonc_parser::{ParseOptions, json};
 
-use super::host_file::{Edit, Original, SERVER};
+use super::host_file::{Edit, Original, SERVER, Server};
 use crate::base::problem::{Problem, Result};
 
 /// No host reads anything looser than JSON with comments.
@@ -48,10 +48,17 @@ impl JsonFile {
         others.find_map(|(_, entry)| entry["env"][name].as_str().map(Into::into))
     }
 
-    pub(super) fn add_server(&self, arguments: &[String]) -> Result<()> {
-        let (servers, arguments) = (self.section("mcpServers")?, arguments.to_vec());
-        if servers.get(SERVER).is_none() {
-            servers.append(SERVER, json!({"command": SERVER, "args": arguments}));
+    /// Each server's name, with its entry as text.
+    pub(super) fn servers(&self) -> Vec<(String, String)> {
+        let servers =
+            value_of(&self.top, "mcpServers").and_then(|servers| servers.to_serde_value()).unwrap_or_default();
+        servers.as_object().into_iter().flatten().map(|(name, entry)| (name.clone(), entry.to_string())).collect()
+    }
+
+    pub(super) fn add_server(&self, server: &Server) -> Result<()> {
+        let servers = self.section("mcpServers")?;
+        if servers.get(server.name).is_none() {
+            servers.append(server.name, server.to_json());
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ pub(super) mod wiring;
 
 use std::path::Path;
 
+pub(super) use host_file::Server;
 use serde::Serialize;
 
 use crate::base::text::display_as_serialized;

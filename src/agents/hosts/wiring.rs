@@ -7,7 +7,7 @@ use jsonc_parser::json;
 use serde_json::Value;
 
 use super::Host;
-use super::host_file::{Edit, SERVER};
+use super::host_file::{Edit, SERVER, Server};
 use super::json_file::JsonFile;
 use super::toml_file::TomlFile;
 use crate::base::problem::Result;
@@ -24,19 +24,37 @@ pub(crate) fn variable(host: Host, folder: &Path, name: &str) -> Option<String> 
     }
 }
 
-/// The host's files in `folder` that lack an entry of ours.
-pub(crate) fn edits(host: Host, folder: &Path) -> Result<Vec<Edit>> {
+/// Whether the host has an entry for TRACE's server, under any name.
+pub(crate) fn has_trace(host: Host, folder: &Path) -> bool {
+    let path = folder.join(host.ways().servers);
+    let servers = if host == Host::Codex {
+        TomlFile::read(path).map(|file| file.servers())
+    } else {
+        JsonFile::read(path).map(|file| file.servers())
+    };
+    let is_trace = |(name, entry): &(String, String)| {
+        name == "trace" || ["trace-mcp", "trace_mcp", "TRACE_PROJECT"].iter().any(|mark| entry.contains(mark))
+    };
+    servers.unwrap_or_default().iter().any(is_trace)
+}
+
+/// The host's files in `folder` that lack an entry of ours, or the one for TRACE.
+pub(crate) fn edits(host: Host, folder: &Path, trace: Option<&Server>) -> Result<Vec<Edit>> {
     let (servers, hooks) = (folder.join(host.ways().servers), JsonFile::read(folder.join(host.ways().hooks))?);
-    let arguments = ["mcp".into(), "--proposer".into(), format!("agent:{host}")];
+    let ours = Server::ours(&format!("agent:{host}"));
+    let mut wanted = [&ours].into_iter().chain(trace.filter(|_| !has_trace(host, folder)));
     let servers = match host {
         Host::Claude | Host::Copilot => {
             hooks.include("permissions", "allow", "mcp__proofpress")?;
             hooks.include("permissions", "deny", "Edit(/.proofpress/**)")?;
             let servers = JsonFile::read(servers)?;
-            servers.add_server(&arguments).map(|()| servers.edit())?
+            wanted.try_for_each(|server| servers.add_server(server)).map(|()| servers.edit())?
         }
-        Host::Codex => TomlFile::read(servers)?.with_server(&arguments)?,
-        Host::Gemini => hooks.add_server(&arguments).map(|()| None)?,
+        Host::Codex => {
+            let mut servers = TomlFile::read(servers)?;
+            wanted.try_for_each(|server| servers.add_server(server)).map(|()| servers.edit())?
+        }
+        Host::Gemini => wanted.try_for_each(|server| hooks.add_server(server)).map(|()| None)?,
     };
     add_hooks(host, &hooks)?;
     Ok(servers.into_iter().chain(hooks.edit()).collect())

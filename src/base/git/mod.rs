@@ -377,6 +377,37 @@ impl Repository {
         })
     }
 
+    /// The files below this folder that Git tracks or would offer to add.
+    pub(crate) fn files(&self) -> Result<Vec<String>> {
+        let listing =
+            self.run(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"], "cannot list its files")?;
+        Ok(listing.split_terminator('\0').map(Into::into).collect())
+    }
+
+    /// The files below this folder in which the work tree differs from a commit.
+    pub(crate) fn changed_since(&self, commit: &str) -> Result<Vec<String>> {
+        let listing = self.run(
+            &["diff", "-z", "--name-only", "--no-renames", "--relative", commit, "--"],
+            "cannot compare its files",
+        )?;
+        Ok(listing.split_terminator('\0').map(Into::into).collect())
+    }
+
+    /// The latest commits that changed a file, the newest first.
+    pub(crate) fn commits_to(&self, path: &str, most: usize) -> Vec<String> {
+        let log =
+            self.run(&["rev-list", &format!("--max-count={most}"), "HEAD", "--", &format!(":(literal){path}")], "");
+        log.unwrap_or_default().lines().map(Into::into).collect()
+    }
+
+    /// What a file of the first revision is called in the second, or in the work tree, if it has been renamed.
+    pub(crate) fn renamed(&self, path: &str, revisions: &[&str]) -> Option<String> {
+        let options = ["diff", "-z", "--name-status", "--find-renames=40%", "--diff-filter=R", "--relative"];
+        let listing = self.run(&[&options, revisions, &["--"]].concat(), "").ok()?;
+        let fields: Vec<_> = listing.split('\0').collect();
+        fields.as_chunks().0.iter().find(|[_, old, _]| *old == path).map(|[.., new]| (*new).into())
+    }
+
     pub(crate) fn commit_named(&self, revision: &str) -> Option<String> {
         // Git reads `^main` as a revision to leave out, and answers with the caret.
         self.resolve(&format!("{revision}^{{commit}}")).filter(|id| !id.starts_with('^'))

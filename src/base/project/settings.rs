@@ -34,6 +34,9 @@ pub(crate) struct Settings {
     /// The latest team statement. The ledger's chain must contain it too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) team_head: Option<Digest>,
+    /// Whether proposals and disputes, which nobody has reviewed, go to the team at once.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) send_proposals: bool,
 }
 
 impl Settings {
@@ -45,5 +48,6 @@ impl Settings {
         ("not_secrets", "a list of strings"),
         ("team", "sha256: and 64 lower-case hex digits"),
         ("team_head", "sha256: and 64 lower-case hex digits"),
+        ("send_proposals", "true or false"),
     ];
 }

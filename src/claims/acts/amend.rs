@@ -2,19 +2,24 @@
 
 use serde::Serialize;
 
-use super::propose::stored_as;
+use super::propose::{cite, stored_as};
 use super::review::{Review, Reviewed, need_to_upgrade, superseded_meanwhile};
-use super::reviewer::{Acting, Performed, Plan, Reviewer, Step, forbidden, written};
+use super::reviewer::{Acting, Performed, Plan, Reviewer, Step, forbidden, unerased, written};
 use super::wording::{expiry, finished, screen};
 use crate::base::canonical::{ClaimId, EvidenceId};
 use crate::base::problem::{Code, Hint, Problem, Result};
 use crate::base::project::Guard;
+use crate::claims::docket::ClaimStatus;
 use crate::claims::judge::{ClaimState, Records};
+use crate::claims::paths::dead_paths;
+use crate::claims::quotes::closest::ChangedQuote;
 use crate::claims::quotes::lines::Lines;
 use crate::evidence::import::SessionStore;
-use crate::ledger::{Ids, Ledger};
-use crate::record::{Claim, CommandPattern, PathPattern, Quote, ReviewDecision, Time};
+use crate::ledger::Ledger;
+use crate::record::{Act, Claim, CommandPattern, PathPattern, Quote, ReviewDecision, Time};
 
+const ONLY_WHERE_CHANGED: &str = "Other versions stay in force on the branches that have their code.";
+const EVERYWHERE: &str = "This ends every earlier version, on every branch.";
 const NEW_QUOTE: &str =
     "a new quote holds only where the new code is, so until that is merged the claim is out of context elsewhere";
 
@@ -39,6 +44,10 @@ pub struct Amendment {
     pub quotes: Option<Vec<Lines>>,
     /// Those of the original's quotes that stay beside these lines.
     pub(crate) kept_quotes: Vec<Quote>,
+    /// Takes the closest passage for each quote that has changed.
+    pub requote: bool,
+    /// Ends the earlier versions even where their code still is, as their words were wrong.
+    pub everywhere: bool,
     /// Whether every agent is to get it at its start.
     pub always: Option<bool>,
     /// Another expiry, or `Some(None)` for none.
@@ -68,6 +77,7 @@ impl Amendment {
         let Performed { entries, found: (claim, warnings), .. } =
             reviewer.perform(ledger, |acting| draft.plan(acting))?;
         ledger.warn(warnings.into_iter().chain(need_to_upgrade(ledger, &[claim.id])));
+        ledger.warn(self.paths.iter().flat_map(|_| dead_paths(&ledger.project, &claim)));
         Ok(Amended { claim, superseded: Reviewed::from_steps(entries).remove(0).superseded })
     }
 }
@@ -78,20 +88,38 @@ struct Draft<'a> {
     amendment: &'a Amendment,
     evidence: Option<Vec<EvidenceId>>,
     quotes: Option<Vec<Quote>>,
+    /// What has become of each quote that is taken anew.
+    differences: Vec<String>,
     created_at: Time,
     guard: Guard,
 }
 
 impl<'a> Draft<'a> {
     fn of(original: ClaimId, amendment: &'a Amendment, ledger: &Ledger) -> Result<Self> {
-        let Amendment { evidence, quotes, kept_quotes, .. } = amendment;
+        let Amendment { evidence, mut quotes, mut kept_quotes, requote, .. } = amendment.clone();
+        let mut differences = Vec::new();
+        if requote {
+            let status = ClaimStatus::of(ledger, original)?;
+            let changed = ChangedQuote::list(ledger, &status, None);
+            kept_quotes = status
+                .claim
+                .quotes
+                .into_iter()
+                .filter(|quote| changed.iter().all(|other| other.quote != *quote))
+                .collect();
+            quotes = Some(changed.iter().map(ChangedQuote::lines_now).collect::<Result<_>>()?);
+            differences.extend(changed.iter().filter_map(|one| {
+                Some(format!("Quote {} is now at {}:\n{}", one.number, one.lines_now().ok()?, one.difference()))
+            }));
+        }
         let quote = |lines: &Vec<Lines>| Ok([Lines::quote_all(lines, &ledger.project)?, kept_quotes.clone()].concat());
-        let resolve = |ids: &Vec<String>| ids.iter().map(|id| Ids::of(ledger).evidence(id)).collect();
+        let resolve = |ids: &Vec<String>| ids.iter().map(|id| cite(ledger, id)).collect();
         Ok(Self {
             original,
             amendment,
             evidence: evidence.as_ref().map(resolve).transpose()?,
             quotes: quotes.as_ref().map(quote).transpose()?,
+            differences,
             created_at: Time::now()?,
             guard: ledger.project.guard(None)?,
         })
@@ -123,9 +151,9 @@ impl<'a> Draft<'a> {
     fn plan(&self, acting: &Acting<'_>) -> Result<Plan<(Claim, Vec<Problem>)>> {
         let (Amendment { despite, note, .. }, claim, docket) = (self.amendment.clone(), self.original, acting.docket);
         let ((verdict, original), case) = (acting.open(claim)?, docket.case(claim)?);
-        if docket.judge().bars_amendment(&case)?.is_some() {
+        if docket.judge().bars_amendment(&verdict)?.is_some() {
             return Err(superseded_meanwhile(docket, &case, "amend")?);
-        } else if case.is_superseded() && written(note.as_deref()).is_none() {
+        } else if case.is_superseded() && verdict.stand_in.is_none() && written(note.as_deref()).is_none() {
             return Err(forbidden(format!("{claim} was superseded; bringing it back needs a note")).hint(Hint::Note));
         }
         let copy = self.copy_of(original.clone(), acting)?;
@@ -136,20 +164,29 @@ impl<'a> Draft<'a> {
         }
         let mut warnings = screen(&copy, &self.guard)?;
         let has_new_quote = copy.quotes.iter().any(|quote| !original.quotes.contains(quote));
-        // Whoever signs is told this before.
-        warnings
-            .extend((has_new_quote && docket.rules.team.is_none()).then(|| Problem::new(Code::NewQuote, NEW_QUOTE)));
-
         let review = Review { note, despite, ..Review::new([copy.id], ReviewDecision::Admit) };
         review.check_despite(docket, [&copy].into_iter())?;
         docket.foresee(&copy)?;
         let mut steps = review.steps(acting, &docket.verdict(copy.id)?, &copy)?;
+        let (mut is_kept, has_changed) = (false, |claim: &Claim| !claim.quotes.iter().all(|quote| docket.holds(quote)));
+        for step in steps.iter_mut().filter(|_| !self.amendment.everywhere) {
+            if let Step::Record(deed) = step
+                && let Act::Supersede { claim: old, ends, .. } = &mut deed.act
+            {
+                *ends = docket.judge().ends(&unerased(docket, *old)?.1, &verdict, &copy, has_changed)?;
+                is_kept |= ends.is_some();
+            }
+        }
+        warnings.extend((has_new_quote && !is_kept).then(|| Problem::new(Code::NewQuote, NEW_QUOTE)));
         if let Step::Record(admission) = &mut steps[0] {
             admission.proposal = Some(copy.clone());
             admission
                 .lines
                 .push(format!("  changed: {}", if changed.is_empty() { "nothing".into() } else { changed.join(", ") }));
-            admission.lines.extend(has_new_quote.then(|| format!("  warning: {NEW_QUOTE}")));
+            admission.remarks.clone_from(&self.differences);
+            if !original.quotes.is_empty() || is_kept {
+                admission.remarks.push(if is_kept { ONLY_WHERE_CHANGED } else { EVERYWHERE }.into());
+            }
         }
         Ok(Plan { steps, found: (copy, warnings) })
     }

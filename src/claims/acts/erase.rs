@@ -113,7 +113,7 @@ impl Erase {
         }
         let bridge = |(claim, superseded_by)| {
             let lines = vec![format!("and keep {claim} linked to its later version {superseded_by}")];
-            Ok(Deed::new(Act::Supersede { claim, superseded_by, note: None }, lines)?.into())
+            Ok(Deed::new(Act::Supersede { claim, superseded_by, note: None, ends: None }, lines)?.into())
         };
         let step = |subject| {
             // In a team, repeating an erasure that is unsigned or does not count signs it.

@@ -5,16 +5,18 @@ use std::fmt::Display;
 use serde::Serialize;
 
 use super::wording::{expiry, finished, screen};
-use crate::base::canonical::{ClaimId, Digest, EntryId};
-use crate::base::problem::{Code, Problem, Result};
+use crate::base::canonical::{ClaimId, Digest, EntryId, EvidenceId};
+use crate::base::problem::{Code, Hint, Problem, Result};
+use crate::base::text::excerpt;
 use crate::claims::briefing::{SimilarClaim, similar};
 use crate::claims::docket::{Docket, unknown_claim};
 use crate::claims::judge::{ClaimState, Reason};
+use crate::claims::paths::dead_paths;
 use crate::claims::projection::Projection;
 use crate::claims::quotes::lines::Lines;
 use crate::claims::repeats::Repeated;
 use crate::evidence::import::SessionStore;
-use crate::ledger::{Ids, Ledger, Store, Writer};
+use crate::ledger::{Access, Ids, Ledger, Store, Writer};
 use crate::record::{Claim, ClaimAction, ClaimEntry, CommandPattern, EntryKind, PathPattern, Subject, Time};
 
 /// A claim to propose. Start from [`Proposal::new`].
@@ -25,7 +27,7 @@ pub struct Proposal {
     pub title: String,
     /// What is claimed.
     pub statement: String,
-    /// Where it applies.
+    /// Where it applies. If it is empty, that is the project which the settings name.
     pub scope: String,
     /// What supports it, each as an `evd_…` or `src_…` id, whole or shortened, or as `trace:SESSION#EVENT`.
     pub evidence: Vec<String>,
@@ -61,6 +63,9 @@ pub struct Proposed {
     pub required_action: Option<Reason>,
     /// Up to five admitted claims with like words, which it might repeat or contradict.
     pub similar: Vec<SimilarClaim>,
+    /// In a team, whether its remote has the claim.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sent: Option<bool>,
     /// What is worth knowing besides, such as that it repeats another claim.
     pub warnings: Vec<Problem>,
 }
@@ -105,13 +110,19 @@ impl Proposal {
             always,
             quotes,
         } = self;
+        if evidence.is_empty() && Docket::needs_evidence(ledger) {
+            let hint = Hint::terminal("to do without TRACE, see", "init --without-trace");
+            return Err(Problem::new(Code::InvalidProposal, "the policy has each claim cite at least one evidence id")
+                .hint(hint));
+        }
+        let scope = if scope.is_empty() { ledger.project.settings()?.project.unwrap_or_default() } else { scope };
         finished(Claim {
             id: ClaimId::from_digest(Digest::PENDING),
             kind: String::new(),
             title,
             statement,
             scope,
-            evidence_refs: evidence.iter().map(|id| Ids::of(ledger).evidence(id)).collect::<Result<_>>()?,
+            evidence_refs: evidence.iter().map(|id| cite(ledger, id)).collect::<Result<_>>()?,
             proposer,
             expires_at: expires_at.as_deref().map(expiry).transpose()?,
             revises,
@@ -134,17 +145,34 @@ pub fn propose(ledger: &Ledger, proposal: Proposal) -> Result<Proposed> {
     let mut warnings = SessionStore::catch_up(ledger)?;
     let claim = proposal.into_claim(ledger)?;
     warnings.extend(screen(&claim, &ledger.project.guard(None)?)?);
+    warnings.extend(dead_paths(&ledger.project, &claim));
     // This reads other claims, so it is done with no lock held.
     let (similar, repeated) = Projection::open(&ledger.quiet(), |projection| {
         Ok((similar(&claim, projection)?, Repeated::by(&claim, projection)?))
     })?;
     // It is judged before the commit, so that a proposal whose answer is a failure is not kept.
-    ledger.write(|writer| {
-        let (claim, event_id) = record(writer, claim)?;
-        let verdict = Docket::of(ledger, writer.store())?.verdict(claim.id)?;
-        let (state, required_action) = (verdict.state, verdict.reason());
-        warnings.extend(repeated.filter(|_| state != ClaimState::Admitted).map(Repeated::warning));
-        Ok(Proposed { claim, event_id, state, required_action, similar, warnings })
+    // A claim that cites nothing may be the first thing in the ledger.
+    let mut writer =
+        ledger.lock(ledger.open(if claim.evidence_refs.is_empty() { Access::Create } else { Access::Read })?)?;
+    let (claim, event_id) = record(&mut writer, claim)?;
+    let verdict = Docket::of(ledger, writer.store())?.verdict(claim.id)?;
+    let (state, required_action) = (verdict.state, verdict.reason());
+    warnings.extend(repeated.filter(|_| state != ClaimState::Admitted).map(Repeated::warning));
+    writer.commit().map(|_| Proposed { claim, event_id, state, required_action, similar, sent: None, warnings })
+}
+
+/// The receipt that an id names. If its session is in the store and was passed over, the refusal says why.
+pub(super) fn cite(ledger: &Ledger, id: &str) -> Result<EvidenceId> {
+    Ids::of(ledger).evidence(id).map_err(|unknown| {
+        let session = id
+            .strip_prefix("trace:")
+            .and_then(|pair| pair.rsplit_once('#'))
+            .filter(|_| unknown.code == Code::UnknownId);
+        let why = session.and_then(|(session, _)| SessionStore::of(ledger).ok()??.why_skipped(ledger, session));
+        why.map_or(unknown, |why| Problem {
+            code: Code::UnknownId,
+            ..why.within(format_args!("cannot cite `{}`", excerpt(id)))
+        })
     })
 }
 

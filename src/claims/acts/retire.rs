@@ -39,7 +39,7 @@ pub fn supersede(
             }
         }
         let lines = [describe("Supersede", &form, docket)?, describe("by", &successors_form, docket)?].concat();
-        Ok(vec![Deed::new(Act::Supersede { claim, superseded_by: by, note: written(note) }, lines)?.into()])
+        Ok(vec![Deed::new(Act::Supersede { claim, superseded_by: by, note: written(note), ends: None }, lines)?.into()])
     };
     Ok(reviewer.perform(ledger, |acting| plan(acting).map(Plan::from))?.entries.remove(0).remove(0))
 }

@@ -213,7 +213,7 @@ impl Review {
             if let Some(objection) = acting.objection_to(&old_form) {
                 return Err(forbidden(format!("admitting {claim} would supersede {old}: {objection}")));
             }
-            let act = Act::Supersede { claim: old, superseded_by: claim, note: note.clone() };
+            let act = Act::Supersede { claim: old, superseded_by: claim, note: note.clone(), ends: None };
             Ok(Deed::new(act, describe("and with it supersede", &old_form, docket)?)?.into())
         };
         [Ok(review)].into_iter().chain(superseded.into_iter().map(give_way)).collect()

@@ -81,6 +81,8 @@ pub(super) struct Deed {
     pub(super) act: Act,
     /// What the reviewer is told that they are signing.
     pub(super) lines: Vec<String>,
+    /// Those of the lines that they are told even where nothing is signed.
+    pub(super) remarks: Vec<String>,
     /// A claim to propose first.
     pub(super) proposal: Option<Claim>,
     /// For a review, what it found.
@@ -218,15 +220,19 @@ impl Reviewer {
         lines: &[String],
     ) -> Result<Vec<SignedStatement>> {
         let Some(Statement { reviewer, .. }) = statements.first() else { return Ok(Vec::new()) };
-        // The further lines of a stored text are marked, so that none can pass for one of ours.
-        let marked: Vec<_> = lines.iter().map(|line| line.replace('\n', "\n    | ")).collect();
-        let mut lines: Vec<_> = marked.iter().flat_map(|text| text.lines()).map(String::from).collect();
-        lines.push(format!(
+        let signing = format!(
             "Signing as {reviewer} with {}. Touch the key or give its passphrase if it asks.",
             key.public.fingerprint()
-        ));
-        self.announce.iter().for_each(|announce| announce(&lines));
+        );
+        self.tell(&[lines, &[signing]].concat());
         key.sign(statements, self.cancellation.as_ref())
+    }
+
+    fn tell(&self, lines: &[String]) {
+        // The further lines of a stored text are marked, so that none can pass for one of ours.
+        let marked: Vec<_> = lines.iter().map(|line| line.replace('\n', "\n    | ")).collect();
+        let lines: Vec<_> = marked.iter().flat_map(|text| text.lines()).map(String::from).collect();
+        self.announce.iter().filter(|_| !lines.is_empty()).for_each(|announce| announce(&lines));
     }
 
     /// Plans as [`Self::perform`] does before it signs. Returns the statements to sign, and what the reviewer is told.
@@ -248,7 +254,7 @@ impl Reviewer {
             let Step::Record(deed) = step else { continue };
             let (team, created_at) = (team.as_ref().map(Chain::id), now_text()?);
             statements.push(Statement { reviewer: reviewer.clone(), created_at, team, act: deed.act });
-            lines.extend(deed.lines);
+            lines.extend(deed.lines.into_iter().filter(|_| key.is_some()).chain(deed.remarks));
         }
         if let Some(Statement { act, .. }) = statements.first() {
             check_note(ledger, act, key.is_some())?;
@@ -265,6 +271,9 @@ impl Reviewer {
         let store = ledger.open(Access::Read)?;
         let (key, statements, lines) = self.prepare(ledger, &store, &plan)?;
         let signed = key.as_ref().map(|key| self.sign(key, &statements, &lines)).transpose()?;
+        if signed.is_none() {
+            self.tell(&lines);
+        }
 
         let mut writer = ledger.lock(store)?;
         self.cancellation.iter().try_for_each(Cancellation::check)?;
@@ -332,7 +341,7 @@ impl Deed {
     pub(super) fn new(act: Act, description: Vec<String>) -> Result<Self> {
         objection_to_act(&act).map_or(Ok(()), Err)?;
         let lines = description.into_iter().chain(act.note().map(|note| format!("  note: {note}"))).collect();
-        Ok(Self { act, lines, proposal: None, findings: None })
+        Ok(Self { act, lines, remarks: Vec::new(), proposal: None, findings: None })
     }
 
     /// Appends its entries, and returns those that say what the reviewer did.
@@ -347,8 +356,8 @@ impl Deed {
             Act::RequestChanges { claim, note } => {
                 (claim, ReviewDecision::RequestChanges, note, Vec::new(), Vec::new())
             }
-            Act::Supersede { claim, superseded_by, note } => {
-                let action = ClaimAction::Superseded { superseded_by, reviewer, identity_basis, note, signed };
+            Act::Supersede { claim, superseded_by, note, ends } => {
+                let action = ClaimAction::Superseded { superseded_by, ends, reviewer, identity_basis, note, signed };
                 return Ok(vec![append(writer, claim, action)?]);
             }
             Act::Withdraw { claim, note } => {
@@ -444,6 +453,7 @@ pub(super) fn describe(verb: &str, claim: &Claim, docket: &Docket<'_>) -> Result
     let mut lines = vec![format!("{verb} {}: {}", claim.id, claim.title)];
     lines.extend(claim.particulars().iter().map(|[label, text]| format!("  {label}: {text}")));
     lines.extend(claim.revises.iter().map(|earlier| format!("  revises: {earlier}")));
+    lines.extend(claim.evidence_refs.is_empty().then(|| "  evidence: it cites no evidence".into()));
     for Citation { id, detail, .. } in docket.citations(claim)? {
         let cited = detail
             .map(|cited| cited.evidence.summary())

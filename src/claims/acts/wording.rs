@@ -32,8 +32,6 @@ pub(super) fn finished(mut claim: Claim) -> Result<Claim> {
         return Err(invalid(format!(
             "the title must be at most {MAX_TITLE_CHARS} characters; put the rest in the statement"
         )));
-    } else if claim.evidence_refs.is_empty() {
-        return Err(invalid("a claim must cite at least one evidence id"));
     } else if claim.patterns().iter().any(|(_, list)| list.len() > MAX_PATTERNS) {
         return Err(invalid(format!(
             "a claim can have at most {MAX_PATTERNS} paths, and as many commands and forbids; use a wider pattern"

@@ -8,7 +8,7 @@ use super::policy::Rules;
 use super::state::ClaimState;
 use crate::base::canonical::{ClaimId, Digest, EntryId};
 use crate::record::{
-    Act, Admission, Claim, ClaimAction, ClaimEntry, EntryKind, Erased, Instant, LedgerEntry, ReviewDecision,
+    Act, Admission, Claim, ClaimAction, ClaimEntry, Ends, EntryKind, Erased, Instant, LedgerEntry, ReviewDecision,
     SignedStatement, Time,
 };
 use crate::team::{Chain, is_same_person};
@@ -57,6 +57,9 @@ pub struct TakeBack {
     pub(super) note: Option<String>,
     #[serde(skip)]
     pub(super) at: Option<Instant>,
+    /// For a supersession that is not outright.
+    #[serde(skip)]
+    pub(super) ends: Option<Ends>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -145,13 +148,15 @@ impl Case {
             entry: entry.id(),
             is_signed: false,
             note: None,
+            ends: None,
             at: entry.acted_at().instant(),
         })
     }
 
     /// Without a team the ledger has one order, and the last admission is the one that stands.
     fn hear_unsigned(&mut self, entry: &ClaimEntry, take_back: Option<TakeBack>, history: &[ClaimEntry]) {
-        self.take_backs.extend(take_back.map(|take_back| TakeBack { note: entry.note(), ..take_back }));
+        let ends = if let ClaimAction::Superseded { ends, .. } = entry.action() { *ends } else { None };
+        self.take_backs.extend(take_back.map(|take_back| TakeBack { note: entry.note(), ends, ..take_back }));
         if let ClaimAction::Admitted(outcome) = entry.action()
             && let Some(review) = history.iter().find(|review| review.id() == outcome.review_ref)
             && let ClaimAction::Reviewed { note, despite, overrides, .. } = review.action().clone()
@@ -177,7 +182,8 @@ impl Case {
         };
         // A removed member can still take a claim back, and must not get words into a context that way.
         let note = team.member_with(&statement.key).and(statement.act.as_ref()).and_then(Act::note).map(Into::into);
-        self.take_backs.extend(take_back.map(|take_back| TakeBack { is_signed: true, note, ..take_back }));
+        let ends = if let Some(Act::Supersede { ends, .. }) = statement.act { ends } else { None };
+        self.take_backs.extend(take_back.map(|take_back| TakeBack { is_signed: true, note, ends, ..take_back }));
         self.is_in_doubt |= statement.act.is_none();
         if team.counts(&statement)
             && let Some(Act::Admit(terms)) = statement.act
@@ -223,6 +229,11 @@ impl Case {
 
     pub(crate) fn is_superseded(&self) -> bool {
         self.successors().next().is_some()
+    }
+
+    /// Whether nothing has ended it but amendments that followed changed code.
+    pub(crate) fn is_outgrown(&self) -> bool {
+        self.is_superseded() && self.take_backs.iter().all(|act| act.ends == Some(Ends::WhereCodeChanged))
     }
 
     /// The take-backs that say something against its words, which a supersession does not.
@@ -273,6 +284,7 @@ fn erasure_in(claim: ClaimId, entry: &LedgerEntry) -> Option<TakeBack> {
         entry: entry.event_id,
         is_signed: entry.signed().is_some(),
         note: None,
+        ends: None,
         at: Time::in_utc(&erased.created_at).and_then(|time| time.instant()),
     })
 }

@@ -203,7 +203,8 @@ impl Checks {
         ];
         run.retain(|check| has_quotes || *check != QuotesCurrent);
         failures.sort_by_key(Failure::check);
-        Self { run, failures, idle: Vec::from_iter(policy.min_sample_size.is_none().then_some(SampleSize)) }
+        let idle = [(SampleSize, policy.min_sample_size.is_none()), (EvidencePresent, policy.min_evidence == 0)];
+        Self { run, failures, idle: idle.into_iter().filter_map(|(check, is_idle)| is_idle.then_some(check)).collect() }
     }
 
     /// Those that a person is shown, each with why it fails.
@@ -238,7 +239,7 @@ fn too_little(citations: &[Citation], policy: &Policy) -> Option<Failure> {
     // A decision and its resolution are two records of one event.
     let events: HashSet<_> = Citation::intact(citations).map(|cited| cited.evidence.identity()).collect();
     let unreadable = citations.iter().filter(|citation| citation.detail.is_none()).count();
-    let (cited, needed) = ((events.len() + unreadable) as u64, policy.min_evidence.get());
+    let (cited, needed) = ((events.len() + unreadable) as u64, policy.min_evidence);
     (cited < needed).then_some(Failure::TooLittleEvidence { cited, needed })
 }
 

@@ -108,6 +108,21 @@ impl Line {
         self.versions().filter(|case| case.has_admission() && !case.has_ended(self.now))
     }
 
+    /// If this version can stand in: the newest one, and the others that would stand in ahead of it.
+    pub(super) fn ahead_of(&self, id: ClaimId) -> Option<(&Case, Vec<&Case>)> {
+        let later = self.after(id);
+        let leaves_it = |case: &&Case| {
+            case.has_admission() && !case.is_in_doubt && case.take_backs.iter().all(|act| act.ends.is_some())
+        };
+        let [newest] =
+            later.iter().copied().filter(|case| !case.is_superseded()).collect::<Vec<_>>().try_into().ok()?;
+        // Of two that no link puts in order, each gives way to the other.
+        let ids = |cases: &[&Case]| cases.iter().map(|case| case.id).collect::<HashSet<_>>();
+        let older = &ids(&self.before(id)) - &ids(&later);
+        let ahead = self.versions().filter(|case| case.id != id && case.is_outgrown() && !older.contains(&case.id));
+        later.iter().all(leaves_it).then(|| (newest, ahead.collect()))
+    }
+
     /// The other admitted versions that have not been superseded. An earlier one that has ended is left out.
     pub(super) fn contenders(&self, id: ClaimId) -> impl Iterator<Item = &Case> {
         let earlier: HashSet<_> = self.before(id).iter().map(|case| case.id).collect();

@@ -25,11 +25,11 @@ pub(crate) use policy::{Policy, Rules};
 use serde::Serialize;
 pub use state::ClaimState;
 pub use verdict::Reason;
-pub(crate) use verdict::{Footing, Verdict, Withdrawal};
+pub(crate) use verdict::{Footing, StandIn, Verdict, Withdrawal};
 
 use crate::base::canonical::{ClaimId, EvidenceId};
 use crate::base::problem::Result;
-use crate::record::{Claim, Instant, Relation};
+use crate::record::{Claim, Ends, Instant, Quote, Relation};
 
 /// What admitting a claim does to the other versions.
 #[derive(Serialize)]
@@ -65,6 +65,9 @@ pub(crate) enum Concern {
     Unanswered,
 }
 
+/// Those of one claim.
+type Quotes = Vec<Quote>;
+
 #[derive(Clone, Copy)]
 pub(crate) struct Judge<'a>(pub(crate) &'a dyn Records);
 
@@ -77,7 +80,8 @@ impl Judge<'_> {
     pub(crate) fn verdict(self, case: &Case) -> Result<Verdict> {
         let (rules, form) = (self.0.rules(), case.form(self.0.rules().now));
         let (failures, despite, to_override, rivals, reviewers) = Default::default();
-        let mut verdict = Verdict {
+        let verdict = Verdict {
+            stand_in: None,
             id: case.id,
             claim: form.cloned(),
             state: ClaimState::NeedsReview,
@@ -92,9 +96,46 @@ impl Judge<'_> {
             reviewers,
         };
         let (Some(form), None) = (form, case.ending(form, rules.now)) else {
-            return Ok(Verdict { state: case.ending(form, rules.now).unwrap_or(ClaimState::Erased), ..verdict });
+            let ended = Verdict { state: case.ending(form, rules.now).unwrap_or(ClaimState::Erased), ..verdict };
+            return Ok(self.as_stand_in(case, &ended)?.unwrap_or(ended));
         };
+        self.on_its_merits(case, form, verdict)
+    }
 
+    /// The verdict of a superseded version that is in force wherever its own code is, and not that of a newer one.
+    fn as_stand_in(self, case: &Case, ended: &Verdict) -> Result<Option<Verdict>> {
+        let Some((form, (newest, ahead))) = ended.claim.as_ref().zip(self.newer_versions(case)?) else {
+            return Ok(None);
+        };
+        let (own, newest) = (self.on_its_merits(case, form, ended.clone())?, self.verdict(&*self.0.case(newest)?)?);
+        let Some(newest) = newest.admitted().filter(|_| own.admission.is_some()) else { return Ok(None) };
+        let stand_in = StandIn { newest: newest.id, newer_quotes: [ahead, vec![newest.quotes.clone()]].concat() };
+        Ok(Some(Verdict { state: ClaimState::Superseded, stand_in: Some(stand_in), ..own }))
+    }
+
+    /// Whether a superseded version could stand in, if all checks held.
+    pub(crate) fn is_in_reserve(self, case: &Case) -> Result<bool> {
+        Ok(self.newer_versions(case)?.is_some())
+    }
+
+    /// For such a version, the newest one and the quotes of those that would stand in ahead of it.
+    fn newer_versions(self, case: &Case) -> Result<Option<(ClaimId, Vec<Quotes>)>> {
+        let now = self.0.rules().now;
+        if !case.is_outgrown() || !case.has_admission() || case.form(now).is_none_or(|form| form.is_expired(now)) {
+            return Ok(None);
+        }
+        let line = self.line(case.id, Links::Counting)?;
+        let quotes =
+            |ahead: Vec<&Case>| ahead.iter().filter_map(|case| Some(case.forms.first()?.quotes.clone())).collect();
+        Ok(line
+            .ahead_of(case.id)
+            .filter(|(newest, _)| !newest.has_ended(now))
+            .map(|(newest, ahead)| (newest.id, quotes(ahead))))
+    }
+
+    /// Fills in a verdict from the claim's admissions and checks.
+    fn on_its_merits(self, case: &Case, form: &Claim, mut verdict: Verdict) -> Result<Verdict> {
+        let rules = self.0.rules();
         // Each admission is judged alone, and one is enough.
         let citations = self.0.citations(form)?;
         let digests = || Citation::intact(&citations).map(|cited| (cited.evidence.id(), cited.evidence.digest()));
@@ -126,7 +167,9 @@ impl Judge<'_> {
         (verdict.claim, verdict.failures, verdict.despite) =
             (Some(form.clone()), failures, admitted.terms.despite.clone());
         verdict.to_override = Inheritance::of(self.0, case)?.unseen;
-        verdict.rivals = self.line(case.id, Links::Counting)?.rivals(case.id);
+        if !case.is_superseded() {
+            verdict.rivals = self.line(case.id, Links::Counting)?.rivals(case.id);
+        }
         if !holds || case.is_in_doubt || !verdict.to_override.is_empty() || !verdict.rivals.is_empty() {
             return Ok(Verdict { state: ClaimState::Unresolved, ..verdict });
         }
@@ -239,8 +282,32 @@ impl Judge<'_> {
     }
 
     /// The version to amend instead, if this one has been superseded and its line has not ended.
-    pub(crate) fn bars_amendment(self, case: &Case) -> Result<Option<ClaimId>> {
-        if case.is_superseded() { self.todays_version(case.id) } else { Ok(None) }
+    pub(crate) fn bars_amendment(self, verdict: &Verdict) -> Result<Option<ClaimId>> {
+        if verdict.successor.is_some() && verdict.admitted().is_none() {
+            self.todays_version(verdict.id)
+        } else {
+            Ok(None)
+        }
+    }
+
+    /// How little an amendment has to end of a version that gives way to its copy. `has_changed` says whether the reviewer's
+    /// work tree lacks a version's quotes.
+    pub(crate) fn ends(
+        self,
+        old: &Claim,
+        original: &Verdict,
+        copy: &Claim,
+        has_changed: impl Fn(&Claim) -> bool,
+    ) -> Result<Option<Ends>> {
+        let keeps_statement = original.claim.as_ref().is_some_and(|was| was.statement == copy.statement);
+        // A version that stands in is amended on an old branch, which says nothing against the newer one.
+        let is_followed = old.id == original.id || keeps_statement && original.stand_in.is_some();
+        if is_followed && has_changed(old) && !copy.quotes.is_empty() && self.0.case(old.id)?.has_admission() {
+            return Ok(Some(Ends::WhereCodeChanged));
+        }
+        // An earlier release does not understand the key, so it is left out where it would keep nothing in force.
+        let keeps_any = self.line(old.id, Links::Counting)?.before(old.id).iter().any(|earlier| earlier.is_outgrown());
+        Ok((old.id == original.id && keeps_statement && keeps_any).then_some(Ends::OnlyItself))
     }
 
     /// The earlier versions that would keep the words of these claims if they alone were erased.

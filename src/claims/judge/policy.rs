@@ -24,8 +24,8 @@ pub(crate) struct Policy {
     id: String,
     /// Raise it to have every admitted claim reviewed again.
     version: u64,
-    /// How many distinct events a claim must cite.
-    pub(super) min_evidence: NonZeroU64,
+    /// How many distinct events a claim must cite. With 0 it can rest on its quotes, or on its reviewer's word.
+    pub(crate) min_evidence: u64,
     /// If set, the only handles that may review.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) reviewers: Option<Vec<String>>,
@@ -40,7 +40,7 @@ impl Default for Policy {
             schema: None,
             id: "proofpress-local-default".into(),
             version: 1,
-            min_evidence: NonZeroU64::MIN,
+            min_evidence: 1,
             reviewers: None,
             min_sample_size: None,
         }
@@ -52,7 +52,7 @@ impl Policy {
         ("$schema", "a string"),
         ("id", "a string"),
         ("version", "a whole number"),
-        ("min_evidence", "a whole number from 1"),
+        ("min_evidence", "a whole number"),
         ("reviewers", "a list of handles"),
         ("min_sample_size", "a whole number from 1"),
     ];

@@ -78,7 +78,7 @@ impl World {
             one.sign(team, Act::Reject { claim, note: note() }),
             two.sign(team, Act::RequestChanges { claim, note: note() }),
             removed.sign(team, Act::Withdraw { claim, note: note() }),
-            one.sign(team, Act::Supersede { claim, superseded_by, note: None }),
+            one.sign(team, Act::Supersede { ends: None, claim, superseded_by, note: None }),
         ];
         let by_members = vec![
             one.sign(team, admit(0, today)),
@@ -157,8 +157,10 @@ impl World {
     /// The second copy's state, once the first has given way to it.
     fn judge_last_copy(&self, statements: &[&SignedStatement]) -> ClaimState {
         let [first, second] = self.copies.clone();
-        let giving_way = Member::new(1)
-            .sign(Some(self.chain.id()), Act::Supersede { claim: first.id, superseded_by: second.id, note: None });
+        let giving_way = Member::new(1).sign(
+            Some(self.chain.id()),
+            Act::Supersede { ends: None, claim: first.id, superseded_by: second.id, note: None },
+        );
         self.verdict(&[second, first, self.forms[0].clone()], statements.iter().copied().chain([&giving_way])).state
     }
 

@@ -35,6 +35,16 @@ pub(crate) struct Verdict {
     #[serde(skip)]
     pub(crate) admission: Option<Admitted>,
     pub(crate) withdrawal: Option<Withdrawal>,
+    /// Present if it has been superseded and can stand in. In a work tree, it is present only if it does.
+    pub(crate) stand_in: Option<StandIn>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct StandIn {
+    /// The version that it stands in for.
+    pub(crate) newest: ClaimId,
+    /// It gives way wherever one of these lists holds.
+    pub(super) newer_quotes: Vec<Vec<Quote>>,
 }
 
 /// A withdrawal that agents are to be told of.
@@ -48,35 +58,66 @@ pub(crate) struct Withdrawal {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Footing {
     state: ClaimState,
-    pub(crate) quotes: Vec<Quote>,
+    quotes: Vec<Quote>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) stand_in: Option<StandIn>,
 }
 
 impl Footing {
     /// The states from which some work tree can give this one, each with whether that takes quotes.
     pub(crate) fn sources(state: ClaimState) -> impl Iterator<Item = (ClaimState, bool)> {
-        let gives = move |source: &ClaimState| *source != state && source.without_its_code() == state;
+        let stands_in = move |source| (source, state) == (ClaimState::Superseded, ClaimState::Admitted);
+        let gives =
+            move |source: &ClaimState| *source != state && source.without_its_code() == state || stands_in(*source);
         [(state, false)].into_iter().chain(ClaimState::ALL.iter().copied().filter(gives).map(|source| (source, true)))
     }
 
+    pub(crate) fn quotes(&self) -> impl Iterator<Item = &Quote> {
+        self.quotes.iter().chain(self.stand_in.iter().flat_map(|stand_in| &stand_in.newer_quotes).flatten())
+    }
+
     pub(crate) fn state_in(&self, holds: impl Fn(&Quote) -> bool) -> ClaimState {
-        if self.quotes.iter().all(holds) { self.state } else { self.state.without_its_code() }
+        let all_hold = |quotes: &Vec<Quote>| quotes.iter().all(&holds);
+        match &self.stand_in {
+            _ if !all_hold(&self.quotes) => self.state.without_its_code(),
+            Some(StandIn { newer_quotes, .. }) if !newer_quotes.iter().any(all_hold) => ClaimState::Admitted,
+            _ => self.state,
+        }
     }
 }
 
 impl Verdict {
     /// `None` if it is the same in every work tree.
     pub(crate) fn footing(&self) -> Option<Footing> {
-        let claim = self.claim.as_ref().filter(|claim| !self.state.has_ended() && !claim.quotes.is_empty())?;
-        Some(Footing { state: self.state, quotes: claim.quotes.clone() })
+        let is_open = !self.state.has_ended() || self.stand_in.is_some();
+        let claim = self.claim.as_ref().filter(|claim| is_open && !claim.quotes.is_empty())?;
+        Some(Footing { state: self.state, quotes: claim.quotes.clone(), stand_in: self.stand_in.clone() })
     }
 
     /// The verdict in a work tree that `holds` some quotes.
     pub(crate) fn in_tree(mut self, holds: impl Fn(&Quote) -> bool) -> Self {
         let Some(footing) = self.footing() else { return self };
-        let gone = Failure::of_quotes(&footing.quotes, holds);
-        self.state = footing.state_in(|_| gone.is_none());
-        self.failures.extend(gone);
+        self.state = footing.state_in(&holds);
+        if self.state.has_ended() {
+            return Self { admission: None, reviewers: Vec::new(), stand_in: None, ..self };
+        }
+        self.failures.extend(Failure::of_quotes(&footing.quotes, holds));
         self
+    }
+
+    /// The claim, if agents get it in some work tree.
+    pub(crate) fn admitted_somewhere(&self) -> Option<&Claim> {
+        self.claim.as_ref().filter(|_| self.state == ClaimState::Admitted || self.stand_in.is_some())
+    }
+
+    /// The numbers of the quotes that this work tree lacks, if nothing else is wrong with it.
+    pub(crate) fn lacks_only_code(&self) -> Option<&[usize]> {
+        let is_clear = !self.is_in_doubt && (self.state == ClaimState::Blocked || self.admission.is_some());
+        if let ([Failure::QuotesGone(numbers)], true) = (self.failures.as_slice(), is_clear) {
+            Some(numbers)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn rests_on_damage(&self) -> bool {
@@ -98,6 +139,7 @@ impl Verdict {
             ClaimState::Expired => Reason::ChecksFail(vec![Failure::Expired]),
             ClaimState::Rejected => Reason::Rejected,
             ClaimState::NeedsRevision => Reason::SentBack,
+            ClaimState::Blocked if self.lacks_only_code().is_some() => Reason::AwaitsCode(self.failures[0].clone()),
             _ if self.is_in_doubt => Reason::NotUnderstood,
             _ if let Some(take_back) = self.to_override.first() => Reason::OriginalTakenBack(take_back.claim),
             _ if !self.rivals.is_empty() => Reason::Rivals(self.rivals.clone()),
@@ -122,6 +164,7 @@ pub enum Reason {
     OriginalTakenBack(ClaimId),
     Rivals(Vec<ClaimId>),
     ChecksFail(Vec<Failure>),
+    AwaitsCode(Failure),
     PolicyChanged,
     Unreviewed,
 }
@@ -151,6 +194,11 @@ impl fmt::Display for Reason {
                 listed(ids)
             ),
             Self::ChecksFail(failures) => write!(f, "{}.", Failure::mend_all(failures)),
+            Self::AwaitsCode(failure) => write!(
+                f,
+                "{} fails: {failure}; it was most likely proposed on another branch, so review it there or after the merge.",
+                failure.check()
+            ),
             Self::PolicyChanged => {
                 f.write_str("The policy has changed since its admission: a human must review it again.")
             }

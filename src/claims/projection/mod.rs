@@ -76,6 +76,8 @@ pub(crate) struct Listed {
     pub(crate) state: ClaimState,
     /// When it was proposed or withdrawn, by the clock of whoever did that.
     pub(crate) micros: Option<i64>,
+    /// The newest version, if this one stands in for it here.
+    pub(crate) stands_in_for: Option<ClaimId>,
 }
 
 impl Projection<'_> {
@@ -115,6 +117,21 @@ impl Projection<'_> {
         let mut listed = self.select(&format!("WHERE {}", sources.join(" OR ")), [])?;
         listed.retain(|claim| states.contains(&claim.state));
         Ok(listed)
+    }
+
+    /// The claims whose next step is a reviewer's, in the order of the ledger: those that await a review or their code, and
+    /// those that have left context with no version standing in.
+    pub(crate) fn waiting(&self) -> Result<Vec<Listed>> {
+        let mut all = self.select("WHERE state IN ('needs_review', 'unresolved') OR state IN ('admitted', 'superseded') AND (footing IS NULL) = 0", [])?;
+        let stood_in_for: HashSet<_> = all.iter().filter_map(|claim| claim.stands_in_for).collect();
+        all.retain(|claim| claim.state.awaits_decision() && !stood_in_for.contains(&claim.id));
+        Ok(all)
+    }
+
+    /// Each pattern of paths, with a claim that has it and is admitted somewhere.
+    pub(crate) fn path_patterns(&self) -> Result<Vec<(PathPattern, ClaimId)>> {
+        let rows = self.cache.rows("SELECT pattern, claim FROM patterns", [])?;
+        Ok(rows.into_iter().map(|(pattern, claim)| (PathPattern(pattern), ClaimId::from_key(claim))).collect())
     }
 
     pub(crate) fn counts(&self) -> Result<BTreeMap<ClaimState, usize>> {
@@ -225,14 +242,17 @@ impl Projection<'_> {
         let query = format!("SELECT id, state, time, footing FROM claims {condition} ORDER BY place");
         let read = |(id, state, micros, footing): (i64, String, _, Option<String>)| {
             let footing = footing.as_deref().map(parse::<Footing>).transpose()?;
-            Ok((Listed { id: ClaimId::from_key(id), state: state.parse()?, micros }, footing))
+            let state = state.parse()?;
+            Ok((Listed { id: ClaimId::from_key(id), state, micros, stands_in_for: None }, footing))
         };
         let rows = self.cache.rows(&query, parameters)?.into_iter().map(read).collect::<Result<Vec<_>>>()?;
-        self.docket
-            .load_files(rows.iter().filter_map(|(_, footing)| footing.as_ref()).flat_map(|footing| &footing.quotes));
-        let here = |(claim, footing): (Listed, Option<Footing>)| Listed {
-            state: footing.map_or(claim.state, |footing| footing.state_in(|quote| self.docket.holds(quote))),
-            ..claim
+        self.docket.load_files(rows.iter().filter_map(|(_, footing)| footing.as_ref()).flat_map(Footing::quotes));
+        let here = |(claim, footing): (Listed, Option<Footing>)| {
+            let Some(footing) = footing else { return claim };
+            let state = footing.state_in(|quote| self.docket.holds(quote));
+            let stands_in_for =
+                footing.stand_in.filter(|_| state == ClaimState::Admitted).map(|stand_in| stand_in.newest);
+            Listed { state, stands_in_for, ..claim }
         };
         Ok(rows.into_iter().map(here).collect())
     }
@@ -314,15 +334,15 @@ impl Projection<'_> {
         }
 
         let was = self.stored(id)?;
-        let length = match (was.as_ref().and_then(Verdict::admitted), verdict.admitted()) {
+        let length = match (was.as_ref().and_then(Verdict::admitted_somewhere), verdict.admitted_somewhere()) {
             (Some(claim), None) => self.index(claim, false).map(|_| 0)?,
             (_, Some(claim)) => self.index(claim, true)?,
             (None, None) => 0,
         };
         cache.run("DELETE FROM commands WHERE claim = ?1", [key])?;
-        if let Some(claim) =
-            verdict.claim.as_ref().filter(|_| verdict.admitted().is_some() || verdict.state == ClaimState::Unresolved)
-        {
+        let may_refuse =
+            [ClaimState::Admitted, ClaimState::Unresolved].contains(&verdict.state) || docket.case(id)?.is_outgrown();
+        if let Some(claim) = verdict.claim.as_ref().filter(|_| may_refuse) {
             for (patterns, is_forbidden) in [(&claim.commands, false), (&claim.forbids, true)] {
                 let row = |pattern: &CommandPattern| (pattern.key(), pattern.to_string(), is_forbidden, key);
                 patterns
@@ -384,7 +404,7 @@ fn keys_of(verdict: &Verdict, concerns: &[Concern]) -> Vec<i64> {
     keys.extend(claim.evidence_refs.iter().copied().map(Key::Citing));
     keys.extend(concerns.iter().copied().map(Key::Concern));
     keys.extend(verdict.withdrawal.is_some().then_some(Key::ToldWithdrawn));
-    if verdict.state == ClaimState::Admitted {
+    if verdict.admitted_somewhere().is_some() {
         keys.push(Key::Due(match claim.has_patterns() {
             _ if claim.always => Due::Always,
             true => Due::OnCall,

@@ -39,7 +39,7 @@ CREATE TABLE patterns (
     PRIMARY KEY (name, literal, pattern, claim)
 ) STRICT, WITHOUT ROWID;
 
--- The patterns of the claims that are admitted or unresolved. Every command that a pattern matches has its `key`.
+-- The patterns of the claims that are admitted or unresolved, or may stand in. Every command that a pattern matches has its `key`.
 CREATE TABLE commands (
     key TEXT,
     pattern TEXT,

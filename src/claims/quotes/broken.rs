@@ -1,64 +1,117 @@
-//! The claims that a change to the code has made false.
+//! The claims that a change to the code has made false, and those that it touches.
+
+use std::collections::HashSet;
 
 use serde::Serialize;
 
+use super::closest::ChangedQuote;
 use super::files::QuotedFiles;
 use crate::base::canonical::ClaimId;
 use crate::base::git::Repository;
 use crate::base::problem::{Code, Hint, Problem, Result};
 use crate::base::text::excerpt;
-use crate::claims::judge::{ClaimState, Failure};
+use crate::claims::docket::Docket;
+use crate::claims::judge::{ClaimState, Footing, Links};
+use crate::claims::paths::without_files;
 use crate::claims::projection::Projection;
 use crate::ledger::Ledger;
+use crate::record::{Claim, PathPattern};
 
-/// A claim that would be admitted but for a quote.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct BrokenClaim {
-    /// Its id.
-    pub id: ClaimId,
-    /// Its title.
-    pub title: String,
-    /// The first file that lacks the lines that it quotes.
-    pub path: String,
+#[derive(Default, Serialize)]
+pub(crate) struct Impact {
+    /// They would be admitted but for a quote, or are about files of which none is left.
+    pub(crate) broken: Vec<Affected>,
+    /// The other admitted claims that are about a file that has changed.
+    pub(crate) touched: Vec<Affected>,
+    #[serde(skip)]
+    base: Option<String>,
 }
 
-impl BrokenClaim {
-    /// Those that this work tree breaks. With `base`, a Git revision, it leaves out those that are broken there too.
-    pub fn list(ledger: &Ledger, base: Option<&str>) -> Result<Vec<Self>> {
+#[derive(Serialize)]
+pub(crate) struct Affected {
+    pub(crate) id: ClaimId,
+    pub(crate) title: String,
+    /// The first such file.
+    pub(crate) path: String,
+    #[serde(skip)]
+    pub(crate) statement: String,
+}
+
+impl Affected {
+    fn by(path: &str, claim: &Claim) -> Self {
+        Self { id: claim.id, title: claim.title.clone(), path: path.into(), statement: claim.statement.clone() }
+    }
+}
+
+impl Impact {
+    /// That of this work tree. With `base`, a Git revision, it is only that of the changes since then.
+    pub(crate) fn of(ledger: &Ledger, base: Option<&str>) -> Result<Self> {
         // A job that forgot to fetch the claims must not pass for having found nothing wrong.
         if let Some(missing) = ledger.warning_if_missing() {
             return Err(
                 Problem { code: Code::LedgerMissing, ..missing }.hint(Hint::terminal("fetch a team's with", "sync"))
             );
         }
-        let verdicts = Projection::open(ledger, |projection| {
-            let lapsed: Vec<_> =
-                projection.in_states(&[ClaimState::Unresolved])?.iter().map(|claim| claim.id).collect();
-            projection.docket.verdicts(&lapsed)
-        })?;
-        let first_gone = |verdict: &crate::claims::Verdict| match verdict.failures.as_slice() {
-            [Failure::QuotesGone(numbers)] if verdict.admission.is_some() => Some(numbers[0] - 1),
-            _ => None,
-        };
-        let mut broken: Vec<_> =
-            (verdicts.iter().filter_map(|verdict| verdict.claim.as_ref().zip(first_gone(verdict))))
-                .map(|(claim, place)| (claim, &claim.quotes[place]))
-                .collect();
-        if let Some(revision) = base {
+        let compare = |revision| {
             let repository = Repository::open(Some(ledger.project.folder()))?;
-            let commit = repository.commit_named(revision).ok_or_else(|| {
-                let message =
-                    format!("this repository has no commit `{}`; a shallow clone has to fetch it", excerpt(revision));
-                Problem::new(Code::UnknownId, message)
-            })?;
-            let files = QuotedFiles::at(&ledger.project, &commit);
-            files.load(broken.iter().flat_map(|(claim, _)| &claim.quotes))?;
-            broken.retain(|(claim, _)| claim.quotes.iter().all(|quote| files.hold(quote)));
-        }
-        let rows = broken.into_iter();
-        Ok(rows
-            .map(|(claim, quote)| Self { id: claim.id, title: claim.title.clone(), path: quote.path.clone() })
-            .collect())
+            let message =
+                format!("this repository has no commit `{}`; a shallow clone has to fetch it", excerpt(revision));
+            let commit = repository.commit_named(revision).ok_or_else(|| Problem::new(Code::UnknownId, message))?;
+            Repository::at(ledger.project.folder()).changed_since(&commit).map(|changed| (commit, changed))
+        };
+        let (base, changed) = base.map(compare).transpose()?.unzip();
+        Projection::open(ledger, |projection| {
+            let (docket, mut impact) = (projection.docket, Self { base: base.clone(), ..Self::default() });
+            let at_base = base.as_deref().map(|commit| QuotedFiles::at(&ledger.project, commit));
+            let lapsed = projection.waiting()?.into_iter().filter(|claim| claim.state == ClaimState::Unresolved);
+            for verdict in docket.verdicts(&lapsed.map(|claim| claim.id).collect::<Vec<_>>())? {
+                if let Some((claim, gone)) = verdict.claim.as_ref().zip(verdict.lacks_only_code())
+                    && at_base.as_ref().map_or(Ok(true), |files| had_a_version(claim.id, docket, files))?
+                {
+                    impact.broken.push(Affected::by(&claim.quotes[gone[0] - 1].path, claim));
+                }
+            }
+            impact.add_changes(changed.as_deref().unwrap_or_default(), ledger, projection).map(|()| impact)
+        })
     }
+
+    /// Empty for a claim whose files are gone.
+    pub(crate) fn changed_quotes(&self, ledger: &Ledger, id: ClaimId) -> Result<Vec<ChangedQuote>> {
+        let status = Docket::open(&ledger.quiet(), |docket| docket.status(id))?;
+        Ok(ChangedQuote::list(ledger, &status, self.base.as_deref()))
+    }
+
+    fn add_changes(&mut self, changed: &[String], ledger: &Ledger, projection: &Projection<'_>) -> Result<()> {
+        let (mut seen, mut about) = (HashSet::new(), Vec::new());
+        for file in changed {
+            for claim in projection
+                .admitted(projection.about(std::slice::from_ref(file))?.into_iter().filter(|id| seen.insert(*id)))
+            {
+                about.push((claim?, file));
+            }
+        }
+        let patterns =
+            about.iter().flat_map(|(claim, _)| claim.paths.iter().map(|pattern| (pattern.clone(), claim.id)));
+        let dead = without_files(&ledger.project, &patterns.collect::<Vec<_>>())?;
+        for (claim, _) in about.iter().filter(|(claim, _)| dead.contains(&claim.id)) {
+            let matchers: Vec<_> = claim.paths.iter().map(PathPattern::compiled).collect();
+            let gone = changed.iter().find(|file| matchers.iter().any(|covers| covers(file)));
+            self.broken.extend(gone.map(|file| Affected::by(file, claim)));
+        }
+        about.retain(|(claim, _)| self.broken.iter().all(|broken| broken.id != claim.id));
+        self.touched = about.iter().map(|(claim, file)| Affected::by(file, claim)).collect();
+        Ok(())
+    }
+}
+
+/// Whether any version of a claim is in context where the files are these.
+fn had_a_version(id: ClaimId, docket: &Docket<'_>, files: &QuotedFiles) -> Result<bool> {
+    for version in docket.judge().line(id, Links::Counting)?.versions().filter(|version| version.has_admission()) {
+        let verdict = docket.judge().verdict(version)?;
+        files.load(verdict.footing().iter().flat_map(Footing::quotes))?;
+        if verdict.in_tree(|quote| files.hold(quote)).admitted().is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

@@ -5,11 +5,12 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io;
 use std::path::{Component, Path};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use memchr::memmem;
 
+use crate::base::ahead::lock;
 use crate::base::file::read_within;
 use crate::base::git::Repository;
 use crate::base::problem::Result;
@@ -103,14 +104,18 @@ impl QuotedFiles {
 
     /// Reads the files of many quotes, with no more runs of Git than one would take.
     pub(crate) fn load<'a>(&self, quotes: impl IntoIterator<Item = &'a Quote>) -> Result<()> {
-        let (mut read, mut in_git) = (self.lock(), Vec::new());
-        for Quote { path, .. } in quotes {
+        self.load_paths(quotes.into_iter().map(|quote| quote.path.as_str()))
+    }
+
+    fn load_paths<'a>(&self, paths: impl IntoIterator<Item = &'a str>) -> Result<()> {
+        let (mut read, mut in_git) = (lock(&self.read), Vec::new());
+        for path in paths {
             if !read.contains_key(path) && Quote::objection_to_path(path).is_none() {
                 let found = self.commit.is_none().then(|| read_below(&self.project, path));
                 let is_missing =
                     |found: &io::Result<_>| matches!(found, Err(error) if error.kind() == io::ErrorKind::NotFound);
-                in_git.extend(found.as_ref().is_none_or(is_missing).then_some(path.as_str()));
-                read.insert(path.clone(), found.and_then(Result::ok).map(|bytes| SourceFile::new(&bytes).into()));
+                in_git.extend(found.as_ref().is_none_or(is_missing).then_some(path));
+                read.insert(path.into(), found.and_then(Result::ok).map(|bytes| SourceFile::new(&bytes).into()));
             }
         }
         let keep = |path: &str, bytes: &[u8]| drop(read.insert(path.into(), Some(SourceFile::new(bytes).into())));
@@ -126,17 +131,13 @@ impl QuotedFiles {
         }
     }
 
-    pub(super) fn get(&self, quote: &Quote) -> Option<Arc<SourceFile>> {
-        self.load([quote]).ok()?;
-        self.lock().get(&quote.path)?.clone()
+    pub(super) fn get(&self, path: &str) -> Option<Arc<SourceFile>> {
+        self.load_paths([path]).ok()?;
+        lock(&self.read).get(path)?.clone()
     }
 
     pub(crate) fn hold(&self, quote: &Quote) -> bool {
-        self.get(quote).is_some_and(|file| file.holds(&quote.text))
-    }
-
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, Option<Arc<SourceFile>>>> {
-        self.read.lock().unwrap_or_else(PoisonError::into_inner)
+        self.get(&quote.path).is_some_and(|file| file.holds(&quote.text))
     }
 }
 

@@ -19,6 +19,7 @@ pub use input::Source;
 pub(crate) use plan::{Edits, Plan};
 use reader::{BATCHES_AHEAD, Prepared, Reader};
 pub use report::{FileReport, FileStatus, ImportReport, Interrupted};
+pub(crate) use session_store::Refreshed;
 pub use session_store::SessionStore;
 use sink::{PATIENCE, Sink, Viewer};
 pub use validate::{Validation, Validity, validate};

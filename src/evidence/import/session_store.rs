@@ -19,7 +19,7 @@ use crate::base::project::{Guard, Project, Settings};
 use crate::base::text::excerpt;
 use crate::ledger::{Access, Bookmark, Ledger, Milestone, SideFile, Sidecar};
 use crate::record::ProjectFilter;
-use crate::schema::pins;
+use crate::schema::{Pin, pins};
 use crate::trace::profile::Session;
 
 /// File times move in ticks, so a file that changed within the last one could change again and look the same.
@@ -84,11 +84,50 @@ impl SessionStore {
         let newest = pins().iter().map(|pin| numbers(pin.version)).max().unwrap_or_default();
         let newer =
             refreshed.unsupported.iter().filter(|(version, _)| numbers(version) >= newest).map(|(version, count)| {
-                let message =
-                    format!("sessions of TRACE {version} are not being imported ({count} so far); upgrade proofpress");
+                let message = format!(
+                    "sessions of TRACE {version} are not being imported ({count} so far); {}",
+                    use_pinned_release()
+                );
                 Problem { version: Some(version.clone()), ..Problem::new(Code::UnsupportedVersion, message) }
             });
         newer.chain(refreshed.report.files.iter().filter_map(|file| file.problems.first().cloned())).collect()
+    }
+
+    /// Why a session that is in the store is not in the ledger. Agents read it, so it quotes nothing of a file.
+    pub(crate) fn why_skipped(&self, ledger: &Ledger, session: &str) -> Option<Problem> {
+        let id = serde_json::to_string(session).ok()?;
+        let mut files = Input::find(self.folder.is_dir().then_some(&self.folder));
+        files.retain(|file| {
+            let may_read = file.path().is_some_and(|path| ledger.project.check_input(path).is_ok());
+            may_read && file.read().is_ok_and(|bytes| decode(&bytes).is_ok_and(|text| text.contains(&id)))
+        });
+        let report = Import { dry_run: true, ..self.import() }.run_on(ledger, &files, |_, _| {}, None).ok()?;
+        let file = report
+            .files
+            .iter()
+            .filter(|file| file.session.as_ref().is_none_or(|own| own == session))
+            .min_by_key(|file| file.session.is_none())?;
+        Some(match (Settled::of(file), file.problems.first()) {
+            (_, Some(problem)) => {
+                Problem::new(problem.code, format!("its session was refused, with {}", problem.code)).hint(Hint::Status)
+            }
+            (Some(Settled::Unsupported(_)), _) => Problem::new(
+                Code::Skipped,
+                format!("its session was skipped, as its TRACE version is not accepted; {}", use_pinned_release()),
+            ),
+            (Some(Settled::Foreign), _) => {
+                let message =
+                    format!("its session was skipped, as it is of another project than `{}`", excerpt(&self.project));
+                Problem::new(Code::Skipped, message)
+                    .hint(Hint::terminal("if that is the wrong name, run", "init --project KEY"))
+            }
+            _ => return None,
+        })
+    }
+
+    /// Whether it holds anything that might be a session, of any project.
+    pub(crate) fn has_files(&self) -> bool {
+        !Input::find(self.folder.is_dir().then_some(&self.folder)).is_empty()
     }
 
     pub(crate) fn emptiness(&self, refreshed: &Refreshed) -> Option<Problem> {
@@ -192,6 +231,11 @@ impl Settled {
             _ => None,
         }
     }
+}
+
+/// TRACE's main branch runs ahead of its releases, so a newer Proofpress may not accept that either.
+fn use_pinned_release() -> String {
+    format!("run TRACE's server from {}, or upgrade proofpress if a newer one accepts it", Pin::newest().source())
 }
 
 /// A digest that any later change of the file will alter, or `None` if that cannot be promised.

@@ -26,17 +26,24 @@ pub fn describe_claims(page: &mut Page, claims: &[ClaimRow]) {
 
 pub fn describe_claim(
     page: &mut Page,
-    Briefing { status, earlier, similar, repeats, versions, would_supersede, .. }: &Briefing,
+    Briefing { status, earlier, similar, repeats, versions, would_supersede, stand_in, warnings, .. }: &Briefing,
     changed: &[ChangedQuote],
 ) {
     page.heading(format_args!("{}  {}", status.claim.id, status.state));
     let repeats = repeats.map(|other| ["repeats".into(), format!("{}, which is {}", other.id, other.state)]);
     page.labelled(claim_rows(&status.claim).into_iter().chain(repeats));
+    page.wrapped(warnings.iter().map(|warning| [format!("Note: {}.", warning.message)]));
+    if let Some(newest) = status.stands_in_for {
+        page.line(format_args!("  It stands in for {newest}, whose code this work tree lacks."));
+    }
+    if let Some(earlier) = stand_in {
+        page.line(format_args!("  This work tree has the code of {earlier}, which stands in for it here."));
+    }
     for ChangedQuote { number, quote, closest, .. } in changed {
         page.heading(format_args!("Quote {number} has changed"));
         let now = match closest {
-            Some(Passage { first, last, text, .. }) => {
-                vec![["closest now".into(), format!("{}:{first}-{last}", quote.path)], ["  lines".into(), text.clone()]]
+            Some(Passage { path, first, last, text }) => {
+                vec![["closest now".into(), format!("{path}:{first}-{last}\n{text}")]]
             }
             None => vec![["now".into(), "the file is gone, is not tracked by Git, or has nothing like it".into()]],
         };
@@ -61,6 +68,9 @@ pub fn describe_claim(
         page.labelled(status.to_override.iter().map(|act| [act.claim.to_string(), act.summary.clone()]));
     }
     page.heading("Evidence");
+    if status.evidence.is_empty() {
+        page.line("  It cites no evidence, and rests on its quotes or on its reviewer's word.");
+    }
     page.labelled(status.evidence.iter().flat_map(citation_rows));
     page.heading("Checks");
     page.wrapped(status.checks.in_use().map(|(check, failure)| {

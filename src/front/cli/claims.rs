@@ -128,10 +128,10 @@ pub enum ReadCommand {
         #[arg(long, conflicts_with = "state")]
         never_given: bool,
     },
-    /// Fail if the lines that an admitted claim quotes have changed
+    /// Fail if the lines that an admitted claim quotes have changed (also --format markdown)
     #[command(after_help = "Example:\n  proofpress claims check --base origin/main")]
     Check {
-        /// Leave out the claims that are broken at this Git revision too
+        /// Answer only for the changes since this Git revision, and list the claims that they touch
         #[arg(long, value_name = "REV")]
         base: Option<String>,
     },
@@ -162,11 +162,11 @@ pub struct ProposeArgs {
     #[arg(long)]
     statement: String,
     /// An evd_… or src_… id, or trace:SESSION#EVENT; repeat the flag for more
-    #[arg(long, required = true, value_name = "ID")]
+    #[arg(long, value_name = "ID")]
     evidence: Vec<String>,
-    /// Where it applies, such as a project's key
+    /// Where it applies, such as a project's key [default: the project of the settings]
     #[arg(long)]
-    scope: String,
+    scope: Option<String>,
     /// Who proposes it [default: agent:proposer]
     #[arg(long, value_name = "HANDLE")]
     proposer: Option<String>,
@@ -311,7 +311,7 @@ fn show(ledger: &Ledger, id: ClaimId, files: Option<PathBuf>, console: &mut Cons
     }
     let briefing = Briefing::of(ledger, id)?;
     let files = files.map(|folder| find_result_files(folder, &briefing.status.evidence)).transpose()?;
-    let changed = ChangedQuote::list(ledger, &briefing.status);
+    let changed = ChangedQuote::list(ledger, &briefing.status, None);
     let (mut answer, given) = (json!(briefing), Deliveries(ledger).reach(id).unwrap_or_default());
     answer["given"] = json!(given);
     if let Some(files) = &files {
@@ -341,7 +341,7 @@ fn render_context(console: &Console, context: &Context) -> Vec<u8> {
 
 impl ProposeArgs {
     fn run(self, ledger: &Ledger, console: &mut Console) -> Outcome {
-        let mut proposal = Proposal::new(self.title, self.statement, self.scope, self.evidence);
+        let mut proposal = Proposal::new(self.title, self.statement, self.scope.unwrap_or_default(), self.evidence);
         proposal.proposer = self.proposer.unwrap_or(proposal.proposer);
         (proposal.expires_at, proposal.commands, proposal.forbids) = (self.expires_at, self.commands, self.forbids);
         proposal.revises = self.revises.map(|id| Ids::of(ledger).claim(&id)).transpose()?;

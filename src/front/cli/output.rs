@@ -31,7 +31,7 @@ impl Format {
         match self {
             Self::Text | Self::Json => true,
             Self::Csv | Self::Excel => command == "evidence list",
-            Self::Markdown => command == "context" || command == "schema diff",
+            Self::Markdown => ["claims check", "context", "schema diff"].contains(&command),
         }
     }
 

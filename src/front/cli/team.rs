@@ -55,6 +55,7 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, ledger: &Ledger, console: &mut Console) -> Outcome {
+        let is_new = matches!(self, Self::Create(_));
         let change = |by_whom: ReviewerArgs, change| Team::change(ledger, &by_whom.into(), &change);
         let team = match self {
             Self::Show => Team::required(ledger),
@@ -70,7 +71,13 @@ impl Command {
                 if dry_run { Team::preview(ledger, &removal) } else { change(by_whom, removal) }
             }
         }?;
-        console.show(&team, |page| describe(page, &team))
+        console.show(&team, |page| {
+            describe(page, &team);
+            if is_new {
+                page.gap();
+                page.line("Proposals reach reviewers with `proofpress sync`, or at once if settings.json has \"send_proposals\": true.");
+            }
+        })
     }
 }
 

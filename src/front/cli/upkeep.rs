@@ -7,11 +7,14 @@ use serde_json::json;
 
 use super::claim_views::listed;
 use super::layout::count;
-use super::output::{Console, Outcome, Succeeded, fail};
+use super::output::{Console, Format, Outcome, Succeeded, fail};
 use super::reviewer::{ReviewerArgs, WithState, act};
 use crate::base::problem::{Class, Problem};
-use crate::claims::{Amendment, BrokenClaim, Lines};
+use crate::base::text::{fenced, markdown};
+use crate::claims::{Affected, Amendment, Impact, Lines};
 use crate::ledger::{Ids, Ledger};
+
+const TOUCHED: &str = "Claims about files that have changed";
 
 #[derive(clap::Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
@@ -54,6 +57,12 @@ pub struct Amend {
     /// Drop its quotes
     #[arg(long, conflicts_with = "quotes")]
     no_quotes: bool,
+    /// Take the closest passage for each quote that has changed
+    #[arg(long, conflicts_with_all = ["quotes", "no_quotes"])]
+    requote: bool,
+    /// End the earlier versions also on branches that still have their code, as their words were wrong
+    #[arg(long)]
+    everywhere: bool,
     /// Give it whole to every agent at its start
     #[arg(long)]
     always: bool,
@@ -90,6 +99,8 @@ impl Amend {
             forbids: replacing(self.forbids, self.no_forbids),
             quotes: replacing(lines(&self.quotes)?, self.no_quotes),
             kept_quotes: Vec::new(),
+            requote: self.requote,
+            everywhere: self.everywhere,
             always: (self.always || self.no_always).then_some(self.always),
             expires_at: (self.expires_at.is_some() || self.no_expiry).then_some(self.expires_at),
             despite: self.despite.iter().map(|id| ids.evidence(id)).collect::<Result<_, _>>()?,
@@ -109,19 +120,69 @@ fn replacing<T>(list: Vec<T>, is_dropped: bool) -> Option<Vec<T>> {
 }
 
 pub fn check(ledger: &Ledger, base: Option<&str>, console: &mut Console) -> Outcome {
-    let broken = BrokenClaim::list(ledger, base)?;
-    console.show(&json!({"ok": broken.is_empty(), "broken": broken}), |page| {
-        page.wrapped(broken.iter().map(|claim| [claim.id.to_string(), claim.path.clone(), claim.title.clone()]));
-        if broken.is_empty() {
-            page.line(if base.is_some() { "This change breaks no claim." } else { "No claim is broken." });
+    let impact = Impact::of(ledger, base)?;
+    let Impact { broken, touched, .. } = &impact;
+    let verdict = match (broken.len(), base) {
+        (0, Some(_)) => "This change breaks no claim.".into(),
+        (0, None) => "No claim is broken.".into(),
+        (claims, _) => format!("The code no longer bears out {}.", count(claims, "claim")),
+    };
+    if console.format == Format::Markdown {
+        console.raw(in_markdown(&verdict, &impact, ledger)?.as_bytes())?;
+    } else {
+        console.show(&json!({"ok": broken.is_empty(), "broken": broken, "touched": touched}), |page| {
+            let row = |claim: &Affected| [claim.id.to_string(), claim.path.clone(), claim.title.clone()];
+            page.line(&verdict);
+            page.wrapped(broken.iter().map(row));
+            if !touched.is_empty() {
+                page.heading(TOUCHED);
+                page.wrapped(touched.iter().map(row));
+            }
+        })?;
+    }
+    let Some(Affected { id, .. }) = broken.first() else { return Ok(()) };
+    let claims = count(broken.len(), "claim");
+    fail(
+        Class::Denied,
+        &format!(
+            "the code of {claims} has changed; see `proofpress claims show {id}`, and have a reviewer amend or withdraw it"
+        ),
+    )
+}
+
+fn in_markdown(verdict: &str, impact: &Impact, ledger: &Ledger) -> Result<String, Problem> {
+    let mut parts = vec![format!("## Proofpress\n\n{verdict}\n")];
+    for Affected { id, title, path, statement } in &impact.broken {
+        parts.push(format!("### {}\n\n{}", markdown(title), fenced(statement)));
+        let changed = impact.changed_quotes(ledger, *id)?;
+        for one in &changed {
+            let (was, diff) = (markdown(&one.quote.path), fenced(&one.difference()).replacen('\n', "diff\n", 1));
+            parts.push(match &one.closest {
+                Some(now) => format!(
+                    "What it quotes from {was} is now at line {} of {}:\n\n{diff}",
+                    now.first,
+                    markdown(&now.path)
+                ),
+                None => format!("What it quotes from {was} is gone:\n\n{diff}"),
+            });
         }
-    })?;
-    let Some(BrokenClaim { id, .. }) = broken.first() else { return Ok(()) };
-    let message = format!(
-        "the lines quoted by {} have changed; see `proofpress claims show {id}`, and have a reviewer amend or withdraw it",
-        count(broken.len(), "claim")
-    );
-    fail(Class::Denied, &message)
+        let (finding, flags) = match changed.as_slice() {
+            [] => (format!("Its paths matched {}, and now match no file. ", markdown(path)), "--path GLOB"),
+            _ if changed.iter().all(|one| one.closest.is_some()) => (String::new(), "--requote"),
+            _ => (String::new(), "--quote FILE:FROM-TO"),
+        };
+        parts.push(format!(
+            "{finding}A reviewer mends it on this branch with the command below, adding `--statement` if its words have to \
+             change, or else withdraws it.\n\n```sh\nproofpress amend {id} {flags}\n```\n"
+        ));
+    }
+    let touched: Vec<_> = impact
+        .touched
+        .iter()
+        .map(|claim| format!("- `{}` {} ({})\n", claim.id, markdown(&claim.title), markdown(&claim.path)))
+        .collect();
+    parts.extend((!touched.is_empty()).then(|| format!("### {TOUCHED}\n\n{}", touched.concat())));
+    Ok(parts.join("\n"))
 }
 
 /// At the command line a file is named from the current folder.

@@ -64,10 +64,11 @@ pub struct ProposalRequest {
     title: String,
     /// What is claimed.
     statement: String,
-    /// Where it applies, such as a project's key.
-    scope: String,
-    /// The evidence that supports it, each as `evd_…`, `src_…` or `trace:SESSION#EVENT`.
-    evidence_refs: Vec<String>,
+    /// Where it applies. The default is this project.
+    scope: Option<String>,
+    /// The evidence that supports it, each as `evd_…`, `src_…` or `trace:SESSION#EVENT`. It is needed unless the project
+    /// does without TRACE.
+    evidence_refs: Option<Vec<String>>,
     /// When it stops holding: an ISO 8601 date and time with a zone.
     expires_at: Option<String>,
     /// The `clm_…` id of the earlier claim that this one reworks.
@@ -126,7 +127,12 @@ impl EvidenceRequest {
 
 impl ProposalRequest {
     pub fn into_proposal(self, proposer: &str) -> Result<Proposal> {
-        let mut proposal = Proposal::new(self.title, self.statement, self.scope, self.evidence_refs);
+        let mut proposal = Proposal::new(
+            self.title,
+            self.statement,
+            self.scope.unwrap_or_default(),
+            self.evidence_refs.unwrap_or_default(),
+        );
         (proposal.proposer, proposal.expires_at) = (proposer.into(), self.expires_at);
         (proposal.commands, proposal.forbids) = (self.commands.unwrap_or_default(), self.forbids.unwrap_or_default());
         proposal.revises = parse(self.revises)?;

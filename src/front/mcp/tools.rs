@@ -67,7 +67,7 @@ impl Tools {
 
     /// Gets a claim by its `clm_…` id, with its state, checks, evidence and history. The text and history of another
     /// proposer's claim are withheld until it is admitted. If you find a claim wrong, log a TRACE correction that says why,
-    /// with its `dispute_with` in `corrects_event_ids`.
+    /// with its `dispute_with` in `corrects_event_ids`. If that is null, propose a claim that `revises` it.
     #[tool(annotations(read_only_hint = true))]
     fn proofpress_get_claim(&self, Parameters(request): Parameters<IdRequest>) -> CallToolResult {
         let warning = self.chores.catch_up();
@@ -132,7 +132,8 @@ impl Tools {
                 .import
                 .as_ref()
                 .ok_or_else(|| Failure::new(Code::NoSessions, "there is no folder to import from"))?;
-            match import.run(&self.ledger.afresh(), folders) {
+            let ledger = &self.ledger.afresh();
+            match crate::agents::sending_disputes(ledger, || import.run(ledger, folders)).0 {
                 Ok(report) => describe_import(&report, None),
                 Err(stopped) => describe_import(&stopped.report, Some(&stopped.cause)),
             }

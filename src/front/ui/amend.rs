@@ -39,7 +39,7 @@ pub(super) fn page(site: &Site, id: ClaimId, draft: Option<&Draft<'_>>) -> Resul
     let (briefing, links) = (&Briefing::of(&site.ledger(), id)?, &Links::Pages);
     let status = &briefing.status;
     let untouched = Draft { form: &as_it_is(&status.claim), refusal: None, warnings: &[] };
-    let (reasons, changed_quotes) = (Reasons::of(status, links), &ChangedQuote::list(&site.ledger(), status));
+    let (reasons, changed_quotes) = (Reasons::of(status, links), &ChangedQuote::list(&site.ledger(), status, None));
     let draft = draft.unwrap_or(&untouched);
     Ok(html(&AmendPage { frame: site.frame("queue"), links, briefing, status, reasons, changed_quotes, draft }))
 }
@@ -61,7 +61,7 @@ pub(super) fn amendment(ledger: &Ledger, id: ClaimId, form: &Fields) -> Result<A
     let evidence = form.all("evidence").chain(form.text("more_evidence").split_whitespace());
     amendment.evidence = Some(evidence.map(|id| id.trim_matches(['`', ',']).into()).collect());
 
-    let changed_quotes = ChangedQuote::list(ledger, &status);
+    let changed_quotes = ChangedQuote::list(ledger, &status, None);
     let mut quotes = lines(form.text("more_quotes")).iter().map(|lines| lines.parse()).collect::<Result<Vec<_>>>()?;
     for (number, quote) in (1..).zip(status.claim.quotes) {
         match form.text(&quote_field(number)) {
@@ -76,15 +76,10 @@ pub(super) fn amendment(ledger: &Ledger, id: ClaimId, form: &Fields) -> Result<A
 /// The lines that were offered for a quote, if the file still has what the reviewer saw.
 fn lines_shown(changed_quotes: &[ChangedQuote], number: usize, shown: &str) -> Result<Lines> {
     let changed = changed_quote(changed_quotes, number);
-    match changed.and_then(|changed| Some((&changed.quote.path, changed.closest.as_ref()?))) {
-        Some((path, passage)) if fingerprint(passage) == shown => {
-            format!("{path}:{}-{}", passage.first, passage.last).parse()
-        }
-        _ => {
-            let message = format!("the file of quote {number} has changed since it was shown; look at it again");
-            Err(Problem::new(Code::FileChanged, message))
-        }
-    }
+    let unchanged =
+        changed.filter(|changed| changed.closest.as_ref().is_some_and(|passage| fingerprint(passage) == shown));
+    let message = format!("the file of quote {number} has changed since it was shown; look at it again");
+    unchanged.ok_or_else(|| Problem::new(Code::FileChanged, message))?.lines_now()
 }
 
 /// The form as a browser would send it back untouched.

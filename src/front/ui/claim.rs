@@ -70,7 +70,7 @@ pub(super) fn page(site: &Site, id: ClaimId, draft: &Draft<'_>) -> Result<Respon
     })?;
     let cited = status.evidence.iter().filter_map(|citation| citation.detail.clone());
     let (frame, exhibit) = (site.frame("queue"), Exhibit::of(&site.ledger(), cited.collect())?);
-    let (reasons, changed_quotes) = (Reasons::of(status, links), ChangedQuote::list(&site.ledger(), status));
+    let (reasons, changed_quotes) = (Reasons::of(status, links), ChangedQuote::list(&site.ledger(), status, None));
     Ok(html(&ClaimPage {
         frame,
         links,

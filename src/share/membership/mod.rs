@@ -75,6 +75,7 @@ impl Team {
         let message =
             format!("{sent_back} admitted {claims} back to review, since an unsigned admission no longer counts");
         ledger.warn((sent_back > 0).then(|| Problem::new(Code::NeedsReview, message)));
+        ledger.warn(need_to_upgrade(chain.roster()));
         pin(ledger, &chain)
     }
 
@@ -120,6 +121,7 @@ impl Team {
             stored_chain(writer.store(), &pins)?;
         }
         writer.commit()?;
+        ledger.warn(need_to_upgrade(&next).filter(|_| matches!(change, TeamChange::AdoptPolicy)));
         pin(ledger, &chain).map(|team| Self { claims_affected, ..team })
     }
 
@@ -180,6 +182,11 @@ fn claims_affected(ledger: &Ledger, store: &Store, change: &TeamChange, next: &R
 fn admitted(docket: &Docket<'_>) -> Result<Vec<ClaimId>> {
     let all = docket.verdicts(&docket.store.claim_ids()?)?;
     Ok(all.iter().filter(|verdict| verdict.admitted().is_some()).map(|verdict| verdict.id).collect())
+}
+
+fn need_to_upgrade(roster: &Roster) -> Option<Problem> {
+    let message = "Proofpress 0.2.0 stops at a policy that needs no evidence, so every member must upgrade";
+    (roster.policy["min_evidence"] == 0).then(|| Problem::new(Code::UpgradeNeeded, message))
 }
 
 fn no_team() -> Problem {

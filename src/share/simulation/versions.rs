@@ -280,3 +280,65 @@ fn the_rules_for_versions_hold_after_every_step() {
     assert_eq!(outcomes.iter().filter_map(|outcome| outcome.err()).collect::<Vec<_>>(), [0; 0], "these seeds fail");
     assert!(outcomes.into_iter().flatten().sum::<usize>() >= seeds(), "few versions were ever in conflict");
 }
+
+/// Members mend one rule as its code changes on three branches. Returns how often a version stood in.
+fn simulate_branches(seed: u64) -> usize {
+    let (mut world, mut stood_in) = (World::new(seed), 0);
+    let check_out = |ledger: &Ledger, peak: u8| {
+        std::fs::write(ledger.project.folder().join("kiln.py"), format!("PEAK = 120{peak}\n")).unwrap();
+    };
+    let first = world.clones[0].clone();
+    check_out(&first, 0);
+    let evidence = first.list_evidence(&Filter::default()).unwrap().next().unwrap().unwrap().evidence.id();
+    let quotes = || vec!["kiln.py:1".parse().unwrap()];
+    let claim = first
+        .propose(Proposal { quotes: quotes(), ..Proposal::new("Peak", "Low", "kiln", [evidence]) })
+        .unwrap()
+        .claim
+        .id;
+    Review::new([claim], ReviewDecision::Admit).run(&first, &reviewer(1)).unwrap();
+    for step in 0..STEPS / 2 {
+        let (clone, peak, kind) = (world.random.usize(..2), world.random.u8(..3), world.random.u8(..16));
+        let ledger = &world.clones[clone].clone();
+        check_out(ledger, peak);
+        let live = View::of(ledger).states().into_iter().filter(|(_, state)| !state.has_ended());
+        let amendment = Amendment {
+            title: Some(format!("Peak {step}")),
+            statement: (kind % 4 == 0).then(|| format!("Rule {step}")),
+            quotes: Some(quotes()),
+            everywhere: kind == 1,
+            note: Some("So".into()),
+            ..Amendment::default()
+        };
+        match (kind, world.random.choice(live.collect::<Vec<_>>())) {
+            (2, Some((id, _))) => drop(crate::claims::withdraw(ledger, &reviewer(1), id, "No")),
+            (..11, Some((id, _))) => drop(amendment.run(ledger, &reviewer(1), id)),
+            _ => drop(world.sync(clone, 0, Choice::Open)),
+        }
+        for peak in 0..3 {
+            check_out(ledger, peak);
+            let view = View::of(ledger);
+            assert!(view.admitted().len() <= 1, "two versions are in context");
+            for (id, version) in view.admitted().into_iter().map(|id| (id, &view.0[&id])) {
+                assert_eq!(version.claim.as_ref().unwrap().quotes[0].text, format!("PEAK = 120{peak}"));
+                let is_gentle =
+                    |(_, act): &(_, Act)| matches!(act, Act::Admit(_) | Act::Supersede { ends: Some(_), .. });
+                let mut later = vec![id];
+                while let Some(next) = later.pop() {
+                    assert!(
+                        view.0[&next].acts.iter().all(is_gentle),
+                        "{id} stands in although {next} was ended outright"
+                    );
+                    later.extend(view.0[&next].successors());
+                }
+                stood_in += usize::from(version.successors().count() > 0);
+            }
+        }
+    }
+    stood_in
+}
+
+#[test]
+fn each_branch_gets_at_most_its_own_version() {
+    assert!((0..seeds() as u64).into_par_iter().map(simulate_branches).sum::<usize>() >= seeds());
+}
