@@ -216,25 +216,19 @@ fn the_manuals_job_fails_the_pull_request_that_makes_a_claim_false() {
     lead.run_git("push -q origin HEAD:refs/heads/main");
 
     let page = fs::read_to_string(in_project("docs/upkeep.md")).unwrap();
-    let job = page
-        .split("```sh\n")
-        .skip(1)
-        .find(|block| block.contains("claims check"))
-        .unwrap()
-        .split("```")
-        .next()
-        .unwrap();
+    let job = page.split("run: |\n").nth(1).unwrap().split("  waiting:").next().unwrap();
     let script = format!("proofpress() {{ \"$0\" \"$@\"; }}\n{job}");
     let pull_request = |content: &str| {
         lead.commit_file(FILE, content);
         lead.run_git("push -q origin HEAD:refs/pull/1/head");
         let runner = Scratch::new();
         let remote = format!("remote add origin file://{}", shared.remote().display());
-        for arguments in ["init -q", &remote, "fetch -q --depth=1 origin refs/pull/1/head", "checkout -q FETCH_HEAD"] {
+        for arguments in ["init -q", &remote, "fetch -q --depth=2 origin refs/pull/1/head", "checkout -q FETCH_HEAD"] {
             runner.run_git(arguments);
         }
         let mut shell = runner.program("sh");
         shell.env("PROOFPRESS_TEAM", lead.ask("team show")["head"].as_str().unwrap());
+        shell.env("GITHUB_STEP_SUMMARY", "/dev/stdout");
         Run::from(shell.args(["-ec", &script, env!("CARGO_BIN_EXE_proofpress")]).output().unwrap())
     };
     pull_request(&SCHEDULE.replace("60", "80")).exits(0);
