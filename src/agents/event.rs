@@ -255,10 +255,11 @@ impl HostEvent {
         input.under(&FOLDER_KEYS).for_each(|folder| reader.enter(folder));
         let command: Vec<_> = input.under(&COMMAND_KEYS).collect();
         // An editor of several modes takes the mode as its `command`.
-        let is_editing = EDITING.iter().any(|verb| self.tool.contains(verb)) && command != ["view"]
-            || command.first().is_some_and(|text| is_patch(text));
+        let (name, has_patch) =
+            (self.tool.rsplit("__").next().unwrap_or_default(), command.iter().copied().any(is_patch));
+        let is_editing = has_patch || EDITING.iter().any(|verb| name.contains(verb)) && command != ["view"];
         match command.as_slice() {
-            _ if is_editing => {}
+            [_] if has_patch => {}
             [line] => reader.add_shell_line(line),
             words => reader.add_shell_line(&shlex::try_join(words.iter().copied()).unwrap_or_default()),
         }

@@ -139,7 +139,7 @@ impl Briefing {
                 similar: similar(claim, projection)?,
                 repeats: Repeated::by(claim, projection)?,
                 versions: versions.collect(),
-                can_be_amended: judge.bars_amendment(&docket.verdict(id)?)?.is_none(),
+                can_be_amended: judge.bars_amendment(&docket.verdict(id)?, |quote| docket.holds(quote))?.is_none(),
                 stand_in: if status.state == ClaimState::Unresolved { docket.version_in_context(id)? } else { None },
                 warnings: if status.state.has_ended() { Vec::new() } else { dead_paths(&ledger.project, claim) },
                 consequences: Digest::of(&consequences),

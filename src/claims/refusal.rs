@@ -1,7 +1,6 @@
 //! When a claim stops a command that it forbids.
 
 use super::docket::Docket;
-use super::judge::{ClaimState, Records};
 use super::quotes::files::QuotedFiles;
 use crate::base::canonical::ClaimId;
 use crate::base::problem::Result;
@@ -16,7 +15,6 @@ pub(crate) struct Refusal {
 }
 
 impl Refusal {
-    /// An agent could make a claim `unresolved` by a dispute or an edit, so that alone lifts nothing.
     pub(crate) fn by(
         id: ClaimId,
         commands: &[SimpleCommand],
@@ -26,14 +24,12 @@ impl Refusal {
         let verdict = docket.verdict(id)?;
         let forbids =
             |claim: &Claim| claim.forbids.iter().any(|pattern| commands.iter().any(|command| pattern.matches(command)));
-        let Some(claim) = verdict.claim.filter(forbids) else { return Ok(None) };
-        // A version that would stand in, but for an edit or a dispute, is as good as unresolved.
-        let is_in_reserve =
-            verdict.state == ClaimState::Superseded && docket.judge().is_in_reserve(&*docket.case(id)?)?;
-        if verdict.state != ClaimState::Unresolved && !is_in_reserve {
-            return Ok((verdict.state == ClaimState::Admitted).then_some(Self { claim, is_in_context: true }));
-        }
-        if docket.version_in_context(id)?.is_some() {
+        let Some(claim) = verdict.claim.clone().filter(|claim| verdict.can_refuse() && forbids(claim)) else {
+            return Ok(None);
+        };
+        if verdict.admitted().is_some() {
+            return Ok(Some(Self { claim, is_in_context: true }));
+        } else if docket.version_in_context(id)?.is_some() {
             return Ok(None);
         }
         let (committed, gone): (_, Vec<_>) =

@@ -122,7 +122,7 @@ impl TeamSync {
             Err(cause) => Some(cause),
         };
         let Some(cause) = failure else { return Ok((done, Delivery::Sent)) };
-        let message = format!("it is recorded here, but not all was sent : {}", cause.finding());
+        let message = format!("it is recorded here, but not all was sent: {}", cause.finding());
         ledger.warn([Problem::new(Code::NotSent, message).hint(cause.hint.map_or(Hint::Sync, |hint| *hint))]);
         Ok((done, Delivery::NotSent))
     }

@@ -12,7 +12,11 @@ fn changing() -> (Scratch, String) {
     let scratch = Scratch::with_project();
     scratch.git("init -qb main");
     commit(&scratch, "upload.py", OLD);
-    let claim = scratch.approve_with("'Uploads <b>'", "Three tries.", "--quote upload.py:1-3 --forbid 'curl -T'");
+    let claim = scratch.approve_with(
+        "'Uploads <b>'",
+        "Three tries.",
+        "--quote upload.py:1-3 --path upload.py --forbid 'curl -T'",
+    );
     scratch.git("checkout -qb change");
     (scratch, claim)
 }
@@ -61,6 +65,36 @@ fn an_earlier_version_stands_in_until_the_words_are_found_wrong() {
 }
 
 #[test]
+fn each_branch_mends_its_own_version() {
+    let (scratch, old) = changing();
+    commit(&scratch, "upload.py", &OLD.replace("= 3\n", "= 5\n"));
+    let new = amend(&scratch, &old, "--requote --statement 'Five tries.'");
+    scratch.run(&format!("amend {old} --title Retries --note Why {LEAD}")).exits(5).says(&new);
+    on(&scratch, "main");
+    let other = scratch.approve_with("Other", "It waits.", "");
+    scratch.run(&format!("review {old} --admit --supersedes {other} {LEAD}")).exits(5);
+    scratch.run(&format!("supersede {new} --by {old} {LEAD}")).exits(5);
+
+    commit(&scratch, "upload.py", &OLD.replace("= 30", "= 45"));
+    let report = scratch.run("claims check --base HEAD~ --format markdown").stdout;
+    assert!(report.contains("Three tries.") && report.contains(&format!("amend {old} --requote --note")), "{report}");
+    let mended = amend(&scratch, &old, "--requote --statement 'Three slow tries.' --note Why");
+    assert_eq!([on(&scratch, "main"), on(&scratch, "change")], [[other.clone(), mended.clone()], [new, other.clone()]]);
+    on(&scratch, "main");
+    amend(&scratch, &mended, "--everywhere");
+    assert_eq!(on(&scratch, "change"), [other]);
+}
+
+#[test]
+fn a_shorter_quote_cannot_carry_a_new_statement_to_old_branches() {
+    let (scratch, old) = changing();
+    commit(&scratch, "upload.py", &OLD.replace("    timeout = 30\n", "    send(file)\n"));
+    scratch.run(&format!("amend {old} --requote --statement 'No timeout.' {LEAD}")).exits(3).says("old code");
+    amend(&scratch, &old, "--quote upload.py:1-3 --statement 'No timeout.'");
+    assert_eq!(on(&scratch, "main"), [old]);
+}
+
+#[test]
 fn adding_a_quote_leaves_no_version_without_it_in_force() {
     let (scratch, _) = changing();
     let plain = scratch.approve_with("Plain", "It waits.", "");
@@ -86,8 +120,21 @@ fn the_report_follows_a_renamed_file_and_offers_no_look_alike() {
     let sibling = OLD.replace("upload", "download");
     commit(&scratch, "send.py", &format!("{OLD}{sibling}"));
     let claim = amend(&scratch, &claim, "--requote");
+    assert_eq!(scratch.ask(&format!("claims show {claim}"))["claim"]["paths"], json!(["send.py"]));
     commit(&scratch, "send.py", &sibling);
     scratch.run(&format!("amend {claim} --requote {LEAD}")).exits(3).says("too little is left");
+}
+
+#[test]
+fn a_requote_follows_lines_into_another_file_unless_they_were_there_before() {
+    let (scratch, claim) = changing();
+    commit(&scratch, "a_copy.py", OLD);
+    commit(&scratch, "upload.py", &format!("import os\n{OLD}"));
+    commit(&scratch, "upload.py", "import os\n");
+    scratch.run(&format!("amend {claim} --requote {LEAD}")).exits(3).says("too little is left");
+    commit(&scratch, "net/send.py", OLD);
+    let copy = scratch.ask(&format!("amend {claim} --requote {LEAD}"));
+    assert_eq!(copy["claim"]["quotes"][0]["path"], "net/send.py");
 }
 
 #[test]

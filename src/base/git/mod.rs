@@ -408,6 +408,13 @@ impl Repository {
         fields.as_chunks().0.iter().find(|[_, old, _]| *old == path).map(|[.., new]| (*new).into())
     }
 
+    /// The tracked text files that have this text within a line.
+    pub(crate) fn files_with(&self, text: &str) -> Vec<String> {
+        let options =
+            ["grep", "-z", "-I", "--no-color", "--no-full-name", "--files-with-matches", "--fixed-strings", "-e", text];
+        self.run(&options, "").unwrap_or_default().split_terminator('\0').map(Into::into).collect()
+    }
+
     pub(crate) fn commit_named(&self, revision: &str) -> Option<String> {
         // Git reads `^main` as a revision to leave out, and answers with the caret.
         self.resolve(&format!("{revision}^{{commit}}")).filter(|id| !id.starts_with('^'))

@@ -1,5 +1,7 @@
 //! Putting a claim right in one step: a changed copy is proposed and admitted, and the original gives way to it.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::propose::{cite, stored_as};
@@ -13,13 +15,15 @@ use crate::claims::docket::ClaimStatus;
 use crate::claims::judge::{ClaimState, Records};
 use crate::claims::paths::dead_paths;
 use crate::claims::quotes::closest::ChangedQuote;
+use crate::claims::quotes::files::is_within;
 use crate::claims::quotes::lines::Lines;
 use crate::evidence::import::SessionStore;
 use crate::ledger::Ledger;
 use crate::record::{Act, Claim, CommandPattern, PathPattern, Quote, ReviewDecision, Time};
 
-const ONLY_WHERE_CHANGED: &str = "Other versions stay in force on the branches that have their code.";
-const EVERYWHERE: &str = "This ends every earlier version, on every branch.";
+const ONLY_WHERE_CHANGED: &str =
+    "Other versions stay in force on the branches that have their code, and not the new lines.";
+const EVERYWHERE: &str = "This ends every other version, on every branch.";
 const NEW_QUOTE: &str =
     "a new quote holds only where the new code is, so until that is merged the claim is out of context elsewhere";
 
@@ -90,6 +94,8 @@ struct Draft<'a> {
     quotes: Option<Vec<Quote>>,
     /// What has become of each quote that is taken anew.
     differences: Vec<String>,
+    /// The new name of each quoted file that is gone. A path that is just the old name follows it.
+    renamed: BTreeMap<PathPattern, PathPattern>,
     created_at: Time,
     guard: Guard,
 }
@@ -97,7 +103,7 @@ struct Draft<'a> {
 impl<'a> Draft<'a> {
     fn of(original: ClaimId, amendment: &'a Amendment, ledger: &Ledger) -> Result<Self> {
         let Amendment { evidence, mut quotes, mut kept_quotes, requote, .. } = amendment.clone();
-        let mut differences = Vec::new();
+        let (mut differences, mut renamed) = (Vec::new(), BTreeMap::new());
         if requote {
             let status = ClaimStatus::of(ledger, original)?;
             let changed = ChangedQuote::list(ledger, &status, None);
@@ -111,6 +117,10 @@ impl<'a> Draft<'a> {
             differences.extend(changed.iter().filter_map(|one| {
                 Some(format!("Quote {} is now at {}:\n{}", one.number, one.lines_now().ok()?, one.difference()))
             }));
+            for ChangedQuote { quote, closest, .. } in changed {
+                let passage = closest.filter(|_| !ledger.project.folder().join(&quote.path).exists());
+                renamed.extend(passage.map(|passage| (PathPattern(quote.path), PathPattern(passage.path))));
+            }
         }
         let quote = |lines: &Vec<Lines>| Ok([Lines::quote_all(lines, &ledger.project)?, kept_quotes.clone()].concat());
         let resolve = |ids: &Vec<String>| ids.iter().map(|id| cite(ledger, id)).collect();
@@ -120,6 +130,7 @@ impl<'a> Draft<'a> {
             evidence: evidence.as_ref().map(resolve).transpose()?,
             quotes: quotes.as_ref().map(quote).transpose()?,
             differences,
+            renamed,
             created_at: Time::now()?,
             guard: ledger.project.guard(None)?,
         })
@@ -128,12 +139,13 @@ impl<'a> Draft<'a> {
     fn copy_of(&self, was: Claim, acting: &Acting<'_>) -> Result<Claim> {
         let Amendment { title, statement, scope, paths, commands, forbids, always, expires_at, .. } =
             self.amendment.clone();
+        let kept_paths = was.paths.iter().map(|path| self.renamed.get(path).unwrap_or(path).clone()).collect();
         let copy = finished(Claim {
             title: title.unwrap_or(was.title),
             statement: statement.unwrap_or(was.statement),
             scope: scope.unwrap_or(was.scope),
             evidence_refs: self.evidence.clone().unwrap_or(was.evidence_refs),
-            paths: paths.map_or(was.paths, |paths| paths.into_iter().map(PathPattern).collect()),
+            paths: paths.map_or(kept_paths, |paths| paths.into_iter().map(PathPattern).collect()),
             commands: commands.map_or(was.commands, |commands| commands.into_iter().map(CommandPattern).collect()),
             forbids: forbids.map_or(was.forbids, |forbids| forbids.into_iter().map(CommandPattern).collect()),
             always: always.unwrap_or(was.always),
@@ -151,14 +163,15 @@ impl<'a> Draft<'a> {
     fn plan(&self, acting: &Acting<'_>) -> Result<Plan<(Claim, Vec<Problem>)>> {
         let (Amendment { despite, note, .. }, claim, docket) = (self.amendment.clone(), self.original, acting.docket);
         let ((verdict, original), case) = (acting.open(claim)?, docket.case(claim)?);
-        if docket.judge().bars_amendment(&verdict)?.is_some() {
+        if docket.judge().bars_amendment(&verdict, |quote| docket.holds(quote))?.is_some() {
             return Err(superseded_meanwhile(docket, &case, "amend")?);
         } else if case.is_superseded() && verdict.stand_in.is_none() && written(note.as_deref()).is_none() {
             return Err(forbidden(format!("{claim} was superseded; bringing it back needs a note")).hint(Hint::Note));
         }
         let copy = self.copy_of(original.clone(), acting)?;
         let changed = original.differences(&copy);
-        if changed.is_empty() && verdict.state == ClaimState::Admitted {
+        let ends_earlier = self.amendment.everywhere && original.revises.is_some();
+        if changed.is_empty() && verdict.state == ClaimState::Admitted && !ends_earlier {
             let message = format!("{claim} is admitted, and this would change nothing; say what is to change");
             return Err(Problem::new(Code::InvalidProposal, message));
         }
@@ -176,6 +189,13 @@ impl<'a> Draft<'a> {
                 *ends = docket.judge().ends(&unerased(docket, *old)?.1, &verdict, &copy, has_changed)?;
                 is_kept |= ends.is_some();
             }
+        }
+        let is_part_of_old = |new: &Quote| original.quotes.iter().any(|old| is_within(new, old));
+        if is_kept && copy.statement != original.statement && copy.quotes.iter().all(is_part_of_old) {
+            let message =
+                "the new quotes also hold in the old code, so a branch that has it would get the new statement";
+            let advice = "quote lines that show the change, or pass --everywhere";
+            return Err(Problem::new(Code::InvalidProposal, message).hint(Hint::Do(advice.into())));
         }
         warnings.extend((has_new_quote && !is_kept).then(|| Problem::new(Code::NewQuote, NEW_QUOTE)));
         if let Step::Record(admission) = &mut steps[0] {

@@ -34,6 +34,8 @@ pub fn supersede(
                     "{by} has another scope; give a claim of scope `{}`",
                     excerpt(&form.scope)
                 )));
+            } else if successor.is_in_reserve {
+                return Err(superseded_meanwhile(docket, &*docket.case(by)?, "name")?);
             } else if successor.state != ClaimState::Admitted {
                 return Err(forbidden(format!("{by} is in state {}; it must be admitted first", successor.state)));
             }

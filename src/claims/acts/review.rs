@@ -166,6 +166,8 @@ impl Review {
                 return Err(forbidden("a claim cannot supersede itself"));
             } else if case.is_superseded() && case.successors().all(|by| by != claim) {
                 return Err(superseded_meanwhile(docket, &case, "replace")?);
+            } else if verdict.is_in_reserve {
+                return Err(superseded_meanwhile(docket, &*docket.case(claim)?, "admit")?);
             }
         }
         let Consequences { mut superseded, overrides, needs_note } =

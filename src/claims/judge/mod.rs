@@ -82,6 +82,7 @@ impl Judge<'_> {
         let (failures, despite, to_override, rivals, reviewers) = Default::default();
         let verdict = Verdict {
             stand_in: None,
+            is_in_reserve: false,
             id: case.id,
             claim: form.cloned(),
             state: ClaimState::NeedsReview,
@@ -97,28 +98,24 @@ impl Judge<'_> {
         };
         let (Some(form), None) = (form, case.ending(form, rules.now)) else {
             let ended = Verdict { state: case.ending(form, rules.now).unwrap_or(ClaimState::Erased), ..verdict };
-            return Ok(self.as_stand_in(case, &ended)?.unwrap_or(ended));
+            return self.with_reserve(case, ended);
         };
         self.on_its_merits(case, form, verdict)
     }
 
-    /// The verdict of a superseded version that is in force wherever its own code is, and not that of a newer one.
-    fn as_stand_in(self, case: &Case, ended: &Verdict) -> Result<Option<Verdict>> {
-        let Some((form, (newest, ahead))) = ended.claim.as_ref().zip(self.newer_versions(case)?) else {
-            return Ok(None);
+    /// A superseded version may still be in force wherever its own code is, and not that of a newer one.
+    fn with_reserve(self, case: &Case, ended: Verdict) -> Result<Verdict> {
+        let Some((form, (newest, ahead))) = ended.claim.clone().zip(self.newer_versions(case)?) else {
+            return Ok(ended);
         };
-        let (own, newest) = (self.on_its_merits(case, form, ended.clone())?, self.verdict(&*self.0.case(newest)?)?);
-        let Some(newest) = newest.admitted().filter(|_| own.admission.is_some()) else { return Ok(None) };
+        let ended = Verdict { is_in_reserve: true, ..ended };
+        let (own, newest) = (self.on_its_merits(case, &form, ended.clone())?, self.verdict(&*self.0.case(newest)?)?);
+        let Some(newest) = newest.admitted().filter(|_| own.admission.is_some()) else { return Ok(ended) };
         let stand_in = StandIn { newest: newest.id, newer_quotes: [ahead, vec![newest.quotes.clone()]].concat() };
-        Ok(Some(Verdict { state: ClaimState::Superseded, stand_in: Some(stand_in), ..own }))
+        Ok(Verdict { state: ClaimState::Superseded, stand_in: Some(stand_in), ..own })
     }
 
-    /// Whether a superseded version could stand in, if all checks held.
-    pub(crate) fn is_in_reserve(self, case: &Case) -> Result<bool> {
-        Ok(self.newer_versions(case)?.is_some())
-    }
-
-    /// For such a version, the newest one and the quotes of those that would stand in ahead of it.
+    /// For a version in reserve, the newest one and the quotes of those that would stand in ahead of it.
     fn newer_versions(self, case: &Case) -> Result<Option<(ClaimId, Vec<Quotes>)>> {
         let now = self.0.rules().now;
         if !case.is_outgrown() || !case.has_admission() || case.form(now).is_none_or(|form| form.is_expired(now)) {
@@ -281,13 +278,13 @@ impl Judge<'_> {
         Ok(self.line(id, Links::All)?.in_force().map(|case| case.id).find(|other| *other != id))
     }
 
-    /// The version to amend instead, if this one has been superseded and its line has not ended.
-    pub(crate) fn bars_amendment(self, verdict: &Verdict) -> Result<Option<ClaimId>> {
-        if verdict.successor.is_some() && verdict.admitted().is_none() {
-            self.todays_version(verdict.id)
-        } else {
-            Ok(None)
-        }
+    /// The version to amend instead, if this one has been superseded. One in reserve may be amended on a branch that lacks
+    /// the code of today's.
+    pub(crate) fn bars_amendment(self, verdict: &Verdict, holds: impl Fn(&Quote) -> bool) -> Result<Option<ClaimId>> {
+        let today = if verdict.successor.is_some() { self.todays_version(verdict.id)? } else { None };
+        let Some(id) = today.filter(|_| verdict.is_in_reserve) else { return Ok(today) };
+        Ok(today
+            .filter(|_| self.0.case(id).is_ok_and(|case| case.forms.iter().all(|form| form.quotes.iter().all(&holds)))))
     }
 
     /// How little an amendment has to end of a version that gives way to its copy. `has_changed` says whether the reviewer's
@@ -300,9 +297,13 @@ impl Judge<'_> {
         has_changed: impl Fn(&Claim) -> bool,
     ) -> Result<Option<Ends>> {
         let keeps_statement = original.claim.as_ref().is_some_and(|was| was.statement == copy.statement);
-        // A version that stands in is amended on an old branch, which says nothing against the newer one.
-        let is_followed = old.id == original.id || keeps_statement && original.stand_in.is_some();
-        if is_followed && has_changed(old) && !copy.quotes.is_empty() && self.0.case(old.id)?.has_admission() {
+        let (case, follows_code) = (self.0.case(old.id)?, original.claim.as_ref().is_some_and(&has_changed));
+        if copy.quotes.is_empty() || case.objections().next().is_some() {
+            return Ok(None);
+        }
+        // A version in reserve is amended on an old branch, which says nothing against the newer one.
+        let is_followed = old.id == original.id || original.is_in_reserve && (keeps_statement || follows_code);
+        if is_followed && has_changed(old) && case.has_admission() {
             return Ok(Some(Ends::WhereCodeChanged));
         }
         // An earlier release does not understand the key, so it is left out where it would keep nothing in force.

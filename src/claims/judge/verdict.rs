@@ -35,6 +35,8 @@ pub(crate) struct Verdict {
     #[serde(skip)]
     pub(crate) admission: Option<Admitted>,
     pub(crate) withdrawal: Option<Withdrawal>,
+    /// Whether it was superseded only where its code has changed, so that it could stand in if its checks held.
+    pub(crate) is_in_reserve: bool,
     /// Present if it has been superseded and can stand in. In a work tree, it is present only if it does.
     pub(crate) stand_in: Option<StandIn>,
 }
@@ -54,7 +56,7 @@ pub(crate) struct Withdrawal {
     pub(crate) micros: Option<i64>,
 }
 
-/// The part of a verdict that says what its state is in any work tree.
+/// What a verdict stands on: the part that says what its state is in any work tree.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Footing {
     state: ClaimState,
@@ -118,6 +120,11 @@ impl Verdict {
         } else {
             None
         }
+    }
+
+    /// An agent could take a claim out of context by a dispute or an edit, so that alone lifts no refusal.
+    pub(crate) fn can_refuse(&self) -> bool {
+        self.is_in_reserve || [ClaimState::Admitted, ClaimState::Unresolved].contains(&self.state)
     }
 
     pub(crate) fn rests_on_damage(&self) -> bool {

@@ -340,9 +340,7 @@ impl Projection<'_> {
             (None, None) => 0,
         };
         cache.run("DELETE FROM commands WHERE claim = ?1", [key])?;
-        let may_refuse =
-            [ClaimState::Admitted, ClaimState::Unresolved].contains(&verdict.state) || docket.case(id)?.is_outgrown();
-        if let Some(claim) = verdict.claim.as_ref().filter(|_| may_refuse) {
+        if let Some(claim) = verdict.claim.as_ref().filter(|_| verdict.can_refuse()) {
             for (patterns, is_forbidden) in [(&claim.commands, false), (&claim.forbids, true)] {
                 let row = |pattern: &CommandPattern| (pattern.key(), pattern.to_string(), is_forbidden, key);
                 patterns

@@ -33,13 +33,14 @@ pub(crate) struct Affected {
     pub(crate) title: String,
     /// The first such file.
     pub(crate) path: String,
+    /// The version that the change took out of context, which is the one to amend. On an old branch it is an earlier one.
     #[serde(skip)]
-    pub(crate) statement: String,
+    pub(crate) version: ClaimId,
 }
 
 impl Affected {
     fn by(path: &str, claim: &Claim) -> Self {
-        Self { id: claim.id, title: claim.title.clone(), path: path.into(), statement: claim.statement.clone() }
+        Self { id: claim.id, title: claim.title.clone(), path: path.into(), version: claim.id }
     }
 }
 
@@ -66,19 +67,21 @@ impl Impact {
             let lapsed = projection.waiting()?.into_iter().filter(|claim| claim.state == ClaimState::Unresolved);
             for verdict in docket.verdicts(&lapsed.map(|claim| claim.id).collect::<Vec<_>>())? {
                 if let Some((claim, gone)) = verdict.claim.as_ref().zip(verdict.lacks_only_code())
-                    && at_base.as_ref().map_or(Ok(true), |files| had_a_version(claim.id, docket, files))?
+                    && let Some(version) =
+                        at_base.as_ref().map_or(Ok(Some(claim.id)), |files| version_in(claim.id, docket, files))?
                 {
-                    impact.broken.push(Affected::by(&claim.quotes[gone[0] - 1].path, claim));
+                    impact.broken.push(Affected { version, ..Affected::by(&claim.quotes[gone[0] - 1].path, claim) });
                 }
             }
             impact.add_changes(changed.as_deref().unwrap_or_default(), ledger, projection).map(|()| impact)
         })
     }
 
-    /// Empty for a claim whose files are gone.
-    pub(crate) fn changed_quotes(&self, ledger: &Ledger, id: ClaimId) -> Result<Vec<ChangedQuote>> {
-        let status = Docket::open(&ledger.quiet(), |docket| docket.status(id))?;
-        Ok(ChangedQuote::list(ledger, &status, self.base.as_deref()))
+    /// The version to amend, and its changed quotes, of which a claim whose files are gone has none.
+    pub(crate) fn details(&self, ledger: &Ledger, broken: &Affected) -> Result<(Claim, Vec<ChangedQuote>)> {
+        let status = Docket::open(&ledger.quiet(), |docket| docket.status(broken.version))?;
+        let changed = ChangedQuote::list(ledger, &status, self.base.as_deref());
+        Ok((status.claim, changed))
     }
 
     fn add_changes(&mut self, changed: &[String], ledger: &Ledger, projection: &Projection<'_>) -> Result<()> {
@@ -104,14 +107,14 @@ impl Impact {
     }
 }
 
-/// Whether any version of a claim is in context where the files are these.
-fn had_a_version(id: ClaimId, docket: &Docket<'_>, files: &QuotedFiles) -> Result<bool> {
+/// The version of a claim that is in context where the files are these.
+fn version_in(id: ClaimId, docket: &Docket<'_>, files: &QuotedFiles) -> Result<Option<ClaimId>> {
     for version in docket.judge().line(id, Links::Counting)?.versions().filter(|version| version.has_admission()) {
         let verdict = docket.judge().verdict(version)?;
         files.load(verdict.footing().iter().flat_map(Footing::quotes))?;
         if verdict.in_tree(|quote| files.hold(quote)).admitted().is_some() {
-            return Ok(true);
+            return Ok(Some(version.id));
         }
     }
-    Ok(false)
+    Ok(None)
 }

@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::Arc;
 
 use serde::Serialize;
 use similar::TextDiff;
@@ -19,6 +18,8 @@ use crate::claims::judge::Check;
 use crate::ledger::Ledger;
 use crate::record::Quote;
 
+/// How many other files are searched for lines that have left theirs.
+const OTHER_FILES: usize = 20;
 /// How many places are compared line by line, of those that share the most words with the quote.
 const SHORTLIST: usize = 12;
 /// How many lines may have been put between the quoted ones.
@@ -103,15 +104,33 @@ impl Search<'_> {
     fn closest(&self, quote: &Quote) -> Option<Passage> {
         let mut names =
             std::iter::successors(Some(quote.path.clone()), |path| self.new_name(path)).take(COMMITS_SEARCHED);
-        let (path, file) = names.find_map(|path| Some((path.clone(), self.files.get(&path)?)))?;
+        let earlier = self.files_that_had(quote);
+        let in_own_file = names.find(|path| self.files.get(path).is_some()).and_then(|path| {
+            let before = earlier.as_ref().and_then(|files| files.get(&quote.path));
+            self.passage(path, quote, |text| before.as_ref().is_some_and(|file| stood_apart(file, text, quote)))
+        });
+        in_own_file.or_else(|| self.moved(quote, &earlier?))
+    }
+
+    /// Lines that are new in another file.
+    fn moved(&self, quote: &Quote, earlier: &QuotedFiles) -> Option<Passage> {
+        let longest = quote.text.lines().map(str::trim).max_by_key(|line| line.len())?;
+        let mut paths = self.repository.files_with(longest);
+        paths.truncate(OTHER_FILES);
+        paths.sort_by_cached_key(|path| !self.files.get(path).is_some_and(|file| file.holds(&quote.text)));
+        paths.into_iter().find_map(|path| {
+            let before = earlier.get(&path);
+            self.passage(path, quote, |text| before.as_ref().is_some_and(|file| file.holds(text)))
+        })
+    }
+
+    fn passage(&self, path: String, quote: &Quote, is_look_alike: impl Fn(&str) -> bool) -> Option<Passage> {
         // Anyone can write a claim that names a private file, such as `.env`.
-        if tracking(&self.ledger.project, &path) != Ok(Some(Tracking::Shared)) {
-            return None;
-        }
-        let (lines, earlier): (Vec<_>, _) = (file.text.lines().collect(), self.file_that_had(quote));
+        let file =
+            self.files.get(&path).filter(|_| tracking(&self.ledger.project, &path) == Ok(Some(Tracking::Shared)))?;
+        let lines: Vec<_> = file.text.lines().collect();
         let text_of = |range: &Range<usize>| lines[range.clone()].join("\n");
-        let range = alignments(&lines, &quote.text)
-            .find(|range| !earlier.as_ref().is_some_and(|file| stood_apart(file, &text_of(range), quote)))?;
+        let range = alignments(&lines, &quote.text).find(|range| !is_look_alike(&text_of(range)))?;
         Some(Passage {
             path,
             first: range.start + 1,
@@ -132,12 +151,11 @@ impl Search<'_> {
             .or_else(|| self.repository.renamed(path, &[self.base?]))
     }
 
-    fn file_that_had(&self, quote: &Quote) -> Option<Arc<SourceFile>> {
+    /// Those of a recent commit in which the quote held.
+    fn files_that_had(&self, quote: &Quote) -> Option<QuotedFiles> {
         let commits =
             self.base.map(String::from).into_iter().chain(self.repository.commits_to(&quote.path, COMMITS_SEARCHED));
-        commits
-            .filter_map(|commit| QuotedFiles::at(&self.ledger.project, &commit).get(&quote.path))
-            .find(|file| file.holds(&quote.text))
+        commits.map(|commit| QuotedFiles::at(&self.ledger.project, &commit)).find(|files| files.hold(quote))
     }
 }
 

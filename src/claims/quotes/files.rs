@@ -163,6 +163,11 @@ pub(super) fn read_below(project: &Project, path: &str) -> io::Result<Vec<u8>> {
     read_within(&File::open(file)?, MAX_FILE_BYTES)?.map_or_else(|| refuse("it is over the limit of 16 MiB"), Ok)
 }
 
+/// Whether a quote holds wherever another does.
+pub(crate) fn is_within(part: &Quote, whole: &Quote) -> bool {
+    part.path == whole.path && SourceFile::new(whole.text.as_bytes()).holds(&part.text)
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -140,7 +140,7 @@ pub fn check(ledger: &Ledger, base: Option<&str>, console: &mut Console) -> Outc
             }
         })?;
     }
-    let Some(Affected { id, .. }) = broken.first() else { return Ok(()) };
+    let Some(Affected { version: id, .. }) = broken.first() else { return Ok(()) };
     let claims = count(broken.len(), "claim");
     fail(
         Class::Denied,
@@ -152,9 +152,9 @@ pub fn check(ledger: &Ledger, base: Option<&str>, console: &mut Console) -> Outc
 
 fn in_markdown(verdict: &str, impact: &Impact, ledger: &Ledger) -> Result<String, Problem> {
     let mut parts = vec![format!("## Proofpress\n\n{verdict}\n")];
-    for Affected { id, title, path, statement } in &impact.broken {
-        parts.push(format!("### {}\n\n{}", markdown(title), fenced(statement)));
-        let changed = impact.changed_quotes(ledger, *id)?;
+    for broken @ Affected { id, version, path, .. } in &impact.broken {
+        let (claim, changed) = impact.details(ledger, broken)?;
+        parts.push(format!("### {}\n\n{}", markdown(&claim.title), fenced(&claim.statement)));
         for one in &changed {
             let (was, diff) = (markdown(&one.quote.path), fenced(&one.difference()).replacen('\n', "diff\n", 1));
             parts.push(match &one.closest {
@@ -171,9 +171,10 @@ fn in_markdown(verdict: &str, impact: &Impact, ledger: &Ledger) -> Result<String
             _ if changed.iter().all(|one| one.closest.is_some()) => (String::new(), "--requote"),
             _ => (String::new(), "--quote FILE:FROM-TO"),
         };
+        let note = if version == id { "" } else { " --note 'The code has changed on this branch.'" };
         parts.push(format!(
             "{finding}A reviewer mends it on this branch with the command below, adding `--statement` if its words have to \
-             change, or else withdraws it.\n\n```sh\nproofpress amend {id} {flags}\n```\n"
+             change, or else withdraws it.\n\n```sh\nproofpress amend {version} {flags}{note}\n```\n"
         ));
     }
     let touched: Vec<_> = impact

@@ -41,7 +41,7 @@ pub(crate) struct Session<'a> {
 }
 
 /// The records of a session that the profile accepts, in the order of its events.
-pub(crate) struct Projection {
+pub(crate) struct SessionRecords {
     pub(crate) records: Vec<Sealed>,
     pub(crate) warnings: Vec<Problem>,
 }
@@ -72,7 +72,7 @@ impl<'a> Session<'a> {
     }
 
     /// Every event's record, or the first problem of each bad event.
-    pub(crate) fn project(&self) -> Result<Projection, Vec<Problem>> {
+    pub(crate) fn project(&self) -> Result<SessionRecords, Vec<Problem>> {
         let events = self.envelope.events().map_err(|problem| vec![problem])?;
         let repeated = 2 * self.id.len() + self.project.len() + self.project_key.as_ref().map_or(0, String::len);
         if (events.len() as u64).saturating_mul(repeated as u64) > self.budget {
@@ -109,7 +109,7 @@ impl<'a> Session<'a> {
             records.extend(part.records);
             doubts.append(part.doubts);
         }
-        Ok(Projection { records, warnings: doubts.warnings() })
+        Ok(SessionRecords { records, warnings: doubts.warnings() })
     }
 
     fn project_part(&self, events: impl Iterator<Item = RawEvent<'a>>, bytes: &AtomicU64) -> Part {
