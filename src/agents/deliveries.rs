@@ -75,15 +75,15 @@ impl Deliveries<'_> {
     }
 
     /// The sessions that got a claim whole, each with when it last did, the latest last.
-    pub(crate) fn sessions_with(self, claim: ClaimId) -> Result<Vec<(String, String)>> {
+    pub(crate) fn sessions_with(self, claim: ClaimId) -> Result<Vec<(String, Instant)>> {
         let query = "SELECT session, max(time) FROM deliveries WHERE claim = ?1 AND is_whole = 1 AND time >= ?2 GROUP BY session ORDER BY 2";
         let rows = self.read(|record| record.rows(query, (claim.key(), oldest_kept())))?;
-        Ok(rows.into_iter().map(|(session, time)| (session, in_utc(time))).collect())
+        Ok(rows.into_iter().map(|(session, time)| (session, Instant::from_micros(time))).collect())
     }
 
     pub(crate) fn reach(self, claim: ClaimId) -> Result<Reach> {
         let mut sessions = self.sessions_with(claim)?;
-        Ok(Reach { sessions: sessions.len(), last: sessions.pop().map(|(_, time)| time) })
+        Ok(Reach { sessions: sessions.len(), last: sessions.pop().and_then(|(_, time)| time.to_utc()) })
     }
 
     /// Those of these claims that no agent has got whole.

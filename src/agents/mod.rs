@@ -25,6 +25,7 @@ pub(crate) use deliveries::{Deliveries, DeliveryFilter};
 pub use event::HostEvent;
 pub(crate) use hosts::Host;
 pub(crate) use init::{Init, InitReport};
+pub(crate) use session::How;
 #[cfg(feature = "mcp")]
 pub(crate) use session::SessionId;
 pub(crate) use status::Status;

@@ -239,6 +239,8 @@ codes! {
         HooksOutdated,
         /// The team has begun to use something that an earlier release does not understand.
         UpgradeNeeded,
+        /// No evidence meets the filters of a report.
+        NothingFound,
         /// A claim's pattern matches no file.
         DeadPath,
         /// Claims that await review quote lines that this work tree lacks.

@@ -38,9 +38,6 @@ pub struct Briefing {
     /// The versions that admitting it would supersede.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub would_supersede: Vec<ClaimId>,
-    /// The earlier version that agents get in this work tree, which lacks this one's code.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub stand_in: Option<ClaimId>,
     /// Its patterns that match no file.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Problem>,
@@ -140,7 +137,6 @@ impl Briefing {
                 repeats: Repeated::by(claim, projection)?,
                 versions: versions.collect(),
                 can_be_amended: judge.bars_amendment(&docket.verdict(id)?, |quote| docket.holds(quote))?.is_none(),
-                stand_in: if status.state == ClaimState::Unresolved { docket.version_in_context(id)? } else { None },
                 warnings: if status.state.has_ended() { Vec::new() } else { dead_paths(&ledger.project, claim) },
                 consequences: Digest::of(&consequences),
                 would_supersede: if can_be_admitted { consequences.superseded } else { Vec::new() },

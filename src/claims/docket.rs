@@ -66,6 +66,9 @@ pub struct ClaimStatus {
     /// The newer version whose code this work tree lacks, if that is why it is admitted here.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stands_in_for: Option<ClaimId>,
+    /// The earlier version that agents get in this work tree, which lacks this one's code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stand_in: Option<ClaimId>,
     /// Those whose admissions of it hold.
     pub reviewers: Vec<String>,
 }
@@ -225,6 +228,7 @@ impl<'a> Docket<'a> {
         let verdict = self.verdict(id)?;
         let required_action = verdict.reason();
         let stands_in_for = verdict.stand_in.as_ref().map(|stand_in| stand_in.newest);
+        let stand_in = if verdict.state == ClaimState::Unresolved { self.version_in_context(id)? } else { None };
         let Verdict { claim, state, despite, to_override, rivals, reviewers, .. } = verdict;
         let claim = claim.ok_or_else(|| Problem::new(Code::Erased, format!("{id} has been erased, which is final")))?;
         let evidence = self.citations(&claim)?;
@@ -240,6 +244,7 @@ impl<'a> Docket<'a> {
             to_override,
             rivals,
             stands_in_for,
+            stand_in,
             reviewers,
         })
     }

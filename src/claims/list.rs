@@ -1,5 +1,7 @@
 //! The list of claims.
 
+use std::collections::HashSet;
+
 use serde::{Serialize, Serializer};
 
 use super::judge::{ClaimState, Reason, Verdict};
@@ -19,8 +21,8 @@ pub struct ClaimFilter {
     pub scope: Option<String>,
     /// Its state.
     pub state: Option<ClaimState>,
-    /// What has to be among its texts.
-    pub(crate) words: Query,
+    /// What is searched for.
+    pub(crate) text: String,
 }
 
 /// One row of `claims list`.
@@ -56,8 +58,7 @@ impl ClaimRow {
                 (scope, _) => projection.listed(scope.as_deref().map(str::trim).map(Key::Scope))?,
             };
             listed.retain(|claim| filter.state.is_none_or(|state| state == claim.state));
-            let mut all = projection.verdicts(listed.iter().map(|claim| claim.id))?;
-            all.retain(|one| is_found_by(one, &filter.words));
+            let mut all = found_by(&filter.text, listed.iter().map(|claim| claim.id), projection)?;
             // A claim that was received stands in the ledger by when it arrived.
             all.sort_by_cached_key(|one| {
                 (one.claim.is_none(), one.claim.as_ref().map(|claim| claim.created_at.instant()))
@@ -90,16 +91,34 @@ impl ClaimRow {
     }
 }
 
-/// Whether a search finds a claim.
-pub(crate) fn is_found_by(Verdict { id, claim, .. }: &Verdict, words: &Query) -> bool {
+/// Those of these claims that a search finds: by its words, or by the file that it names.
+pub(crate) fn found_by(
+    typed: &str,
+    ids: impl Iterator<Item = ClaimId>,
+    projection: &Projection<'_>,
+) -> Result<Vec<Verdict>> {
+    let (words, file) = (Query::parse(typed), typed.trim().trim_matches('`').trim_start_matches("./"));
+    let file = words.only().filter(|_| file.contains(['/', '.'])).map(|_| file.to_owned());
+    // The patterns of admitted claims are indexed, and compiling them all would be slow.
+    let admitted: HashSet<_> = projection.about(file.as_slice())?.into_iter().collect();
+    let covers = |one: &Verdict, file: &String| {
+        let mut patterns = one.claim.iter().filter(|_| one.state.awaits_decision()).flat_map(|claim| &claim.paths);
+        admitted.contains(&one.id) || patterns.any(|pattern| pattern.compiled()(file))
+    };
+    let mut all = projection.verdicts(ids)?;
+    all.retain(|one| words.is_empty() || words.is_in(&searched_text(one)) || file.iter().any(|file| covers(one, file)));
+    Ok(all)
+}
+
+fn searched_text(Verdict { id, claim, reviewers, .. }: &Verdict) -> String {
     let id = id.to_string();
-    let mut texts = vec![id.as_str()];
+    let mut texts: Vec<_> = reviewers.iter().chain([&id]).map(String::as_str).collect();
     if let Some(claim) = claim {
         texts.extend([&claim.title, &claim.statement, &claim.scope, &claim.proposer].map(String::as_str));
         texts.extend(claim.patterns().into_iter().flat_map(|(_, list)| list));
         texts.extend(claim.quotes.iter().flat_map(|quote| [quote.path.as_str(), &quote.text]));
     }
-    words.is_empty() || words.is_in(&texts.join("\n"))
+    texts.join("\n")
 }
 
 #[expect(clippy::ref_option, reason = "serde passes the field by reference")]

@@ -37,7 +37,7 @@ pub(crate) use docket::Docket;
 pub(crate) use judge::{Case, Concern, Overtaking, Policy, Records, Rules, Verdict};
 pub use judge::{Check, Checks, Citation, ClaimState, Failure, Reason, TakeBack};
 #[cfg(feature = "ui")]
-pub(crate) use list::is_found_by;
+pub(crate) use list::found_by;
 pub use list::{ClaimFilter, ClaimRow};
 pub(crate) use named_files::NamedFiles;
 pub(crate) use paths::without_files;

@@ -121,7 +121,6 @@ mod tests {
             ("Never publish locally.", "Do not publish locally.", false),
             ("The request timeout is 30 seconds.", "Never keep more than 60 backups.", false),
             ("The gauge reads 5.1 cm too high.", "The gauge reads 1.5 cm too high.", true),
-            ("The gauge reads 5.1 cm too high.", "The gauge reads 1.5 cm too high.", true),
             ("1", "2", false),
         ] {
             let [gist, others] = [one, other].map(Gist::of);

@@ -31,6 +31,8 @@ pub struct Filter {
     pub until: Option<TimeBound>,
     /// A substring of any text in the payload, ignoring case and accents.
     pub text: Option<String>,
+    /// Whether `text` is read as a search, whose words may stand anywhere in the payload.
+    pub(crate) is_search: bool,
     /// One of a confidence's evidence digests, or a tool call's output hash.
     pub digest: Option<String>,
     /// Only evidence appended after this.
@@ -69,8 +71,21 @@ impl TimeBound {
 impl Filter {
     /// Each condition that is set, with its value as text.
     pub(crate) fn conditions(&self) -> Vec<(&'static str, String)> {
-        let Self { session, project, event_type, actor, disposition, tag, since, until, text, digest, after, limit } =
-            self.clone();
+        let Self {
+            session,
+            project,
+            event_type,
+            actor,
+            disposition,
+            tag,
+            since,
+            until,
+            text,
+            digest,
+            after,
+            limit,
+            ..
+        } = self.clone();
         let conditions = [
             ("session", session),
             ("project", project),
@@ -88,16 +103,20 @@ impl Filter {
         conditions.into_iter().filter_map(|(name, value)| Some((name, mask_secrets(&value?).into()))).collect()
     }
 
+    fn query(&self) -> Option<Query> {
+        self.text.as_deref().map(if self.is_search { Query::parse } else { Query::phrase })
+    }
+
     /// Rules out most stored records by their bytes, which is far cheaper than parsing them.
     pub(super) fn sieve(&self) -> impl Fn(&[u8]) -> bool + Sync + use<> {
-        let sieve = self.text.as_deref().map(Query::phrase).unwrap_or_default().sieve();
+        let sieve = self.query().unwrap_or_default().sieve();
         move |json| sieve.is_empty() || str::from_utf8(json).ok().is_none_or(|json| sieve.is_in(json))
     }
 
     /// Every condition but the project, which may depend on other records of the session.
     pub(super) fn predicate(&self) -> impl Fn(&SourceRecord) -> bool + Sync + use<> {
         let filter = self.clone();
-        let text = self.text.as_deref().map(Query::phrase);
+        let text = self.query();
         move |record| {
             let (kept, payload) = (&record.attributes, &record.attributes.event);
             let time = || Some(Moment::parse(record.timestamp.as_deref()?)?.instant);
@@ -109,7 +128,7 @@ impl Filter {
                 && filter.digest.as_ref().is_none_or(|digest| has_digest(payload, digest))
                 && filter.since.is_none_or(|since| time().is_some_and(|time| time >= since.first))
                 && filter.until.is_none_or(|until| time().is_some_and(|time| time <= until.last))
-                && text.as_ref().is_none_or(|text| texts_of(payload).iter().any(|own| text.is_in(own)))
+                && text.as_ref().is_none_or(|text| text.is_in(&texts_of(payload).join("\0")))
         }
     }
 }

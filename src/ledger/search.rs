@@ -41,6 +41,7 @@ fn is_in_record(words: &Query, record: &SourceRecord, time: Option<Instant>) -> 
     let (kept, kind) = (&record.attributes, EventType(record.attributes.event_type).to_string());
     let mut texts = vec![kept.event.summary(), record.source_ref.clone(), kept.actor.id.clone(), kind];
     texts.extend(time.and_then(Instant::to_utc));
+    texts.extend(kept.event.decision().and_then(|decision| Some(decision.confidence.as_ref()?.to_string())));
     words.is_in(&texts.join("\n")) || words.is_in(&[texts, texts_of(&kept.event)].concat().join("\n"))
 }
 
@@ -52,18 +53,22 @@ impl Search<'_> {
         let has_rows = |key: &TextKey| Store::pages(&store, all.clone(), Some(*key)).next().is_some();
         let key = self.session.map(TextKey::of).filter(has_rows);
         let (part_of_session, sieve) = (folded(self.session.unwrap_or_default()), self.words.sieve());
+        let start_of_id = self.words.only().filter(|word| word.starts_with("evd_"));
         // No text can pass for this, as its quotes would be escaped.
         let type_member = self.event_type.map(|wanted| format!(r#""event_type":"{wanted}""#)).unwrap_or_default();
 
         let found = each_row(&store, Store::pages(&store, all.clone(), key), |row| {
             let json = str::from_utf8(&row.body).ok()?;
-            if !row.is_evidence() || row.is_erased() || !json.contains(&type_member) || !sieve.is_in(json) {
+            let id = row.columns.evidence.map(EvidenceId::from_key);
+            let is_named = start_of_id.zip(id).is_some_and(|(start, id)| id.to_string().starts_with(start));
+            if !row.is_evidence() || row.is_erased() || !json.contains(&type_member) || !is_named && !sieve.is_in(json)
+            {
                 return Some(Vec::new());
             }
             let Tail { timestamp, trace_id } = Tail::of(json)?;
             let time = timestamp.as_deref().and_then(Moment::parse).map(|moment| moment.instant);
             let is_match = folded(&trace_id).contains(&part_of_session)
-                && (self.words.is_empty() || is_in_record(&self.words, &row.record()?, time));
+                && (is_named || self.words.is_empty() || is_in_record(&self.words, &row.record()?, time));
             Some(Vec::from_iter(is_match.then_some((time, row.position))))
         });
         let mut found = found.collect::<Result<Vec<_>>>()?;

@@ -212,10 +212,13 @@ impl Browser {
     /// Checks what must hold of every page, wide and at a phone's width. `SCREENSHOTS` names a folder for pictures of it.
     #[track_caller]
     pub fn inspect(&mut self, name: &str) {
-        for (width, scheme) in [(390, "dark"), (1280, "light")] {
+        for (width, scheme) in [(360, "dark"), (1280, "light")] {
             self.screen(width, scheme);
             assert_eq!(self.value("document.documentElement.scrollWidth"), width, "{name} scrolls sideways");
             assert_eq!(self.value(include_str!("legibility.js")), json!([]), "{name} at {width}");
+            let spilling =
+                "$$('button, .button').filter(one => one.scrollWidth > one.clientWidth).map(one => one.innerText)";
+            assert_eq!(self.value(spilling), json!([]), "{name} at {width}");
             if let Some(folder) = env::var_os("SCREENSHOTS") {
                 let height = self.value("Math.min(document.documentElement.scrollHeight, 2400)");
                 let clip = json!({"x": 0, "y": 0, "width": width, "height": height, "scale": 1});

@@ -15,7 +15,7 @@ impl Scratch {
         column(&self.ask("context")["governed_context"], "id").into_iter().map(Into::into).collect()
     }
 
-    fn policy(&self, text: &str) {
+    pub fn policy(&self, text: &str) {
         self.write(".proofpress/policy.json", text);
     }
 }

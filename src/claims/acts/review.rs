@@ -170,6 +170,9 @@ impl Review {
                 return Err(superseded_meanwhile(docket, &*docket.case(claim)?, "admit")?);
             }
         }
+        // A copy that is refused is never written, so its id would lead nowhere.
+        let is_draft = form.original().is_some() && !docket.case(claim)?.was_ever_admitted();
+        let name = if is_draft { "the amended claim".into() } else { claim.to_string() };
         let Consequences { mut superseded, overrides, needs_note } =
             docket.judge().consequences(form, &self.supersedes)?;
         let review = if let Some(admitted) =
@@ -186,11 +189,11 @@ impl Review {
             let despite = passed_over(&citations, &self.despite);
             let (findings, checks) = findings(docket, form, &citations, &despite)?;
             if !checks.failures.is_empty() {
-                return Err(forbidden(format!("{claim} cannot be admitted")).hint(Failure::mend_all(&checks.failures)));
+                return Err(forbidden(format!("{name} cannot be admitted")).hint(Failure::mend_all(&checks.failures)));
             } else if verdict.is_in_doubt {
-                return Err(forbidden(format!("{claim} cannot be admitted: {}", Reason::NotUnderstood)));
+                return Err(forbidden(format!("{name} cannot be admitted: {}", Reason::NotUnderstood)));
             } else if let Some(unexplained) = needs_note.filter(|_| note.is_none()) {
-                return Err(forbidden(needs_a_note(claim, &unexplained)).hint(Hint::Note));
+                return Err(forbidden(needs_a_note(&name, &unexplained)).hint(Hint::Note));
             }
             let mut lines = describe("Admit", form, docket)?;
             lines.extend(despite.iter().map(|id| format!("  despite: {id}")));
@@ -213,7 +216,7 @@ impl Review {
         let give_way = |old| {
             let (_, old_form) = unerased(docket, old)?;
             if let Some(objection) = acting.objection_to(&old_form) {
-                return Err(forbidden(format!("admitting {claim} would supersede {old}: {objection}")));
+                return Err(forbidden(format!("admitting {name} would supersede {old}: {objection}")));
             }
             let act = Act::Supersede { claim: old, superseded_by: claim, note: note.clone(), ends: None };
             Ok(Deed::new(act, describe("and with it supersede", &old_form, docket)?)?.into())
@@ -254,7 +257,7 @@ fn check_consequences_seen(acting: &Acting<'_>, form: &Claim) -> Result<()> {
     Err(forbidden(format!("another version of {} has changed since it was shown; look at it again", shown.id)))
 }
 
-fn needs_a_note(claim: ClaimId, unexplained: &Unexplained) -> String {
+fn needs_a_note(claim: &str, unexplained: &Unexplained) -> String {
     match unexplained {
         Unexplained::BringsBack(act) => {
             format!("{} was {}; bringing it back needs a note", act.claim, cut_short(&act.summary, MAX_SUMMARY_BYTES))

@@ -26,7 +26,7 @@ pub fn describe_claims(page: &mut Page, claims: &[ClaimRow]) {
 
 pub fn describe_claim(
     page: &mut Page,
-    Briefing { status, earlier, similar, repeats, versions, would_supersede, stand_in, warnings, .. }: &Briefing,
+    Briefing { status, earlier, similar, repeats, versions, would_supersede, warnings, .. }: &Briefing,
     changed: &[ChangedQuote],
 ) {
     page.heading(format_args!("{}  {}", status.claim.id, status.state));
@@ -36,7 +36,7 @@ pub fn describe_claim(
     if let Some(newest) = status.stands_in_for {
         page.line(format_args!("  It stands in for {newest}, whose code this work tree lacks."));
     }
-    if let Some(earlier) = stand_in {
+    if let Some(earlier) = status.stand_in {
         page.line(format_args!("  This work tree has the code of {earlier}, which stands in for it here."));
     }
     for ChangedQuote { number, quote, closest, .. } in changed {

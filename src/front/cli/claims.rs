@@ -13,7 +13,6 @@ use super::{audit, upkeep};
 use crate::agents::Deliveries;
 use crate::base::canonical::ClaimId;
 use crate::base::problem::Code;
-use crate::base::text::Query;
 use crate::claims::{
     Briefing, ChangedQuote, ClaimFilter, ClaimRow, ClaimState, Context, ContextQuery, ErasedClaim, Proposal, Proposed,
     Review, evaluate, supersede, withdraw,
@@ -272,9 +271,9 @@ impl Command {
                 })
             }
             Self::Claims(ReadCommand::List { state, scope, text, never_given }) => {
-                let words = Query::parse(&text.unwrap_or_default());
+                let text = text.unwrap_or_default();
                 let state = state.or(never_given.then_some(ClaimState::Admitted));
-                let mut claims = ClaimRow::list(ledger, &ClaimFilter { scope, state, words })?;
+                let mut claims = ClaimRow::list(ledger, &ClaimFilter { scope, state, text })?;
                 if never_given {
                     let unused =
                         Deliveries(ledger).never_given(&claims.iter().map(|row| row.id).collect::<Vec<_>>())?;

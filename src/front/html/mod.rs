@@ -16,7 +16,7 @@ pub(crate) use reasons::Reasons;
 
 use crate::base::canonical::{ClaimId, EvidenceId};
 use crate::base::text::printable_lines;
-use crate::record::{Evidence, Instant, Moment};
+use crate::record::{Claim, Evidence, Instant, Moment};
 
 /// The length of `evd_…` and `clm_…`.
 const ID_BYTES: usize = 20;
@@ -112,6 +112,11 @@ pub(crate) fn brief(evidence: &Evidence) -> Prose<'static> {
         None if start.is_empty() => "(no description)".into(),
         None => start,
     })
+}
+
+pub(crate) fn labelled_patterns(claim: &Claim) -> [(&'static str, Vec<&str>); 3] {
+    let [paths, commands, forbids] = claim.patterns().map(|(_, list)| list);
+    [("Files", paths), ("Commands", commands), ("Forbids", forbids)]
 }
 
 /// `needs_review` as "needs review".

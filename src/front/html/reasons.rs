@@ -3,6 +3,7 @@
 use askama::Template;
 
 use super::{Links, brief};
+use crate::base::text::listed;
 use crate::claims::{Check, ClaimState, ClaimStatus, Failure, Overtaking, Reason};
 
 /// What fails, and what has overtaken the claim's evidence.
@@ -30,13 +31,27 @@ impl<'a> Reasons<'a> {
     }
 
     /// What has overtaken the evidence is told from the records themselves.
-    fn findings(&self) -> impl Iterator<Item = &Failure> {
-        self.status.checks.failures.iter().filter(|failure| failure.check() != Check::EvidenceCurrent)
+    pub(crate) fn findings(&self) -> impl Iterator<Item = String> {
+        let path = |number: &usize| self.status.claim.quotes.get(number - 1).map(|quote| &quote.path);
+        let failures = self.status.checks.failures.iter().filter(|failure| failure.check() != Check::EvidenceCurrent);
+        failures.map(move |failure| match failure {
+            Failure::QuotesGone(numbers) => format!("{failure}, from {}", listed(numbers.iter().filter_map(path))),
+            _ => failure.to_string(),
+        })
     }
 
     /// What the state means for agents.
     pub(crate) fn meaning(&self) -> &str {
         match (self.status.state, &self.status.required_action) {
+            _ if self.status.stands_in_for.is_some() => {
+                "Agents get this claim here. It stands in for a newer version, whose code this work tree lacks."
+            }
+            _ if self.status.stand_in.is_some() => {
+                "Agents get it on the branches that have its code. Here an earlier version stands in, so nothing needs doing."
+            }
+            (_, Some(Reason::AwaitsCode(_))) => {
+                "It awaits its code, which is most likely on another branch. Review it there, or after the merge."
+            }
             (_, Some(Reason::PolicyChanged)) => {
                 "The policy has changed since its admission, so it needs another review."
             }

@@ -11,10 +11,10 @@ use std::rc::Rc;
 use askama::Template;
 use survey::{Session, Survey};
 
+use super::html::{EventView, History, Links, Plot, Reasons, brief, prose, utc, words};
 use crate::base::canonical::{Digest, EvidenceId};
-use crate::base::problem::{Problem, Result};
+use crate::base::problem::{Code, Problem, Result};
 use crate::claims::{ClaimState, ClaimStatus, Docket};
-use crate::front::html::{EventView, History, Links, Plot, Reasons, brief, prose, utc, words};
 use crate::ledger::{Access, EvidenceDetail, Filter, Head, Ledger, Store, list_evidence};
 use crate::record::{Claim, Evidence, now_text};
 
@@ -55,10 +55,16 @@ impl Report {
             let docket = Docket::of(ledger, store)?;
             Ok((store.head()?, docket.statuses()?, docket.rules.policy_digest))
         })?;
-        let listed = list_evidence(Rc::clone(&store), head.size, filter, ledger.project.environment.registry())?;
+        let search = &Filter { is_search: true, ..filter.clone() };
+        let listed = list_evidence(Rc::clone(&store), head.size, search, ledger.project.environment.registry())?;
         let survey = Survey::of(listed.map(|evidence| EvidenceDetail::of(&store, evidence?)))?;
 
         let shown: HashSet<_> = survey.ids().collect();
+        let is_in_vain = shown.is_empty() && *filter != Filter::default();
+        ledger.warn(
+            is_in_vain
+                .then(|| Problem::new(Code::NothingFound, "no evidence meets the filters, so the report is empty")),
+        );
         // With no filter, a claim is shown even if all of its evidence has been erased.
         let is_shown = |status: &ClaimStatus| {
             *filter == Filter::default() || status.claim.evidence_refs.iter().any(|id| shown.contains(id))
@@ -99,7 +105,8 @@ impl fmt::Write for Text<'_> {
 
 impl Page<'_> {
     fn waiting(&self) -> Vec<&ClaimStatus> {
-        let of = |state| self.report.claims.iter().filter(move |status| status.state == state);
+        let of =
+            |state| self.report.claims.iter().filter(move |status| status.state == state && status.stand_in.is_none());
         [ClaimState::Unresolved, ClaimState::NeedsReview, ClaimState::Blocked].into_iter().flat_map(of).collect()
     }
 

@@ -93,6 +93,19 @@ impl Acts {
         self.lock().by_number.values().any(Act::is_waiting)
     }
 
+    pub(super) fn is_any_unsent(&self) -> bool {
+        self.lock().by_number.values().any(|act| matches!(act.stage, Stage::Recorded(_, Some(Delivery::NotSent))))
+    }
+
+    pub(super) fn mark_sent(&self) {
+        for act in self.lock().by_number.values_mut() {
+            if let Stage::Recorded(_, Some(delivery @ Delivery::NotSent)) = &mut act.stage {
+                *delivery = Delivery::Sent;
+                act.warnings.retain(|warning| warning.code != Code::NotSent);
+            }
+        }
+    }
+
     /// The new act, and whether no other is waiting for this claim.
     pub(super) fn add(&self, claim: ClaimId, form: Fields) -> (Act, bool) {
         let acts = &mut self.lock().by_number;

@@ -3,20 +3,23 @@
 use std::sync::Arc;
 
 use askama::Template;
-use axum::response::Response;
+use axum::response::{IntoResponse, Redirect, Response};
 
 use super::changes::{changed_quote, changes};
 use super::claim::Draft;
+use super::docket::Likeness;
 use super::fields::{Fields, html};
 use super::messages::message;
 use super::site::{Frame, Site};
 use crate::base::canonical::{ClaimId, Digest};
 use crate::base::problem::{Code, Problem, Result};
 use crate::base::text::printable_lines;
-use crate::claims::{Amendment, Briefing, ChangedQuote, ClaimState, ClaimStatus, Lines, Passage};
+use crate::claims::{Amendment, Briefing, ChangedQuote, ClaimState, ClaimStatus, Lines, Passage, Projection};
 use crate::front::html::{History, Links, Reasons, brief, day_and_time, prose, words};
 use crate::ledger::{Ids, Ledger};
-use crate::record::{Claim, PathPattern};
+use crate::record::{Claim, Instant};
+
+const PATTERN_FIELDS: [&str; 3] = ["paths", "commands", "forbids"];
 
 #[derive(Template)]
 #[template(path = "amend.html")]
@@ -27,6 +30,7 @@ struct AmendPage<'a> {
     status: &'a ClaimStatus,
     reasons: Reasons<'a>,
     changed_quotes: &'a [ChangedQuote],
+    likeness: Option<Likeness>,
     draft: &'a Draft<'a>,
 }
 
@@ -35,13 +39,28 @@ pub(super) fn show(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
 }
 
 pub(super) fn page(site: &Site, id: ClaimId, draft: Option<&Draft<'_>>) -> Result<Response> {
-    site.handle.clone()?;
+    if site.handle().is_err() {
+        return Ok(Redirect::to(&format!("claim?id={id}")).into_response());
+    }
     let (briefing, links) = (&Briefing::of(&site.ledger(), id)?, &Links::Pages);
     let status = &briefing.status;
-    let untouched = Draft { form: &as_it_is(&status.claim), refusal: None, warnings: &[] };
+    // A renewal cannot keep its last day.
+    let expires_at = status.claim.expires_at.clone().filter(|_| !status.claim.is_expired(Instant::now()));
+    let untouched =
+        Draft { form: &as_it_is(&Claim { expires_at, ..status.claim.clone() }), refusal: None, warnings: &[] };
+    let likeness = Projection::open(&site.ledger(), |projection| Likeness::of(&status.claim, projection))?;
     let (reasons, changed_quotes) = (Reasons::of(status, links), &ChangedQuote::list(&site.ledger(), status, None));
     let draft = draft.unwrap_or(&untouched);
-    Ok(html(&AmendPage { frame: site.frame("queue"), links, briefing, status, reasons, changed_quotes, draft }))
+    Ok(html(&AmendPage {
+        frame: site.frame("queue"),
+        links,
+        briefing,
+        status,
+        reasons,
+        changed_quotes,
+        likeness,
+        draft,
+    }))
 }
 
 /// Only what the reviewer has changed. A browser respells line breaks and a day is not a time, so the rest is left out.
@@ -55,7 +74,9 @@ pub(super) fn amendment(ledger: &Ledger, id: ClaimId, form: &Fields) -> Result<A
 
     (amendment.title, amendment.statement, amendment.scope) =
         (changed("title"), changed("statement"), changed("scope"));
-    amendment.paths = changed("paths").as_deref().map(lines);
+    [amendment.paths, amendment.commands, amendment.forbids] =
+        PATTERN_FIELDS.map(|name| changed(name).as_deref().map(lines));
+    amendment.everywhere = form.get("everywhere").is_some();
     amendment.always = changed("always").map(|ticked| !ticked.is_empty());
     amendment.expires_at = changed("expires").map(|day| (!day.is_empty()).then(|| format!("{day}T23:59:59Z")));
     let evidence = form.all("evidence").chain(form.text("more_evidence").split_whitespace());
@@ -90,12 +111,12 @@ fn as_it_is(claim: &Claim) -> Fields {
         ("title", one_line(&claim.title)),
         ("statement", claim.statement.replace("\r\n", "\n").replace('\r', "\n")),
         ("scope", one_line(&claim.scope)),
-        ("paths", claim.paths.iter().map(PathPattern::as_str).collect::<Vec<_>>().join("\n")),
         ("always", if claim.always { "on" } else { "" }.into()),
         ("expires", expiry.unwrap_or_default().0),
     ];
     let evidence = claim.evidence_refs.iter().map(|id| ("evidence", id.to_string()));
-    Fields::new(fields.into_iter().chain(evidence).map(|(name, value)| (name.into(), value)).collect())
+    let patterns = PATTERN_FIELDS.into_iter().zip(claim.patterns().map(|(_, list)| list.join("\n")));
+    Fields::new(fields.into_iter().chain(patterns).chain(evidence).map(|(name, value)| (name.into(), value)).collect())
 }
 
 fn quote_field(number: usize) -> String {
@@ -103,7 +124,7 @@ fn quote_field(number: usize) -> String {
 }
 
 fn fingerprint(passage: &Passage) -> String {
-    Digest::of(&passage.text).to_string()
+    Digest::of(&[&passage.path, &passage.text]).to_string()
 }
 
 impl AmendPage<'_> {
@@ -118,8 +139,8 @@ impl AmendPage<'_> {
 
     /// A field of a form does not show them.
     fn has_hidden_characters(&self) -> bool {
-        let Claim { title, statement, scope, paths, .. } = &self.status.claim;
+        let claim @ Claim { title, statement, scope, .. } = &self.status.claim;
         let texts = [title, statement, scope].into_iter().map(String::as_str);
-        texts.chain(paths.iter().map(PathPattern::as_str)).any(|text| printable_lines(text) != text)
+        texts.chain(claim.patterns().into_iter().flat_map(|(_, list)| list)).any(|text| printable_lines(text) != text)
     }
 }

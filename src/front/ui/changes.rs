@@ -8,8 +8,8 @@ use similar::{DiffTag, TextDiff};
 
 use crate::base::text::printable_lines;
 use crate::claims::ChangedQuote;
-use crate::front::html::utc;
-use crate::record::{Claim, PathPattern};
+use crate::front::html::{labelled_patterns, utc};
+use crate::record::Claim;
 
 /// After this long the rest is shown as replaced, which is true but coarse.
 const DIFF_TIME: Duration = Duration::from_millis(200);
@@ -32,17 +32,17 @@ pub(super) fn revised_fields(old: &Claim, new: &Claim) -> Vec<(&'static str, Cha
     differing.map(|((label, old), (_, new))| (label, changes(&old, &new))).collect()
 }
 
-fn fields(claim: &Claim) -> [(&'static str, String); 7] {
+fn fields(claim: &Claim) -> Vec<(&'static str, String)> {
     let quotes = claim.quotes.iter().map(|quote| format!("{}:\n{}", quote.path, quote.text));
-    [
+    let others = [
         ("Title", claim.title.clone()),
         ("Statement", claim.statement.clone()),
         ("Scope", claim.scope.clone()),
-        ("Files", claim.paths.iter().map(PathPattern::as_str).collect::<Vec<_>>().join("\n")),
         ("Always given", if claim.always { "yes" } else { "no" }.into()),
         ("Expires", claim.expires_at.as_ref().map_or_else(|| "never".into(), |expiry| utc(expiry.instant()))),
         ("Quotes", quotes.collect::<Vec<_>>().join("\n")),
-    ]
+    ];
+    others.into_iter().chain(labelled_patterns(claim).map(|(label, list)| (label, list.join("\n")))).collect()
 }
 
 impl Display for Changes {

@@ -12,12 +12,28 @@ use super::evidence::Exhibit;
 use super::fields::{Fields, html};
 use super::messages::{message, passed};
 use super::site::{Frame, Site};
+use crate::agents::Deliveries;
 use crate::base::canonical::{ClaimId, EvidenceId};
 use crate::base::problem::{Problem, Result};
-use crate::claims::{Briefing, ChangedQuote, ClaimState, ClaimStatus, ErasedClaim, Key, Projection};
+use crate::claims::{Briefing, ChangedQuote, ClaimState, ClaimStatus, ErasedClaim, Key, Projection, SimilarClaim};
 use crate::front::html::{History, Links, Prose, Reasons, brief, prose, utc, words};
-use crate::ledger::Ids;
-use crate::record::Claim;
+use crate::ledger::{Ids, Ledger};
+use crate::record::{Claim, Instant};
+
+/// How many claims of its scope are offered in a claim's place.
+const SUCCESSORS_OFFERED: usize = 200;
+const SESSIONS_UNFOLDED: usize = 5;
+
+/// The sessions that were given a claim, each with the last time.
+#[derive(Template)]
+#[template(path = "sessions.html")]
+pub(super) struct Sessions(Vec<(String, Instant)>);
+
+impl Sessions {
+    pub(super) fn given(claim: ClaimId, ledger: &Ledger) -> Result<Self> {
+        Deliveries(ledger).sessions_with(claim).map(Self)
+    }
+}
 
 /// What the reviewer filled in, and why it came back.
 pub(super) struct Draft<'a> {
@@ -37,6 +53,7 @@ struct ClaimPage<'a> {
     exhibit: Exhibit,
     changed_quotes: Vec<ChangedQuote>,
     turn: Turn,
+    sessions: Sessions,
     likeness: Option<Likeness>,
     /// The admitted claims that could take this one's place, the newest first.
     successors: Vec<Claim>,
@@ -52,29 +69,37 @@ struct ErasedPage<'a> {
 
 pub(super) fn show(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
     let id = Ids::of(&site.ledger()).claim(fields.text("id"))?;
-    match ErasedClaim::find(&site.ledger(), id)? {
-        Some(claim) => Ok(html(&ErasedPage { frame: site.frame("queue"), claim })),
-        None => page(site, id, &Draft { form: &Fields::default(), refusal: None, warnings: &[] }),
+    if let Some(claim) = ErasedClaim::find(&site.ledger(), id)? {
+        return Ok(html(&ErasedPage { frame: site.frame("queue"), claim }));
     }
+    // A link must not be able to fill in a note.
+    let form = &Fields::new(vec![("from".into(), fields.text("from").into())]);
+    page(site, id, &Draft { form, refusal: None, warnings: &[] })
 }
 
 pub(super) fn page(site: &Site, id: ClaimId, draft: &Draft<'_>) -> Result<Response> {
-    let (briefing, links) = (&Briefing::of(&site.ledger(), id)?, &Links::Pages);
+    let (mut briefing, links) = (Briefing::of(&site.ledger(), id)?, &Links::Pages);
     let status = &briefing.status;
     let (turn, likeness, successors) = Projection::open(&site.ledger(), |projection| {
-        let likeness = if status.state.awaits_decision() { Likeness::of(&status.claim, projection)? } else { None };
-        let in_scope =
-            if was_admitted(status.state) { projection.newest(Key::Scope(&status.claim.scope))? } else { Vec::new() };
-        let others = projection.verdicts(in_scope.into_iter().filter(|other| *other != id))?;
+        let could_come_in = status.state != ClaimState::Admitted && briefing.can_be_amended;
+        let likeness = if could_come_in { Likeness::of(&status.claim, projection)? } else { None };
+        let can_give_way = was_admitted(status.state) && status.stands_in_for.is_none();
+        let in_scope = if can_give_way { projection.newest(Key::Scope(&status.claim.scope))? } else { Vec::new() };
+        let others = projection.verdicts(in_scope.into_iter().filter(|other| *other != id).take(SUCCESSORS_OFFERED))?;
         Ok((Turn::of(id, projection)?, likeness, others.iter().filter_map(|other| other.admitted().cloned()).collect()))
     })?;
+    if let Some(Likeness { other: Claim { id, title, statement, .. }, is_admitted: true, .. }) = likeness.clone() {
+        briefing.similar.retain(|similar| similar.id != id);
+        briefing.similar.insert(0, SimilarClaim { id, title, statement });
+    }
     let cited = status.evidence.iter().filter_map(|citation| citation.detail.clone());
     let (frame, exhibit) = (site.frame("queue"), Exhibit::of(&site.ledger(), cited.collect())?);
     let (reasons, changed_quotes) = (Reasons::of(status, links), ChangedQuote::list(&site.ledger(), status, None));
     Ok(html(&ClaimPage {
         frame,
         links,
-        briefing,
+        briefing: &briefing,
+        sessions: Sessions::given(id, &site.ledger())?,
         status,
         reasons,
         exhibit,
@@ -97,6 +122,15 @@ impl ClaimPage<'_> {
 
     fn was_admitted(&self) -> bool {
         was_admitted(self.status.state)
+    }
+
+    /// Later evidence can be passed over, and no other failure can.
+    fn can_admit(&self) -> bool {
+        self.awaits_decision() && self.reasons.findings().next().is_none()
+    }
+
+    fn needs_new_quote(&self) -> bool {
+        self.status.state == ClaimState::Unresolved && self.status.stand_in.is_none() && !self.changed_quotes.is_empty()
     }
 
     fn can_act(&self) -> bool {

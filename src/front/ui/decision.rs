@@ -107,6 +107,9 @@ fn run(site: &Arc<Site>, act: &Act) {
         reach(Stage::Recorded(done.clone(), None));
         Ok(done)
     });
+    if let Ok((_, Delivery::Sent)) = outcome {
+        site.acts.mark_sent();
+    }
     reach(outcome.map_or_else(Stage::Refused, |(done, delivery)| Stage::Recorded(done, Some(delivery))));
 }
 
@@ -128,6 +131,8 @@ struct DonePage<'a> {
     warnings: &'a [Problem],
     turn: Turn,
     state: Option<ClaimState>,
+    /// After a withdrawal, those that had the claim.
+    sessions: Option<claim::Sessions>,
 }
 
 /// A refusal on a claim that cannot be shown any more. The note must still not be lost.
@@ -189,6 +194,9 @@ pub(super) fn show(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
                 warnings: &act.warnings,
                 turn,
                 state,
+                sessions: claim::Sessions::given(done.claim, &site.ledger())
+                    .ok()
+                    .filter(|_| state == Some(ClaimState::Withdrawn)),
             })
         }
     })

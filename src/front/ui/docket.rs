@@ -6,7 +6,6 @@ use crate::claims::{ClaimState, Listed, Projection, Repeated, contradicted_by};
 use crate::ledger::Ledger;
 use crate::record::Claim;
 
-pub(super) const QUEUED: [ClaimState; 2] = [ClaimState::NeedsReview, ClaimState::Unresolved];
 /// How many of the admitted claims with the most words in common are compared for a contradiction.
 const CANDIDATES: usize = 20;
 
@@ -19,8 +18,10 @@ pub(super) struct Turn {
 }
 
 /// Why a claim that waits deserves a second look.
+#[derive(Clone)]
 pub(super) struct Likeness {
     pub(super) verb: &'static str,
+    pub(super) is_admitted: bool,
     pub(super) other: Claim,
 }
 
@@ -41,7 +42,7 @@ fn claim_of(id: ClaimId, projection: &Projection<'_>) -> Result<Option<Claim>> {
 
 impl Turn {
     pub(super) fn of(id: ClaimId, projection: &Projection<'_>) -> Result<Self> {
-        let queue = oldest_first(projection.in_states(&QUEUED)?);
+        let queue = oldest_first(projection.waiting()?);
         let since =
             claim_of(id, projection)?.and_then(|claim| claim.created_at.instant()).map(crate::record::Instant::micros);
         let others = || queue.iter().filter(|other| other.id != id);
@@ -57,11 +58,15 @@ impl Likeness {
             Repeated::by(claim, projection)?.filter(|other| claim.revises != Some(other.id))
         {
             let verb = if state == ClaimState::Withdrawn { "Repeats the withdrawn" } else { "Repeats" };
-            return Ok(claim_of(id, projection)?.map(|other| Self { verb, other }));
+            return Ok(claim_of(id, projection)?.map(|other| Self {
+                verb,
+                is_admitted: state == ClaimState::Admitted,
+                other,
+            }));
         }
         let candidates =
             projection.verdicts(projection.ranked(&claim.statement, None)?.into_iter().take(CANDIDATES))?;
         let admitted = candidates.iter().filter_map(|verdict| verdict.admitted().cloned());
-        Ok(contradicted_by(claim, admitted).map(|other| Self { verb: "May contradict", other }))
+        Ok(contradicted_by(claim, admitted).map(|other| Self { verb: "May contradict", is_admitted: true, other }))
     }
 }

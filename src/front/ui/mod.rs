@@ -26,7 +26,7 @@ use acts::Acts;
 use guard::Guard;
 use site::Site;
 
-use crate::base::problem::{Problem, Result};
+use crate::base::problem::{Code, Problem, Result};
 use crate::claims::Reviewer;
 use crate::ledger::Ledger;
 use crate::share::membership::Team;
@@ -40,12 +40,13 @@ pub struct ReviewPage {
 impl ReviewPage {
     /// Listens on this port, or on a free one for 0. It fails at once if the ledger cannot be read.
     pub fn bind(ledger: &Ledger, reviewer: Reviewer, port: u16) -> Result<Self> {
-        Team::of(ledger)?;
+        // The page can fetch a team that has changed.
+        Team::of(ledger).err().filter(|problem| problem.code != Code::TeamMismatch).map_or(Ok(()), Err)?;
         let failed = |error| Problem::io("listen on", Path::new(&format!("127.0.0.1:{port}")), &error);
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(failed)?;
         let guard = Guard::new(listener.local_addr().map_err(failed)?);
         let site = Site {
-            handle: reviewer.handle_in(ledger),
+            handle: reviewer.handle_in(ledger).into(),
             ledger: ledger.quiet(),
             reviewer,
             guard,
@@ -76,8 +77,8 @@ impl ReviewPage {
 
     /// Why the page can only be looked at, such as that the reviewer has no name or no member's key.
     #[must_use]
-    pub fn why_read_only(&self) -> Option<&Problem> {
-        self.site.handle.as_ref().err()
+    pub fn why_read_only(&self) -> Option<Problem> {
+        self.site.handle().err()
     }
 
     /// Serves until the process ends.

@@ -9,9 +9,8 @@ use serde_json::Value;
 use super::fields::{Fields, html};
 use super::messages::message;
 use super::paging::Paging;
-use super::site::{Chore, Frame, Site};
-use crate::agents::Status;
-use crate::base::ahead::lock;
+use super::site::{Frame, Site};
+use crate::agents::{Brought, How, Status, Trial};
 use crate::base::problem::{Code, Result};
 use crate::claims::{ClaimState, Context, ContextQuery, GovernedClaim};
 use crate::front::html::{prose, utc, words};
@@ -35,7 +34,26 @@ struct StatusPage<'a> {
     status: Status,
     team: Option<Team>,
     sync: &'static str,
-    chore: Option<Chore>,
+    has_ledger: bool,
+}
+
+#[derive(Template)]
+#[template(path = "try.html")]
+struct TrialPage<'a> {
+    frame: Frame<'a>,
+    fields: &'a Fields,
+    brought: Option<Vec<Brought>>,
+}
+
+pub(super) fn trial(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
+    let trial = fields.get("text").map(|text| match fields.text("as") {
+        "file" => Trial::File(text.trim()),
+        "command" => Trial::Command(text),
+        _ => Trial::Prompt(text),
+    });
+    let ledger = &site.ledger();
+    let brought = trial.map(|trial| trial.run(ledger, ledger.project.folder())).transpose()?;
+    Ok(html(&TrialPage { frame: site.frame("try"), fields, brought }))
 }
 
 pub(super) fn context(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
@@ -56,13 +74,13 @@ pub(super) fn status(site: &Arc<Site>, _: &Fields) -> Result<Response> {
     } else {
         "Nothing is waiting to be sent."
     };
-    let chore = lock(&site.chore).take();
-    Ok(html(&StatusPage { frame: site.frame("status"), status, team, sync, chore }))
+    let has_ledger = site.ledger().warning_if_missing().is_none();
+    Ok(html(&StatusPage { frame: site.frame("status"), status, team, sync, has_ledger }))
 }
 
 impl StatusPage<'_> {
-    fn has_git_failed(&self) -> bool {
-        self.chore.iter().flat_map(|chore| &chore.problems).any(|problem| problem.code == Code::Git)
+    fn has_team_changed(&self) -> bool {
+        self.status.attention.iter().any(|problem| problem.code == Code::TeamMismatch)
     }
 
     fn blocked(&self) -> usize {

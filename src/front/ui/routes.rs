@@ -27,6 +27,12 @@ struct FailurePage<'a> {
     problem: &'a Problem,
 }
 
+impl FailurePage<'_> {
+    fn heading(&self) -> &'static str {
+        if self.problem.code == Code::TeamMismatch { "The team has changed" } else { "That could not be shown" }
+    }
+}
+
 pub(super) fn router(site: Arc<Site>) -> Router {
     let asset =
         |kind: &'static str, text: &'static str| get(move || async move { ([(header::CONTENT_TYPE, kind)], text) });
@@ -43,6 +49,7 @@ pub(super) fn router(site: Arc<Site>) -> Router {
         .route("/evidence", page(MethodFilter::GET, evidence::search))
         .route("/event", page(MethodFilter::GET, evidence::show))
         .route("/context", page(MethodFilter::GET, overview::context))
+        .route("/try", page(MethodFilter::GET, overview::trial))
         .route("/status", page(MethodFilter::GET, overview::status))
         .route("/style.css", asset("text/css; charset=utf-8", style))
         .route("/page.js", asset("text/javascript; charset=utf-8", include_str!("assets/page.js")))
@@ -76,6 +83,7 @@ fn failure(site: &Site, problem: &Problem) -> Response {
     let status = match problem.code {
         Code::UnknownId => StatusCode::NOT_FOUND,
         code if code.class() == Class::Refused => StatusCode::BAD_REQUEST,
+        code if [Class::Conflict, Class::Denied].contains(&code.class()) => StatusCode::CONFLICT,
         _ => StatusCode::INTERNAL_SERVER_ERROR,
     };
     (status, html(&FailurePage { frame: site.frame(""), problem })).into_response()

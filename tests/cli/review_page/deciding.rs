@@ -19,7 +19,13 @@ fn a_reviewer_works_through_the_queue_and_decides_nothing_by_accident() {
     let spare = scratch.claim_that("Keep a log", "Write each load in the book.", &[1], "");
     scratch.sign("second", &format!("review {old} {spare} --admit")).exits(0);
     let statement = "Cool every glaze firing at 60 °C an hour, to spare the pieces.";
-    let new = scratch.claim_that("Cool glaze firings at 60 °C an hour", statement, &[2, 3], "--path 'schedules/**'");
+    let new = scratch.claim_that(
+        "Cool glaze firings at 60 °C an hour",
+        statement,
+        &[2, 3],
+        "--path 'schedules/**' --command 'kiln fire'",
+    );
+    scratch.write("schedules/glaze.toml", "");
     let hostile = scratch.claim_that(MARKUP, &(MARKUP.to_owned() + &"x".repeat(300)), &[6], "");
     scratch.claim_that("Log every load", "write each load in the book", &[5], "");
     scratch.claim_that("The controller has a slow programme", "It is loaded.", &[5], "");
@@ -102,7 +108,8 @@ fn a_claim_is_edited_quoted_anew_renewed_brought_back_and_admitted_despite_corre
     let server = Server::unopened(scratch.command("ui --reviewer human:lead"));
     let mut browser = server.browse();
     browser.open_claim(&quoting);
-    browser.shows("always given to agents");
+    browser.shows("To every agent at its start");
+    assert_eq!(browser.value("$$('[value=admit]').length"), 0, "it would be refused");
     assert_eq!([browser.text("del"), browser.text("ins")], ["90", "60"]);
     browser.inspect("quote");
     browser.follow(".button");
@@ -135,6 +142,9 @@ fn a_claim_is_edited_quoted_anew_renewed_brought_back_and_admitted_despite_corre
     browser.open_claim(&scratch.claim_that("Use the old glaze", "It fits.", &[5], "--expires-at 2020-01-01T00:00:00Z"));
     assert_eq!(browser.text(".button"), "Renew it…");
     browser.follow(".button");
+    assert_eq!(browser.value("$('[name=expires]').value"), "");
+    browser.fill("expires", "2021-01-31");
+    browser.decide("amend", "The amended claim cannot be admitted");
     browser.fill("expires", "2999-01-31");
     browser.decide("amend", "Amended and admitted");
     browser.follow("h1 a");
@@ -144,6 +154,7 @@ fn a_claim_is_edited_quoted_anew_renewed_brought_back_and_admitted_despite_corre
     browser.open("status");
     browser.shows("Something needs you");
     browser.follow(".errand a");
+    browser.shows("Its evidence was later corrected");
     browser.follow("[data-item]");
     assert!(browser.text(".checks").contains("out of calibration"));
     browser.inspect("blocked");
@@ -165,4 +176,25 @@ fn a_claim_is_edited_quoted_anew_renewed_brought_back_and_admitted_despite_corre
         assert_eq!(browser.value("$('[data-busy]').hidden"), true, "Enter in a field must not send the form");
         browser.decide("admit", "Admitted: The top shelf");
     }
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn typing_reaches_the_note_whole_and_follows_into_an_amendment() {
+    let scratch = Scratch::with_kiln();
+    let [claim, _] = ["First", "Second"].map(|title| scratch.propose(title, &[3], ""));
+    let server = Server::unopened(scratch.command("ui --reviewer human:lead"));
+    let mut browser = server.browse();
+    for (keys, note) in [("rnot true", "not true"), ("nSee above", "See above"), ("should cite", "should cite")] {
+        browser.open_claim(&claim);
+        browser.press(keys);
+        assert_eq!((browser.value("$('#note').value"), browser.text("h1").contains("First")), (json!(note), true));
+    }
+    browser.follow(".button");
+    assert_eq!(browser.value("$('#note').value"), "should cite");
+    browser.value("$('[name=title]').focus()");
+    browser.press("The \r");
+    browser.until("document.activeElement.value == 'amend'");
+    browser.press("\r");
+    browser.shows("Amended and admitted");
 }

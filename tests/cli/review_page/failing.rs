@@ -1,8 +1,12 @@
 //! Whatever goes wrong, the reviewer hears of it and keeps their note.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+
 use super::Server;
 use crate::secrets::token;
 use crate::support::*;
+use crate::sync::Shared;
 
 /// Runs its arguments at a terminal, whose keyboard and screen are this program's own input and output.
 const AT_A_TERMINAL: &str = "import pty, sys; pty.spawn(sys.argv[1:])";
@@ -90,6 +94,9 @@ fn warnings_and_unsent_acts_are_shown_and_a_restart_loses_no_note() {
     browser.decide("admit", "it was not sent to the team");
     browser.follow("[action=sync] button");
     browser.shows("Synced with the team");
+    browser.open("act?number=1");
+    browser.shows("the team has been sent");
+    browser.open("status");
     browser.shows("Nothing is waiting to be sent");
     let tip = || scratch.run_git("-C remote.git for-each-ref");
     let before = tip();
@@ -105,4 +112,55 @@ fn warnings_and_unsent_acts_are_shown_and_a_restart_loses_no_note() {
     browser.shows("The sync failed.");
     browser.inspect("sync-failed");
     assert_eq!(scratch.states(), ["admitted"; 3]);
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn a_remote_that_wants_a_password_fails_at_once_and_asks_nothing_at_the_terminal() {
+    let remote = TcpListener::bind("127.0.0.1:0").unwrap();
+    let Shared { lead, .. } = Shared::new();
+    lead.run_git(&format!("remote set-url origin http://{}/team.git", remote.local_addr().unwrap()));
+    std::thread::spawn(move || {
+        for mut stream in remote.incoming().flatten() {
+            BufReader::new(&stream).lines().map_while(Result::ok).find(String::is_empty);
+            let refusal = "HTTP/1.1 401 No\r\nWWW-Authenticate: Basic realm=\"a\"\r\nContent-Length: 0\r\n\r\n";
+            stream.write_all(refusal.as_bytes()).unwrap();
+        }
+    });
+    let mut command = lead.program("python3");
+    command.args(["-c", AT_A_TERMINAL, env!("CARGO_BIN_EXE_proofpress"), "ui", "--ssh-key", "lead"]);
+    command.env("no_proxy", "127.0.0.1");
+    let mut server = Server::unopened(command);
+    let mut browser = server.browse();
+    browser.follow("[action=sync] button");
+    browser.shows("Git cannot ask for a password here");
+    server.type_line("");
+    assert!(!server.read_until("\"}").contains("Username"));
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn a_team_that_has_changed_is_fetched_from_the_page() {
+    let shared = Shared::new();
+    shared.lead.run("sync").exits(0);
+    let colleague = shared.joined();
+    shared.lead.make_key("third", "-t ed25519");
+    shared.lead.sign_online("lead", "team add human:third --public-key third.pub").exits(0);
+    let settings = ".proofpress/settings.json";
+    std::fs::copy(shared.lead.path(settings), colleague.path(settings)).unwrap();
+    let server = Server::unopened(colleague.command("ui --ssh-key second"));
+    let mut browser = server.browse();
+    for page in ["status", "queue"] {
+        browser.open(page);
+        assert_eq!(browser.text("h1"), "The team has changed");
+        assert!(!browser.text("main").contains("team create"));
+    }
+    browser.forget_faults();
+    browser.inspect("team-changed");
+    browser.follow("[action=sync] button");
+    browser.shows("Reviewing as human:second");
+
+    let empty = Scratch::new();
+    let server = Server::start(empty.command("ui"));
+    assert!(server.page("status", "").contains("There is no ledger yet"));
 }

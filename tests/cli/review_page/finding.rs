@@ -10,7 +10,7 @@ use crate::support::*;
 
 impl Browser {
     /// Types into the search box of a page, and returns the titles that are listed.
-    fn search(&mut self, page: &str, words: &str) -> Vec<String> {
+    pub(super) fn search(&mut self, page: &str, words: &str) -> Vec<String> {
         self.open(page);
         self.value("window.left = true");
         self.press(&format!("/{words}\r"));
@@ -53,6 +53,9 @@ fn evidence_and_claims_are_found_by_words_and_lead_to_each_other() {
     assert_eq!(browser.search("evidence", "db/sample"), ["db/sample (timeout)"]);
     assert_eq!(browser.search("evidence", "\"weir Elbe\""), [""; 0]);
     assert_eq!(browser.search("evidence", "river-survey").len(), 5);
+    assert_eq!(browser.search("evidence", "“the élbe”, weir").len(), 1);
+    assert_eq!(["-2.5", "-2.6"].map(|bound| browser.search("evidence", bound).is_empty()), [false, true]);
+    assert!(browser.search("evidence", "evd_5").len() > 1);
     assert_eq!(browser.search("evidence?session=river-SURVEY", "").len(), 5);
     assert_eq!(browser.search("evidence", "weir Elbe"), ["The Elbe is slow at the weir."]);
     browser.follow("[data-item]");
@@ -89,4 +92,11 @@ fn evidence_and_claims_are_found_by_words_and_lead_to_each_other() {
         browser.open(page);
         assert!(titles.insert(browser.value("document.title")), "{page}");
     }
+}
+
+#[test]
+fn a_report_is_searched_by_words_and_says_when_it_is_empty() {
+    let scratch = Scratch::with_kiln();
+    assert!(scratch.run("report --output - --text 'inversion, QUARTZ'").exits(0).stdout.contains("quartz inversion"));
+    scratch.run("report --output - --text 'quartz granite'").exits(0).says("the report is empty");
 }

@@ -5,6 +5,7 @@ mod deciding;
 mod failing;
 mod finding;
 mod http;
+mod upkeep;
 
 use std::io::{Read, Write};
 use std::net::TcpStream;

@@ -6,36 +6,58 @@ const POLL_MILLISECONDS = 500;
 /** @type {(selector: string, within?: ParentNode) => HTMLElement[]} */
 const all = (selector, within = document) => /** @type {HTMLElement[]} */ ([...within.querySelectorAll(selector)]);
 
-/** The shortcut that has just moved the focus to a button. It may yet turn out to begin a sentence. */
-let selectingKey = "";
-addEventListener("focusout", () => (selectingKey = ""));
+/** A key that follows a shortcut this soon, and can continue a word, shows that the shortcut began a sentence. */
+const TYPING_MILLISECONDS = 500;
+const START_OF_WORD = /^(a[a-z ]|[cnrw][aeiouy]|[cw][hlr])$/;
+
+/** The shortcut that has just moved the focus.
+ * @type {KeyboardEvent | null} */
+let shortcut = null;
+addEventListener("focusout", () => (shortcut = null));
+
+/** @type {(first: KeyboardEvent, second: KeyboardEvent) => boolean} */
+const beginsSentence = (first, second) =>
+  "sq".includes(first.key) || (second.timeStamp - first.timeStamp < TYPING_MILLISECONDS && START_OF_WORD.test(first.key + second.key));
 
 addEventListener("keydown", (event) => {
   const { key } = event;
-  const focused = /** @type {HTMLElement} */ (event.target);
+  const [focused, last] = [/** @type {HTMLElement} */ (event.target), shortcut];
+  if (key !== "Shift") shortcut = null;
   if (key === "Escape") return focused.blur();
   if (key === "Enter" && event.repeat && !focused.matches("textarea")) return event.preventDefault();
   if (event.ctrlKey || event.metaKey || event.altKey || [...key].length > 1) return;
-  if (focused.matches("textarea, select, input:not([type=checkbox])") || (key === " " && !selectingKey)) return;
+  if (!last && (focused.matches("textarea, select, input:not([type=checkbox])") || key === " ")) return;
 
   const items = all("[data-item]");
   const step = { j: 1, k: -1 }[key];
   const target = step ? items[items.indexOf(focused) + step] : all("[data-key]").find((element) => element.dataset.key === key);
   const note = document.querySelector("textarea[data-key]");
-  if (target && !selectingKey) {
+  if (target && !last) {
     event.preventDefault();
-    // A key only moves to a button, so that no single stroke decides anything.
-    if (!step && target.matches("a")) target.click();
+    // Where a note can be typed, a key only moves the focus, so that no single stroke decides or leaves anything.
+    if (!step && !note && target.matches("a")) target.click();
     else target.focus();
-    if (target.matches("button")) selectingKey = key;
+    if (note) shortcut = event;
   } else if (note instanceof HTMLTextAreaElement) {
     // Anything else is a note that was begun in the wrong place.
     event.preventDefault();
-    note.value += selectingKey + key;
+    note.value += (last && beginsSentence(last, event) ? last.key : "") + key;
     note.focus();
     note.selectionStart = note.value.length;
   }
 });
+
+// A list goes on from the row that was opened.
+all("[data-item]").forEach((item, index) => item.addEventListener("click", () => history.replaceState({ index }, "")));
+addEventListener("pageshow", () => (all("[data-item]")[history.state?.index] ?? all(":target [data-item]")[0])?.focus());
+
+for (const note of document.querySelectorAll("textarea#note")) {
+  if (!(note instanceof HTMLTextAreaElement)) continue;
+  const name = `note on ${all("[name=claim]")[0]?.getAttribute("value")}`;
+  note.value ||= sessionStorage.getItem(name) ?? "";
+  sessionStorage.removeItem(name);
+  all("[data-carries-note]").forEach((link) => link.addEventListener("click", () => sessionStorage.setItem(name, note.value)));
+}
 
 /** A part of the page as it is now, or null, with a warning, if the server has gone or no longer knows this tab.
  * @type {(name: string) => Promise<string | null>} */
@@ -54,7 +76,9 @@ for (const form of document.forms) {
   let isReachable = false;
   addEventListener("pageshow", () => (busy.hidden = true));
   form.addEventListener("submit", async (event) => {
-    if (event.submitter?.hidden || isReachable) return;
+    // Enter in a field leads to the form's button, and a second one presses that.
+    if (event.submitter?.hidden) return all("button.admit", form)[0]?.focus();
+    if (isReachable) return;
     event.preventDefault();
     if (!busy.hidden) return;
     busy.hidden = false;
