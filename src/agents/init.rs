@@ -51,7 +51,7 @@ pub struct InitReport {
 impl Init {
     /// Sets up the project that holds the current folder. Every file is read and checked before the first is written.
     pub fn run(&self, ledger: &Ledger) -> Result<InitReport> {
-        let here = fs::canonicalize(".").map_err(|error| Problem::io("find", Path::new("."), &error))?;
+        let here = dunce::canonicalize(".").map_err(|error| Problem::io("find", Path::new("."), &error))?;
         let ledger = &ledger.to_set_up(&here);
         // A ledger that was named may be anywhere, and the host's files are for the work here.
         let home = Some(ledger.project.folder()).filter(|home| here.starts_with(home)).unwrap_or(&here);

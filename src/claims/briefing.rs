@@ -59,6 +59,11 @@ pub struct Version {
     pub title: String,
     /// Its state.
     pub state: ClaimState,
+    #[serde(skip)]
+    pub(crate) statement: String,
+    /// Whoever amended it, or else proposed it.
+    #[serde(skip)]
+    pub(crate) author: String,
 }
 
 /// A record that resolves, revises, corrects or contradicts cited evidence.
@@ -125,10 +130,12 @@ impl Briefing {
             let mut versions = projection.verdicts(judge.line(id, Links::All)?.versions().map(|case| case.id))?;
             versions.sort_by_cached_key(|version| version.claim.as_ref().map(|claim| claim.created_at.instant()));
             let has_others = versions.len() > 1;
-            let versions = versions.into_iter().filter(|_| has_others).map(|version| Version {
-                id: version.id,
-                title: version.claim.map(|claim| claim.title).unwrap_or_default(),
-                state: version.state,
+            let versions = versions.into_iter().filter(|_| has_others).map(|version| {
+                let texts = version
+                    .claim
+                    .map(|claim| [claim.title, claim.statement, claim.amended_by.unwrap_or(claim.proposer)]);
+                let [title, statement, author] = texts.unwrap_or_default();
+                Version { id: version.id, title, state: version.state, statement, author }
             });
             Ok(Self {
                 later: later_texts(&status.evidence),

@@ -97,8 +97,9 @@ pub(crate) fn found_by(
     ids: impl Iterator<Item = ClaimId>,
     projection: &Projection<'_>,
 ) -> Result<Vec<Verdict>> {
-    let (words, file) = (Query::parse(typed), typed.trim().trim_matches('`').trim_start_matches("./"));
-    let file = words.only().filter(|_| file.contains(['/', '.'])).map(|_| file.to_owned());
+    let word = typed.split_whitespace().find(|word| word.contains(['/', '.']));
+    let file = word.map(|word| word.trim_matches('`').trim_start_matches("./").to_owned());
+    let [words, others] = [typed, &typed.replacen(word.unwrap_or_default(), "", 1)].map(Query::parse);
     // The patterns of admitted claims are indexed, and compiling them all would be slow.
     let admitted: HashSet<_> = projection.about(file.as_slice())?.into_iter().collect();
     let covers = |one: &Verdict, file: &String| {
@@ -106,13 +107,16 @@ pub(crate) fn found_by(
         admitted.contains(&one.id) || patterns.any(|pattern| pattern.compiled()(file))
     };
     let mut all = projection.verdicts(ids)?;
-    all.retain(|one| words.is_empty() || words.is_in(&searched_text(one)) || file.iter().any(|file| covers(one, file)));
+    all.retain(|one| {
+        let is_covered = file.iter().any(|file| covers(one, file));
+        words.is_empty() || if is_covered { &others } else { &words }.is_in(&searched_text(one))
+    });
     Ok(all)
 }
 
-fn searched_text(Verdict { id, claim, reviewers, .. }: &Verdict) -> String {
+fn searched_text(Verdict { id, claim, ever_admitted_by, .. }: &Verdict) -> String {
     let id = id.to_string();
-    let mut texts: Vec<_> = reviewers.iter().chain([&id]).map(String::as_str).collect();
+    let mut texts: Vec<_> = ever_admitted_by.iter().chain([&id]).map(String::as_str).collect();
     if let Some(claim) = claim {
         texts.extend([&claim.title, &claim.statement, &claim.scope, &claim.proposer].map(String::as_str));
         texts.extend(claim.patterns().into_iter().flat_map(|(_, list)| list));

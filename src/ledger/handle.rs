@@ -51,7 +51,7 @@ impl Ledger {
     /// The ledger of the nearest project at or above `folder`, else of a new one there. It reads as empty until it exists.
     pub fn discover(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
-        let start = folder.canonicalize().map_err(|error| Problem::io("find", folder, &error))?;
+        let start = dunce::canonicalize(folder).map_err(|error| Problem::io("find", folder, &error))?;
         Ok(Self { is_default: true, ..Self::of(Project::around(&start)) })
     }
 

@@ -65,7 +65,7 @@ pub(crate) fn replace(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<(
         // A device or a pipe has no content to lose, and must stay what it is.
         return write(&File::options().write(true).open(path).map_err(failed)?);
     }
-    let target = path.canonicalize().or_else(|_| absolute(path)).map_err(failed)?;
+    let target = dunce::canonicalize(path).or_else(|_| absolute(path)).map_err(failed)?;
     let folder = target.parent().unwrap_or(&target);
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
@@ -88,8 +88,9 @@ pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
 /// The absolute path with its links followed, as far as it exists.
 pub(crate) fn resolved(path: &Path) -> PathBuf {
     let full = absolute(path).unwrap_or_else(|_| path.into());
-    let below =
-        |existing: &Path| Some(existing.canonicalize().ok()?.iter().chain(full.strip_prefix(existing).ok()?).collect());
+    let below = |existing: &Path| {
+        Some(dunce::canonicalize(existing).ok()?.iter().chain(full.strip_prefix(existing).ok()?).collect())
+    };
     full.ancestors().find_map(below).unwrap_or_else(|| full.clone())
 }
 

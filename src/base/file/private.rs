@@ -66,6 +66,7 @@ fn make_folder(folder: &Path) -> io::Result<()> {
 }
 
 /// The mode asked for at creation is cut down by the umask, which may take away the owner's own rights.
+#[cfg_attr(not(unix), expect(unused_variables, clippy::unnecessary_wraps, reason = "only Unix has modes"))]
 pub(crate) fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     #[cfg(unix)]
     match fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode)) {

@@ -96,7 +96,7 @@ impl Remotes {
 
 /// A path in the one spelling that means the same from any folder. Anything else is left as it is.
 fn located(address: &str) -> String {
-    let path = Path::new(address).canonicalize().ok();
+    let path = dunce::canonicalize(address).ok();
     path.and_then(|path| path.into_os_string().into_string().ok()).unwrap_or_else(|| address.into())
 }
 

@@ -445,6 +445,8 @@ fn kill_with_children(git: &mut Child) {
         thread::sleep(std::time::Duration::from_millis(50));
         let _ = kill_process_group(Pid::from_child(git), Signal::KILL);
     }
+    #[cfg(windows)]
+    let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &git.id().to_string()]).output();
     let _ = git.kill();
 }
 

@@ -349,7 +349,7 @@ impl Project {
 
 /// Some people keep their whole home folder in Git, and that is no project.
 pub(crate) fn is_users_home(folder: &Path) -> bool {
-    env::home_dir().and_then(|home| home.canonicalize().ok()).is_some_and(|home| home == folder)
+    env::home_dir().and_then(|home| dunce::canonicalize(home).ok()).is_some_and(|home| home == folder)
 }
 
 fn is_project(folder: &Path) -> bool {
@@ -405,7 +405,7 @@ fn is_same_file(one: &Path, other: &Path) -> bool {
 
 #[cfg(not(unix))]
 fn is_same_file(one: &Path, other: &Path) -> bool {
-    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
+    dunce::canonicalize(one).is_ok_and(|one| dunce::canonicalize(other).is_ok_and(|other| one == other))
 }
 
 /// What the file is, if losing it would hurt. Such files may have any name, so they are known by their content.

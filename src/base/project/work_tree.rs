@@ -32,7 +32,7 @@ impl WorkTree {
         own.join("HEAD").symlink_metadata().ok()?;
         // A submodule has a `.git` file too, but no `commondir`.
         let common = own.join(line(&own.join("commondir")).unwrap_or_default());
-        Some(Self { top: top.into(), common: common.canonicalize().ok()?, own })
+        Some(Self { top: top.into(), common: dunce::canonicalize(common).ok()?, own })
     }
 
     pub(crate) fn may_be_sparse(&self) -> bool {

@@ -83,6 +83,7 @@ impl Judge<'_> {
         let verdict = Verdict {
             stand_in: None,
             is_in_reserve: false,
+            ever_admitted_by: case.admissions.iter().map(|admitted| admitted.reviewer.clone()).collect(),
             id: case.id,
             claim: form.cloned(),
             state: ClaimState::NeedsReview,

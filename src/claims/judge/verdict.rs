@@ -1,5 +1,6 @@
 //! How a claim stands, and why.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -31,6 +32,7 @@ pub(crate) struct Verdict {
     pub(crate) rivals: Vec<ClaimId>,
     /// Those whose admissions of it hold.
     pub(crate) reviewers: Vec<String>,
+    pub(crate) ever_admitted_by: BTreeSet<String>,
     /// What admits it. It is never stored, so only a verdict that has just been reached can give a claim to an agent.
     #[serde(skip)]
     pub(crate) admission: Option<Admitted>,

@@ -98,7 +98,8 @@ impl Lines {
                 file.push(part);
             }
         }
-        let top = file.ancestors().filter(|above| above.canonicalize().is_ok_and(|above| above == folder)).last()?;
+        let top =
+            file.ancestors().filter(|above| dunce::canonicalize(above).is_ok_and(|above| above == folder)).last()?;
         let parts = file.strip_prefix(top).ok()?.iter().map(|part| part.to_str()).collect::<Option<Vec<_>>>()?;
         Some(parts.join("/"))
     }

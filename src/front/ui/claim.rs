@@ -15,7 +15,7 @@ use super::site::{Frame, Site};
 use crate::agents::Deliveries;
 use crate::base::canonical::{ClaimId, EvidenceId};
 use crate::base::problem::{Problem, Result};
-use crate::claims::{Briefing, ChangedQuote, ClaimState, ClaimStatus, ErasedClaim, Key, Projection, SimilarClaim};
+use crate::claims::{Briefing, ChangedQuote, ClaimState, ClaimStatus, ErasedClaim, Key, Projection};
 use crate::front::html::{History, Links, Prose, Reasons, brief, prose, utc, words};
 use crate::ledger::{Ids, Ledger};
 use crate::record::{Claim, Instant};
@@ -88,10 +88,7 @@ pub(super) fn page(site: &Site, id: ClaimId, draft: &Draft<'_>) -> Result<Respon
         let others = projection.verdicts(in_scope.into_iter().filter(|other| *other != id).take(SUCCESSORS_OFFERED))?;
         Ok((Turn::of(id, projection)?, likeness, others.iter().filter_map(|other| other.admitted().cloned()).collect()))
     })?;
-    if let Some(Likeness { other: Claim { id, title, statement, .. }, is_admitted: true, .. }) = likeness.clone() {
-        briefing.similar.retain(|similar| similar.id != id);
-        briefing.similar.insert(0, SimilarClaim { id, title, statement });
-    }
+    briefing.similar.retain(|similar| likeness.as_ref().is_none_or(|like| like.other.id != similar.id));
     let cited = status.evidence.iter().filter_map(|citation| citation.detail.clone());
     let (frame, exhibit) = (site.frame("queue"), Exhibit::of(&site.ledger(), cited.collect())?);
     let (reasons, changed_quotes) = (Reasons::of(status, links), ChangedQuote::list(&site.ledger(), status, None));

@@ -18,7 +18,6 @@ pub(super) struct Turn {
 }
 
 /// Why a claim that waits deserves a second look.
-#[derive(Clone)]
 pub(super) struct Likeness {
     pub(super) verb: &'static str,
     pub(super) is_admitted: bool,

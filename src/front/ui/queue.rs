@@ -26,6 +26,7 @@ struct QueuePage<'a> {
     counts: BTreeMap<ClaimState, usize>,
     queued: usize,
     has_team: bool,
+    has_unsent: bool,
     rows: Vec<Row>,
     paging: Paging<'a>,
 }
@@ -65,6 +66,7 @@ pub(super) fn show(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
             counts: projection.counts()?,
             queued: if list == List::Queue { ids.len() } else { projection.waiting()?.len() },
             has_team: projection.docket.rules.team.is_some(),
+            has_unsent: site.acts.is_any_unsent(),
             rows: shown.into_iter().map(|verdict| Row::of(verdict, projection)).collect::<Result<_>>()?,
             paging,
         }))

@@ -43,8 +43,8 @@ fn a_reviewer_works_through_the_queue_and_decides_nothing_by_accident() {
     let decision = browser.text("#decision");
     assert!(["May contradict", "at 90 °C", "Other agents are not told"].iter().all(|text| decision.contains(text)));
     assert_eq!(browser.value("$$('[value=supersede]').length"), 0, "a new claim is never the one that goes");
-    browser.press("a bit long, a\r");
-    assert_eq!(browser.value("$('#note').value"), "a bit long, a\n");
+    browser.press("bit long, a\r");
+    assert_eq!(browser.value("$('#note').value"), "bit long, a\n");
     browser.click(".similar summary");
     browser.shows("“Cool glaze firings at 90 °C an hour” goes for good");
     browser.decide(&old, "It replaces Cool glaze firings at 90");
@@ -185,6 +185,9 @@ fn typing_reaches_the_note_whole_and_follows_into_an_amendment() {
     let [claim, _] = ["First", "Second"].map(|title| scratch.propose(title, &[3], ""));
     let server = Server::unopened(scratch.command("ui --reviewer human:lead"));
     let mut browser = server.browse();
+    browser.open_claim(&claim);
+    browser.press("rNo\r");
+    assert_eq!(browser.value("document.activeElement.value"), "reject");
     for (keys, note) in [("rnot true", "not true"), ("nSee above", "See above"), ("should cite", "should cite")] {
         browser.open_claim(&claim);
         browser.press(keys);

@@ -20,7 +20,7 @@ fn a_claim_shows_what_brings_it_and_who_got_it() {
     scratch.event("PostToolUse", json!({"session_id": "tuesday", "tool_input": {"path": "src/gauge/calib.rs"}}));
     let server = Server::unopened(scratch.command("ui --reviewer human:lead"));
     let mut browser = server.browse();
-    assert_eq!(browser.search("queue", "src/gauge/calib.rs"), ["Gauge"]);
+    assert_eq!(browser.search("queue", "src/gauge/calib.rs lead"), ["Gauge"]);
     assert_eq!(browser.search("queue", "human:lead"), ["Idle", "Gauge"]);
     browser.shows("admitted by human:lead");
     for way_back in ["history.back()", "$('[data-key=q]').click()"] {
@@ -71,6 +71,7 @@ fn rivals_are_settled_and_a_stand_in_needs_nothing() {
     browser.shows("was admitted too");
     browser.follow("[data-item]");
     assert!(browser.text(".versions").contains("Cool slowly"));
+    browser.shows("Its rival, by human:");
     browser.inspect("rivals");
     browser.fill("note", "This one.");
     browser.decide("admit", "It replaces");

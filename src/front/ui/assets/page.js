@@ -7,13 +7,17 @@ const POLL_MILLISECONDS = 500;
 const all = (selector, within = document) => /** @type {HTMLElement[]} */ ([...within.querySelectorAll(selector)]);
 
 /** A key that follows a shortcut this soon, and can continue a word, shows that the shortcut began a sentence. */
-const TYPING_MILLISECONDS = 500;
+const TYPING_MILLISECONDS = 150;
 const START_OF_WORD = /^(a[a-z ]|[cnrw][aeiouy]|[cw][hlr])$/;
 
 /** The shortcut that has just moved the focus.
  * @type {KeyboardEvent | null} */
 let shortcut = null;
 addEventListener("focusout", () => (shortcut = null));
+
+/** The button that was selected before its note was typed.
+ * @type {HTMLElement | null} */
+let selected = null;
 
 /** @type {(first: KeyboardEvent, second: KeyboardEvent) => boolean} */
 const beginsSentence = (first, second) =>
@@ -25,6 +29,10 @@ addEventListener("keydown", (event) => {
   if (key !== "Shift") shortcut = null;
   if (key === "Escape") return focused.blur();
   if (key === "Enter" && event.repeat && !focused.matches("textarea")) return event.preventDefault();
+  if (selected && focused.matches("textarea") && ["Enter", "Tab"].includes(key) && !event.shiftKey) {
+    event.preventDefault();
+    return selected.focus();
+  }
   if (event.ctrlKey || event.metaKey || event.altKey || [...key].length > 1) return;
   if (!last && (focused.matches("textarea, select, input:not([type=checkbox])") || key === " ")) return;
 
@@ -41,7 +49,9 @@ addEventListener("keydown", (event) => {
   } else if (note instanceof HTMLTextAreaElement) {
     // Anything else is a note that was begun in the wrong place.
     event.preventDefault();
-    note.value += (last && beginsSentence(last, event) ? last.key : "") + key;
+    const start = last && beginsSentence(last, event) ? last.key : "";
+    note.value += start + key;
+    selected = !start && focused.matches("button[data-key]") ? focused : null;
     note.focus();
     note.selectionStart = note.value.length;
   }
