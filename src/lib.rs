@@ -26,6 +26,10 @@
 //! types in their answers are in [`data`]. A failure is a [`Problem`] with a stable [`Code`]. The library never prints.
 //!
 //! The default features are `mcp` and `ui`, which serve the binary alone. Turn them off to leave out the async runtime.
+#![cfg_attr(
+    not(all(feature = "mcp", feature = "ui")),
+    allow(dead_code, unused_imports, reason = "some is only for them")
+)]
 
 mod agents;
 mod base;
@@ -73,7 +77,7 @@ pub mod data {
 pub mod internal {
     pub use crate::agents::HostEvent;
     pub use crate::agents::hook::answer;
-    pub use crate::claims::{Agent, ContextQuery, Review, Reviewer, supersede};
+    pub use crate::claims::{Agent, ContextQuery, Review, Reviewer, SourceFile, alignments, supersede};
     pub use crate::evidence::import::SessionStore;
     pub use crate::evidence::python::GitExchange;
     pub use crate::front::cli::run;

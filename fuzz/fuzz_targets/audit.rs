@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use proofpress::data::{ClaimState};
+use proofpress::data::ClaimState;
 use proofpress::internal::{Audit, Bundle};
 
 pub const SEED: &str = include_str!("../../tests/format-2/bundle.json");

@@ -4,8 +4,8 @@
 use std::sync::LazyLock;
 
 use jsonschema::Validator;
-use proofpress::internal::{SessionStore};
-use proofpress::{Ledger};
+use proofpress::Ledger;
+use proofpress::internal::SessionStore;
 use serde_json::Value;
 
 /// The seeds have this word in `not_secrets`.

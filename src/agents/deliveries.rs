@@ -97,7 +97,6 @@ impl Deliveries<'_> {
     }
 
     /// Notes what an MCP server has given. It knows no session of the host, so the hook after the call puts that in.
-    #[cfg(feature = "mcp")]
     pub(crate) fn note_served(self, server: &SessionId, claims: &[ClaimId]) {
         let given: Vec<_> = claims.iter().map(|&claim| Given { claim, how: How::Mcp, is_whole: true }).collect();
         let _ = Cache::lasting(self.0, SideFile::Given, SCHEMA, |record| {

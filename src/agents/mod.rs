@@ -18,7 +18,6 @@ mod session;
 mod status;
 mod trace_setup;
 
-#[cfg(feature = "mcp")]
 pub(crate) use chores::{Chores, sending_disputes};
 pub(crate) use cue::{Brought, Trial};
 pub(crate) use deliveries::{Deliveries, DeliveryFilter};
@@ -26,6 +25,5 @@ pub use event::HostEvent;
 pub(crate) use hosts::Host;
 pub(crate) use init::{Init, InitReport};
 pub(crate) use session::How;
-#[cfg(feature = "mcp")]
 pub(crate) use session::SessionId;
 pub(crate) use status::Status;

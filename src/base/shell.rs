@@ -96,7 +96,8 @@ impl SimpleCommand {
 /// The name of a program. A word with a space in it is more likely a text that ends in a path.
 pub(crate) fn without_folder(word: &str) -> &str {
     let is_path = !word.contains(char::is_whitespace) || word.starts_with(['/', '.']);
-    word.rsplit('/').next().filter(|_| is_path).unwrap_or(word)
+    let name = word.rsplit('/').next().filter(|_| is_path).unwrap_or(word);
+    name.strip_suffix(".exe").unwrap_or(name)
 }
 
 /// Git's arguments without its own options.

@@ -36,17 +36,17 @@ pub use docket::ClaimStatus;
 pub(crate) use docket::Docket;
 pub(crate) use judge::{Case, Concern, Overtaking, Policy, Records, Rules, Verdict};
 pub use judge::{Check, Checks, Citation, ClaimState, Failure, Reason, TakeBack};
-#[cfg(feature = "ui")]
 pub(crate) use list::found_by;
 pub use list::{ClaimFilter, ClaimRow};
 pub(crate) use named_files::NamedFiles;
 pub(crate) use paths::without_files;
 pub(crate) use projection::{Due, Key, Listed, Projection, files_first};
 pub(crate) use quotes::broken::{Affected, Impact};
+pub use quotes::closest::alignments;
 pub(crate) use quotes::closest::{ChangedQuote, Passage};
 pub(crate) use quotes::files::QuotedFiles;
+pub use quotes::files::SourceFile;
 pub use quotes::lines::Lines;
 pub(crate) use refusal::Refusal;
 pub use repeats::Repeated;
-#[cfg(feature = "ui")]
 pub(crate) use repeats::contradicted_by;

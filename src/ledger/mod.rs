@@ -19,7 +19,6 @@ mod proof;
 mod records;
 mod row;
 mod scan;
-#[cfg(feature = "ui")]
 mod search;
 mod side_file;
 mod store;
@@ -42,7 +41,6 @@ pub(crate) use link::Lookup;
 pub use proof::Proof;
 pub(crate) use records::{FETCHED_REFS, ItemId, MAX_ITEM_BYTES, Milestone, Named, Origin};
 pub(crate) use scan::{export, list_details, list_evidence};
-#[cfg(feature = "ui")]
 pub(crate) use search::Search;
 pub(crate) use side_file::SideFile;
 pub(crate) use store::{FORMAT, Head, Memo, Store};

@@ -16,7 +16,6 @@ const PAUSE: Duration = Duration::from_millis(20);
 pub(crate) struct Cancellation(Arc<AtomicBool>);
 
 impl Cancellation {
-    #[cfg(feature = "ui")]
     pub(crate) fn cancel(&self) {
         self.0.store(true, Ordering::Relaxed);
     }

@@ -170,7 +170,6 @@ impl Reviewer {
     }
 
     /// Gives up, with nothing written, if the act is cancelled while it waits for a key or for the ledger.
-    #[cfg(feature = "ui")]
     pub(crate) fn unless(self, cancellation: Cancellation) -> Self {
         Self { cancellation: Some(cancellation), ..self }
     }

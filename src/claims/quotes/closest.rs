@@ -168,7 +168,7 @@ fn stood_apart(file: &SourceFile, passage: &str, quote: &Quote) -> bool {
 }
 
 /// The runs of a file's lines in which enough of the quote is left, the best first.
-fn alignments(lines: &[&str], quote: &str) -> impl Iterator<Item = Range<usize>> + use<> {
+pub fn alignments(lines: &[&str], quote: &str) -> impl Iterator<Item = Range<usize>> + use<> {
     let (quoted, wanted): (Vec<_>, HashSet<_>) =
         (quote.lines().filter(|line| weight(line) > 0.0).collect(), words(quote).collect());
     let shared: Vec<_> = lines

@@ -23,7 +23,7 @@ const TAB_WIDTH: usize = 8;
 const FETCH_TIME: Duration = Duration::from_secs(5);
 
 /// A text, made ready for finding quotes in.
-pub(super) struct SourceFile {
+pub struct SourceFile {
     pub(super) text: String,
     /// Each line that is not blank, between line feeds and with single spaces. Between two lines stands a byte that UTF-8
     /// never has, for how the indentation changes. So one search for bytes compares line for line, in linear time.
@@ -32,12 +32,15 @@ pub(super) struct SourceFile {
 
 impl SourceFile {
     /// A byte that is not UTF-8 spoils only the line that it is in.
-    pub(super) fn new(bytes: &[u8]) -> Self {
+    #[must_use]
+    pub fn new(bytes: &[u8]) -> Self {
         let text = encoding_rs::UTF_8.decode(bytes).0.into_owned();
         Self { outline: outline(&text), text }
     }
 
-    pub(super) fn holds(&self, quote: &str) -> bool {
+    /// Whether it has the quote's lines.
+    #[must_use]
+    pub fn holds(&self, quote: &str) -> bool {
         self.places(quote).next().is_some()
     }
 

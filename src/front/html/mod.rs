@@ -28,7 +28,6 @@ pub(crate) enum Links {
     /// To places on the same page, which has only these.
     Within(HashSet<EvidenceId>, HashSet<ClaimId>),
     /// To a page for each.
-    #[cfg(feature = "ui")]
     Pages,
 }
 
@@ -36,7 +35,6 @@ impl Links {
     pub(crate) fn evidence(&self, id: EvidenceId) -> Option<String> {
         match self {
             Self::Within(evidence, _) => evidence.contains(&id).then(|| format!("#{id}")),
-            #[cfg(feature = "ui")]
             Self::Pages => Some(format!("event?id={id}")),
         }
     }
@@ -44,7 +42,6 @@ impl Links {
     fn claim(&self, id: ClaimId) -> Option<String> {
         match self {
             Self::Within(_, claims) => claims.contains(&id).then(|| format!("#{id}")),
-            #[cfg(feature = "ui")]
             Self::Pages => Some(format!("claim?id={id}")),
         }
     }
