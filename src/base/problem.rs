@@ -376,8 +376,8 @@ mod tests {
         let manual = include_str!("../../docs/errors.md");
         for code in Code::ALL {
             let name = serde_json::to_value(code).unwrap();
-            let row = format!("| `{}` | {} |", name.as_str().unwrap(), code.class().exit_code());
-            assert!(manual.contains(&row), "docs/errors.md lacks {row}");
+            let row = manual.lines().find(|line| line.starts_with(&format!("| {}: ", code.class().exit_code())));
+            assert!(row.unwrap().contains(&format!("`{}`", name.as_str().unwrap())), "docs/errors.md lacks {name}");
         }
     }
 }

@@ -218,3 +218,15 @@ fn a_format_3_ledger_opens_whole_with_its_quotes_and_amended_copies() {
         json!([claims[1]["id"], "human:lead", ["*.py"], true])
     );
 }
+
+#[test]
+fn a_format_4_ledger_opens_whole_with_its_commands_and_its_stand_in() {
+    let (scratch, states) = team_ledger_opens_whole("tests/format-4");
+    assert_eq!(states, ["admitted", "superseded", "unresolved", "admitted", "withdrawn", "erased"]);
+    for rate in ["60", "65"] {
+        scratch.write("kiln.py", format!("RATE = {rate}\n"));
+        let brought = scratch.ask("hook try --file kiln.py")["claims"].take();
+        assert_eq!(column(&brought, "title"), [format!("The rate is {rate}")]);
+    }
+    assert_eq!(scratch.ask("hook try --command 'kiln fire --no-hold'")["claims"][0]["how"], "refusal");
+}

@@ -29,7 +29,7 @@ pub(crate) enum BuildError {
         keywords.join(", ")
     )]
     CannotKeep { version: String, path: String, keywords: Vec<String> },
-    #[error("TRACE {version} has `{keyword}` on {path}, which an import cannot enforce: see docs/upgrading.md")]
+    #[error("TRACE {version} has `{keyword}` on {path}, which an import cannot enforce: see schemas/README.md")]
     Unenforced { version: String, keyword: String, path: String },
     #[error(
         "TRACE {version} has {path} as `required` but nullable, and an import takes null for absent: give its row in \
@@ -38,13 +38,13 @@ pub(crate) enum BuildError {
     RequiredYetNullable { version: String, path: String },
     #[error("TRACE {0} has no kept list at /events")]
     NoEvents(String),
-    #[error("the event type `{0}` is new, and needs code: see docs/upgrading.md")]
+    #[error("the event type `{0}` is new, and needs code: see schemas/README.md")]
     NewEventType(String),
     #[error("nothing of {0} is kept, so drop the whole of it")]
     NothingKept(String),
     #[error("the definition {definition} is kept differently at {path} than elsewhere: give its rows the same fates")]
     InconsistentFates { definition: String, path: String },
-    #[error("TRACE {version} gives {field} another type than an earlier version does: see docs/upgrading.md")]
+    #[error("TRACE {version} gives {field} another type than an earlier version does: see schemas/README.md")]
     TypesDiffer { version: String, field: String },
     #[error("typify cannot read the pruned schema: {0}")]
     Unreadable(#[from] serde_json::Error),
