@@ -7,6 +7,7 @@ mod sessions;
 
 use std::error::Error;
 use std::fs::{self, File};
+use std::ops::Range;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -17,6 +18,9 @@ use wait4::Wait4;
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
 const ROUNDS: u64 = 5;
+const CLAIMS: u64 = 10_000;
+const CLAIMS_PER_FILE: u64 = 5;
+const LINES_PER_FILE: u64 = 400;
 
 fn main() -> Result {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
@@ -36,6 +40,7 @@ fn one_file(work: &Path) -> Result {
     println!("| 100,000 events in one file | time | peak memory |\n|---|---|---|");
     let load = ["-c", "import json; json.load(open('big.json', encoding='utf-8'))"];
     row("Python's `json.load`", &median(|_| run(Command::new("python3").args(load).current_dir(work)))?);
+    row("`evidence validate`", &repeated(work, "evidence validate big.json")?);
     row("Import", &median(|_| fresh_import(work, "evidence import big.json"))?);
     row("The same import again", &repeated(work, "evidence import big.json")?);
     row("`ledger verify`", &repeated(work, "ledger verify")?);
@@ -67,7 +72,7 @@ fn folders(work: &Path) -> Result {
             sessions::write_file(&work.join("more.json"), u64::MAX - round, 50)?;
             run(&mut proofpress(work, "evidence import more.json"))
         })?;
-        (0..20).try_for_each(|number| admit_claim(work, number).map(drop))?;
+        admit_claims(work, 0..20, |_| Vec::new())?;
         let (show, context) = (repeated(work, "evidence show trace:bench-7#evt_7")?, repeated(work, "context")?);
         let times = [more, show, context].map(|cost| cost.time()).join(" | ");
         println!("| {events} | {} | {} MiB | {times} |", import.time(), import.mebibytes);
@@ -89,24 +94,26 @@ fn git(work: &Path) -> Result {
 }
 
 fn team(work: &Path) -> Result {
-    const CLAIMS: u64 = 10_000;
     sessions::write_folder(&work.join("store"), 40_000)?;
-    let tool = |line: &str| run(Command::new("sh").args(["-c", line]).current_dir(work));
-    tool("git init -q && git init -q --bare remote.git && ssh-keygen -q -t ed25519 -N '' -f key")?;
+    let tool = |line: &str| run(plain("sh", work).args(["-c", line]));
+    write_code(work)?;
+    tool("git init -q && git add src && git commit -qm Code && git init -q --bare remote.git")?;
+    tool("ssh-keygen -q -t ed25519 -N '' -f key")?;
     for command in ["evidence import store", "team create --reviewer human:potter"] {
         run(&mut proofpress(work, command))?;
     }
-    let claims = (0..CLAIMS).map(|number| admit_claim(work, number)).collect::<Result<Vec<_>>>()?;
+    let claims = admit_claims(work, 0..CLAIMS, ties_to_code)?;
+    let admit_one = |number| admit_claims(work, number..number + 1, ties_to_code);
     let sync = || run(&mut proofpress(work, "sync ./remote.git"));
     sync()?;
 
     println!("| 10,000 signed claims | time | peak memory |\n|---|---|---|");
     let join = median(|round| {
-        tool(&format!("git init -q {round} && cp settings.json {round}"))?;
+        tool(&format!("git clone -q . {round} && cp settings.json {round}"))?;
         run(&mut proofpress(&work.join(round.to_string()), "sync ../remote.git"))
     })?;
     row("A new clone's first `sync`", &join);
-    row("`sync` of one more claim", &median(|round| admit_claim(work, CLAIMS + round).and_then(|_| sync()))?);
+    row("`sync` of one more claim", &median(|round| admit_one(CLAIMS + round).and_then(|_| sync()))?);
     let colleague = &work.join("0");
     let hook = |name: &str, session: u64, mut event: Value| {
         (event["hook_event_name"], event["session_id"]) = (name.into(), format!("{name}{session}").into());
@@ -118,11 +125,14 @@ fn team(work: &Path) -> Result {
         fs::write(colleague.join("ledger.db.index"), "").map_err(Into::into).and_then(|()| start(round))
     })?;
     row("A start that builds the index", &first_start);
-    let push = |round| admit_claim(work, 2 * CLAIMS + round).and_then(|_| sync());
+    let push = |round| admit_one(CLAIMS + ROUNDS + round).and_then(|_| sync());
     row("A start after a colleague's push", &median(|round| push(round).and_then(|_| start(round)))?);
     let prompt = |round| json!({"prompt": format!("Why does shelf s{round} run hot?")});
     row("A prompt", &median(|round| hook("UserPromptSubmit", round, prompt(round)))?);
-    row("A tool call", &median(|round| hook("PostToolUse", round, json!({"tool_input": {"file_path": "kiln.py"}})))?);
+    let call =
+        |round, command| hook("PreToolUse", round, json!({"tool_name": "Bash", "tool_input": {"command": command}}));
+    row("A tool call that brings nothing", &median(|round| call(round, "cargo test"))?);
+    row("A tool call that is held", &median(|round| call(round, "fire s7"))?);
     row("`claims show`", &repeated(colleague, &format!("claims show {}", claims[7]))?);
     for command in ["claims list --state needs_review", "status", "context"] {
         row(&format!("`{command}`"), &repeated(colleague, command)?);
@@ -130,19 +140,38 @@ fn team(work: &Path) -> Result {
     Ok(())
 }
 
-fn admit_claim(work: &Path, number: u64) -> Result<String> {
-    let mut propose =
-        proofpress(work, &format!("propose --scope kiln --evidence trace:bench-{}#evt_39", number % 1000));
-    propose.args([
-        "--title",
-        &format!("Shelf s{number}"),
-        "--statement",
-        &format!("Shelf s{number} runs hot in spring"),
-    ]);
-    let answer: Value = serde_json::from_slice(&propose.output()?.stdout)?;
-    let claim = answer["claim"]["id"].as_str().ok_or_else(|| format!("{propose:?} failed"))?;
-    run(&mut proofpress(work, &format!("review {claim} --admit --reviewer human:potter --no-send")))?;
-    Ok(claim.into())
+/// The files that claims quote, with two to spare for those that are added while times are taken.
+fn write_code(work: &Path) -> Result {
+    fs::create_dir(work.join("src"))?;
+    for file in 0..CLAIMS / CLAIMS_PER_FILE + 2 {
+        let lines = (0..LINES_PER_FILE).map(|line| format!("    limit_{line} = fire({file})\n"));
+        fs::write(work.join(format!("src/{file}.py")), lines.collect::<String>())?;
+    }
+    Ok(())
+}
+
+fn ties_to_code(number: u64) -> Vec<String> {
+    let (file, line) = (number / CLAIMS_PER_FILE, 1 + number % CLAIMS_PER_FILE * LINES_PER_FILE / CLAIMS_PER_FILE);
+    vec![
+        format!("--quote=src/{file}.py:{line}-{}", line + 2),
+        format!("--path=src/{file}.*"),
+        format!("--command=fire s{number}"),
+    ]
+}
+
+fn admit_claims(work: &Path, numbers: Range<u64>, options: fn(u64) -> Vec<String>) -> Result<Vec<String>> {
+    let propose = |number| {
+        let mut propose =
+            proofpress(work, &format!("propose --scope kiln --evidence trace:bench-{}#evt_39", number % 1000));
+        propose.args([format!("--title=Shelf s{number}"), format!("--statement=Shelf s{number} runs hot in spring")]);
+        let answer: Value = serde_json::from_slice(&propose.args(options(number)).output()?.stdout)?;
+        Ok(answer["claim"]["id"].as_str().ok_or_else(|| format!("{propose:?} failed"))?.to_owned())
+    };
+    let claims = numbers.map(propose).collect::<Result<Vec<_>>>()?;
+    for batch in claims.chunks(500) {
+        run(proofpress(work, "review --admit --reviewer human:potter --no-send").args(batch))?;
+    }
+    Ok(claims)
 }
 
 struct Cost {
@@ -161,10 +190,16 @@ fn row(label: &str, cost: &Cost) {
 }
 
 fn proofpress(work: &Path, arguments: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_proofpress"));
+    let mut command = plain(env!("CARGO_BIN_EXE_proofpress"), work);
+    command.args(arguments.split(' '));
+    command
+}
+
+fn plain(program: &str, work: &Path) -> Command {
+    let mut command = Command::new(program);
     // An agent's shell would refuse the reviews, and the caller's own settings would change what is measured.
     command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-    command.args(arguments.split(' ')).env("PROOFPRESS_LEDGER", "ledger.db").current_dir(work);
+    command.env("PROOFPRESS_LEDGER", "ledger.db").current_dir(work);
     command.env("PROOFPRESS_SSH_KEY", "key").env("PROOFPRESS_UNPROTECTED_KEY", "1").stderr(Stdio::null());
     for role in ["AUTHOR", "COMMITTER"] {
         command.env(format!("GIT_{role}_NAME"), "bench").env(format!("GIT_{role}_EMAIL"), "bench@example.org");

@@ -121,6 +121,7 @@ pub struct ContextQuery {
     task: Option<String>,
     only_matching: bool,
     window: Option<(Option<ClaimId>, usize)>,
+    foremost: Option<usize>,
 }
 
 impl ContextQuery {
@@ -151,6 +152,11 @@ impl ContextQuery {
         Self { window: Some((after, count)), ..self }
     }
 
+    /// Judges only so many of the admitted claims, by priority, and counts the others as omitted.
+    pub fn foremost(self, count: Option<usize>) -> Self {
+        Self { foremost: count, ..self }
+    }
+
     /// Judges the claims now.
     pub fn run(&self, ledger: &Ledger) -> Result<Context> {
         if self.task.as_ref().is_some_and(|task| task.len() > MAX_TASK_BYTES) {
@@ -158,26 +164,15 @@ impl ContextQuery {
         }
         Projection::open(ledger, |projection| {
             let mut listed = projection.listed(self.scope.as_deref().map(Key::Scope))?;
-            if let Some(task) = &self.task {
-                let is_admitted = |claim: &&Listed| claim.state == ClaimState::Admitted;
-                let relevant = relevant(
-                    ledger,
-                    projection,
-                    task,
-                    &listed.iter().filter(is_admitted).map(|claim| claim.id).collect(),
-                )?;
-                let (places, always): (HashMap<_, _>, HashSet<_>) = (
-                    relevant.into_iter().zip(0..).collect(),
-                    projection.newest(Key::Due(Due::Always))?.into_iter().collect(),
-                );
-                listed.retain(|claim| !self.only_matching || places.contains_key(&claim.id));
-                listed.sort_by_key(|claim| {
-                    let usual =
-                        is_admitted(&claim).then(|| (!always.contains(&claim.id), Reverse(claim.micros), claim.id));
-                    (places.get(&claim.id).copied().unwrap_or(usize::MAX), usual.is_none(), usual)
-                });
+            let mut omitted = HashSet::new();
+            if self.task.is_some() || self.foremost.is_some() {
+                let ordered = self.by_priority(ledger, projection, listed.clone())?;
+                omitted.extend(admitted_among(&ordered).skip(self.foremost.unwrap_or(usize::MAX)));
+                listed = if self.task.is_some() { ordered } else { listed };
+                listed.retain(|claim| !omitted.contains(&claim.id));
             }
             let mut context = Context::of(projection, &self.within_window(listed)?)?;
+            context.omitted.governed_context = omitted.len();
             (context.withdrawn, context.is_ranked) = (self.withdrawals(projection)?, self.task.is_some());
             context.warnings.extend(ledger.warning_if_missing());
             let is_first = self.window.is_none_or(|(after, _)| after.is_none());
@@ -186,6 +181,27 @@ impl ContextQuery {
             }
             Ok(context)
         })
+    }
+
+    /// The claims that bear on the task, then the other admitted ones in the [usual order](usual_order), and then the rest.
+    fn by_priority(
+        &self,
+        ledger: &Ledger,
+        projection: &Projection<'_>,
+        mut listed: Vec<Listed>,
+    ) -> Result<Vec<Listed>> {
+        let mut places = HashMap::new();
+        if let Some(task) = &self.task {
+            places.extend(relevant(ledger, projection, task, &admitted_among(&listed).collect())?.into_iter().zip(0..));
+            listed.retain(|claim| !self.only_matching || places.contains_key(&claim.id));
+        }
+        let always: HashSet<_> = projection.newest(Key::Due(Due::Always))?.into_iter().collect();
+        listed.sort_by_cached_key(|claim| {
+            let is_admitted = claim.state == ClaimState::Admitted;
+            let usual = is_admitted.then(|| (!always.contains(&claim.id), Reverse(claim.micros), claim.id));
+            (places.get(&claim.id).copied().unwrap_or(usize::MAX), usual.is_none(), usual)
+        });
+        Ok(listed)
     }
 
     /// What agents are told was taken back, the newest first.
@@ -209,6 +225,10 @@ impl ContextQuery {
         };
         Ok(claims.into_iter().skip(start.ok_or_else(stray)?).take(count).collect())
     }
+}
+
+fn admitted_among(listed: &[Listed]) -> impl Iterator<Item = ClaimId> {
+    listed.iter().filter(|claim| claim.state == ClaimState::Admitted).map(|claim| claim.id)
 }
 
 /// Those of `admitted` that are about a file that the task names, and then those that share its words, each by relevance.
@@ -273,7 +293,7 @@ impl Context {
     }
 
     /// The admitted claims, the most relevant first, or without a task the newest.
-    pub(super) fn by_priority(&self) -> Vec<&GovernedClaim> {
+    pub(crate) fn by_priority(&self) -> Vec<&GovernedClaim> {
         let mut claims: Vec<_> = self.governed_context.iter().collect();
         if !self.is_ranked {
             claims.sort_by_cached_key(|governed| usual_order(&governed.claim));
@@ -298,6 +318,11 @@ impl Context {
 
     /// The smallest budget that is sure to hold a context with no claims in it.
     pub(crate) const MIN_BUDGET: usize = 1000;
+
+    /// More claims than a budget can hold, with some to spare for those that are passed over.
+    pub(crate) fn candidates_for(budget: usize) -> usize {
+        budget / 50 + 500
+    }
 
     /// As much as fits in `budget` bytes, as `size` measures them. An item must add no more to a list than it does alone.
     ///

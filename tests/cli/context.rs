@@ -68,6 +68,19 @@ fn a_budget_holds_in_every_format_and_counts_what_it_cut() {
 }
 
 #[test]
+fn the_foremost_claims_are_those_of_the_task_and_then_the_newest() {
+    let scratch = Scratch::with_kiln();
+    let ids =
+        admit_all(&scratch, ["Glaze", "Cool", "Load", "Vent"].map(|title| [title, title, "kiln"].map(Into::into)));
+    let foremost = |task| {
+        let context = ContextQuery::new().task(task).foremost(Some(2)).run(&Ledger::at(scratch.ledger())).unwrap();
+        (context.order, context.omitted.governed_context)
+    };
+    assert_eq!(foremost(None), (vec![ids[2], ids[3]], 2));
+    assert_eq!(foremost(Some("glaze")), (vec![ids[0], ids[3]], 2));
+}
+
+#[test]
 fn the_newest_withdrawals_keep_their_share_of_a_full_context() {
     let scratch = Scratch::with_kiln();
     let claim = |number| {

@@ -255,12 +255,13 @@ impl Project {
         Ok(())
     }
 
-    /// Whether the file is a ledger, a ledger's key or something kept beside one. It opens nothing.
-    pub(crate) fn is_ledger_file(&self, path: &Path) -> bool {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        name == KEY_FILE
-            || name.starts_with(LEDGER_FILE)
-            || self.database_files().chain(self.key_places()).any(|own| is_same_file(&own, path))
+    /// A test of whether a file is a ledger, a ledger's key or something kept beside one. It opens nothing.
+    pub(crate) fn ledger_files(&self) -> impl Fn(&Path) -> bool + Sync + use<> {
+        let own: Vec<_> = self.database_files().chain(self.key_places()).filter_map(|own| identity(&own)).collect();
+        move |path| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+            name == KEY_FILE || name.starts_with(LEDGER_FILE) || identity(path).is_some_and(|file| own.contains(&file))
+        }
     }
 
     pub(crate) fn write_output(&self, path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
@@ -396,16 +397,19 @@ fn link_target(path: &Path) -> PathBuf {
 /// How much of a file is read to see whether it may be replaced.
 const GLANCE_BYTES: u64 = 4096;
 
-#[cfg(unix)]
 fn is_same_file(one: &Path, other: &Path) -> bool {
-    use std::os::unix::fs::MetadataExt;
-    let identity = |path: &Path| path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
     identity(one).is_some_and(|one| identity(other) == Some(one))
 }
 
+#[cfg(unix)]
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    use std::os::unix::fs::MetadataExt;
+    path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()))
+}
+
 #[cfg(not(unix))]
-fn is_same_file(one: &Path, other: &Path) -> bool {
-    dunce::canonicalize(one).is_ok_and(|one| dunce::canonicalize(other).is_ok_and(|other| one == other))
+fn identity(path: &Path) -> Option<PathBuf> {
+    dunce::canonicalize(path).ok()
 }
 
 /// What the file is, if losing it would hurt. Such files may have any name, so they are known by their content.

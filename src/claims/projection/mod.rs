@@ -177,7 +177,7 @@ impl Projection<'_> {
     pub(crate) fn afresh(&self, ids: &[ClaimId]) -> Result<Vec<Verdict>> {
         let verdicts = self.docket.verdicts(ids)?;
         for damaged in verdicts.iter().filter(|verdict| verdict.rests_on_damage()) {
-            self.cache.lock().and_then(|()| self.enter(damaged.id))?;
+            self.cache.lock().and_then(|()| self.enter_all(&[damaged.id]))?;
         }
         Ok(verdicts)
     }
@@ -278,7 +278,7 @@ impl Projection<'_> {
             TABLES.iter().try_for_each(|table| self.cache.run(&format!("DELETE FROM {table}"), []))?;
             self.docket.store.claim_ids()?
         };
-        self.docket.map_each(&stale, |id| self.enter(id))?;
+        self.enter_all(&stale)?;
         let summary = "REPLACE INTO summary (rowid, milestone, rules, claims, words) \
             SELECT 1, ?1, ?2, count(*), total(length) FROM claims WHERE state = 'admitted'";
         self.cache.run(summary, (compact(&Milestone::of(self.docket.store)?), self.rules()))
@@ -309,7 +309,15 @@ impl Projection<'_> {
         Digest::of(&(rules.policy_digest, rules.team.as_ref().map(Chain::head))).to_string()
     }
 
-    pub(super) fn enter(&self, id: ClaimId) -> Result<()> {
+    /// Postings are by far the most rows, and SQLite takes them several times faster in the order of their key.
+    pub(super) fn enter_all(&self, ids: &[ClaimId]) -> Result<()> {
+        let mut postings = Vec::new();
+        self.docket.map_each(ids, |id| self.enter(id, &mut postings))?;
+        postings.sort_unstable();
+        postings.into_iter().try_for_each(|row| self.cache.run("REPLACE INTO terms VALUES (?1, ?2, ?3, ?4)", row))
+    }
+
+    fn enter(&self, id: ClaimId, postings: &mut Vec<Posting>) -> Result<()> {
         let (cache, docket, key) = (self.cache, self.docket, id.key());
         // A take-back can arrive ahead of its claim.
         let Some(place) = docket.store.place_of(id)? else { return Ok(()) };
@@ -335,8 +343,21 @@ impl Projection<'_> {
 
         let was = self.stored(id)?;
         let length = match (was.as_ref().and_then(Verdict::admitted_somewhere), verdict.admitted_somewhere()) {
-            (Some(claim), None) => self.index(claim, false).map(|_| 0)?,
-            (_, Some(claim)) => self.index(claim, true)?,
+            (Some(claim), None) => {
+                let delete = "DELETE FROM terms WHERE (term, claim, count, length) = (?1, ?2, ?3, ?4)";
+                postings_of(claim).0.try_for_each(|row| cache.run(delete, row))?;
+                self.for_patterns(
+                    claim,
+                    "DELETE FROM patterns WHERE (name, literal, pattern, claim) = (?1, ?2, ?3, ?4)",
+                )?;
+                0
+            }
+            (_, Some(claim)) => {
+                let (rows, length) = postings_of(claim);
+                postings.extend(rows);
+                self.for_patterns(claim, "REPLACE INTO patterns VALUES (?1, ?2, ?3, ?4)")?;
+                length
+            }
             (None, None) => 0,
         };
         cache.run("DELETE FROM commands WHERE claim = ?1", [key])?;
@@ -359,24 +380,10 @@ impl Projection<'_> {
         cache.run("REPLACE INTO verdicts VALUES (?1, ?2)", (key, serde_json::to_string(&verdict).unwrap_or_default()))
     }
 
-    /// Adds or removes the terms and patterns of an admitted claim. Returns its length in words.
-    fn index(&self, claim: &Claim, is_added: bool) -> Result<usize> {
-        let (key, (counts, length)) = (claim.id.key(), terms_of(claim));
-        let [terms, patterns] = if is_added {
-            ["REPLACE INTO terms VALUES (?1, ?2, ?3, ?4)", "REPLACE INTO patterns VALUES (?1, ?2, ?3, ?4)"]
-        } else {
-            [
-                "DELETE FROM terms WHERE (term, claim, count, length) = (?1, ?2, ?3, ?4)",
-                "DELETE FROM patterns WHERE (name, literal, pattern, claim) = (?1, ?2, ?3, ?4)",
-            ]
-        };
-        for (term, count) in counts {
-            self.cache.run(terms, (term, key, count, length))?;
-        }
-        for pattern in &claim.paths {
-            self.cache.run(patterns, (pattern.plain_step(), pattern.literal(), pattern.as_str(), key))?;
-        }
-        Ok(length)
+    fn for_patterns(&self, claim: &Claim, statement: &str) -> Result<()> {
+        claim.paths.iter().try_for_each(|pattern| {
+            self.cache.run(statement, (pattern.plain_step(), pattern.literal(), pattern.as_str(), claim.id.key()))
+        })
     }
 }
 
@@ -413,13 +420,16 @@ fn keys_of(verdict: &Verdict, concerns: &[Concern]) -> Vec<i64> {
     keys.into_iter().map(Key::hash).collect()
 }
 
+/// A row of `terms`.
+type Posting = (i64, i64, u32, usize);
+
 /// How often a claim has each term, where its title counts twice, and how many words it has.
-fn terms_of(claim: &Claim) -> (BTreeMap<i64, u32>, usize) {
+fn postings_of(claim: &Claim) -> (impl Iterator<Item = Posting>, usize) {
     let (mut counts, mut length) = (BTreeMap::new(), 0);
     for (text, weight) in [(&claim.title, 2), (&claim.statement, 1), (&claim.scope, 1)] {
         let Terms { words, hints } = Terms::of(text);
         length += words.len();
         words.into_iter().chain(hints).for_each(|term| *counts.entry(term).or_default() += weight);
     }
-    (counts, length)
+    (counts.into_iter().map(move |(term, count)| (term, claim.id.key(), count, length)), length)
 }

@@ -1,14 +1,15 @@
 //! Whether a quote's lines are in its file, in the work tree or at some commit.
 
 use std::cmp::Ordering;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
-use std::io;
+use std::io::{self, ErrorKind};
 use std::path::{Component, Path};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use memchr::memmem;
+use rayon::prelude::*;
 
 use crate::base::ahead::lock;
 use crate::base::file::read_within;
@@ -18,6 +19,7 @@ use crate::base::project::Project;
 use crate::record::Quote;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
+const FILES_WORTH_THREADS: usize = 32;
 const TAB_WIDTH: usize = 8;
 /// In a partial clone, Git has to fetch a file that the sparse checkout leaves out.
 const FETCH_TIME: Duration = Duration::from_secs(5);
@@ -112,14 +114,24 @@ impl QuotedFiles {
 
     fn load_paths<'a>(&self, paths: impl IntoIterator<Item = &'a str>) -> Result<()> {
         let (mut read, mut in_git) = (lock(&self.read), Vec::new());
-        for path in paths {
-            if !read.contains_key(path) && Quote::objection_to_path(path).is_none() {
-                let found = self.commit.is_none().then(|| read_below(&self.project, path));
-                let is_missing =
-                    |found: &io::Result<_>| matches!(found, Err(error) if error.kind() == io::ErrorKind::NotFound);
-                in_git.extend(found.as_ref().is_none_or(is_missing).then_some(path));
-                read.insert(path.into(), found.and_then(Result::ok).map(|bytes| SourceFile::new(&bytes).into()));
-            }
+        let is_new = |path: &&str| !read.contains_key(*path) && Quote::objection_to_path(path).is_none();
+        let new = Vec::from_iter(paths.into_iter().filter(is_new).collect::<BTreeSet<_>>());
+        if new.is_empty() {
+            return Ok(());
+        }
+        let read_below = reader_below(&self.project);
+        let find = |path: &&str| match self.commit {
+            Some(_) => Err(ErrorKind::NotFound.into()),
+            None => read_below(path).map(|bytes| Arc::new(SourceFile::new(&bytes))),
+        };
+        let found: Vec<_> = if new.len() < FILES_WORTH_THREADS {
+            new.iter().map(find).collect()
+        } else {
+            new.par_iter().map(find).collect()
+        };
+        for (path, file) in new.into_iter().zip(found) {
+            in_git.extend(file.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound).then_some(path));
+            read.insert(path.into(), file.ok());
         }
         let keep = |path: &str, bytes: &[u8]| drop(read.insert(path.into(), Some(SourceFile::new(bytes).into())));
         let repository = Repository::at(self.project.folder());
@@ -145,25 +157,28 @@ impl QuotedFiles {
 }
 
 /// Reads a regular file below the project's folder, with no link on the way. Anyone may have written the path.
-pub(super) fn read_below(project: &Project, path: &str) -> io::Result<Vec<u8>> {
-    let refuse = |why| Err(io::Error::other(why));
-    if let Some(objection) = Quote::objection_to_path(path) {
-        return refuse(objection);
-    }
-    let mut file = project.folder().to_owned();
-    for part in Path::new(path).components() {
-        let Component::Normal(name) = part else { return refuse("it is not a file below the project's folder") };
-        file.push(name);
-        if file.symlink_metadata()?.is_symlink() {
-            return refuse("its path goes through a link; quote the file that the link leads to");
+pub(super) fn reader_below(project: &Project) -> impl Fn(&str) -> io::Result<Vec<u8>> + Sync {
+    let (folder, is_ledger_file) = (project.folder(), project.ledger_files());
+    move |path| {
+        let refuse = |why| Err(io::Error::other(why));
+        if let Some(objection) = Quote::objection_to_path(path) {
+            return refuse(objection);
         }
+        let mut file = folder.to_owned();
+        for part in Path::new(path).components() {
+            let Component::Normal(name) = part else { return refuse("it is not a file below the project's folder") };
+            file.push(name);
+            if file.symlink_metadata()?.is_symlink() {
+                return refuse("its path goes through a link; quote the file that the link leads to");
+            }
+        }
+        if !file.symlink_metadata()?.is_file() {
+            return refuse("it is not a regular file");
+        } else if is_ledger_file(&file) {
+            return refuse("it is one of a ledger's own files");
+        }
+        read_within(&File::open(file)?, MAX_FILE_BYTES)?.map_or_else(|| refuse("it is over the limit of 16 MiB"), Ok)
     }
-    if !file.symlink_metadata()?.is_file() {
-        return refuse("it is not a regular file");
-    } else if project.is_ledger_file(&file) {
-        return refuse("it is one of a ledger's own files");
-    }
-    read_within(&File::open(file)?, MAX_FILE_BYTES)?.map_or_else(|| refuse("it is over the limit of 16 MiB"), Ok)
 }
 
 /// Whether a quote holds wherever another does.

@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::{Component, Path, PathBuf};
 use std::str::FromStr;
 
-use super::files::{SourceFile, read_below};
+use super::files::{SourceFile, reader_below};
 use crate::base::file::{decode, resolved};
 use crate::base::git::{Repository, Tracking};
 use crate::base::problem::{Code, Problem, Result};
@@ -66,7 +66,7 @@ impl Lines {
         };
         let outside = || refuse(&self.file.to_string_lossy(), "it is not a file below the project's folder");
         let path = self.path_in(project.folder()).ok_or_else(outside)?;
-        let bytes = read_below(project, &path).map_err(|error| refuse(&path, &error.to_string()))?;
+        let bytes = reader_below(project)(&path).map_err(|error| refuse(&path, &error.to_string()))?;
         match tracking(project, &path)? {
             Some(Tracking::Untracked) => {
                 return Err(refuse(&path, "Git does not track it, so no colleague has it; `git add` it first"));

@@ -286,7 +286,8 @@ impl Command {
             Self::Claims(ReadCommand::Export(command)) => command.run(ledger, console),
             Self::Claims(ReadCommand::Verify(command)) => command.run(ledger, console),
             Self::Context { scope, task, budget } => {
-                let mut context = ContextQuery::new().scope(scope.as_deref()).task(task.as_deref()).run(ledger)?;
+                let query = ContextQuery::new().scope(scope.as_deref()).task(task.as_deref());
+                let mut context = query.foremost(budget.map(Context::candidates_for)).run(ledger)?;
                 context
                     .warnings
                     .iter()

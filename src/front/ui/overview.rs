@@ -23,7 +23,7 @@ struct ContextPage<'a> {
     frame: Frame<'a>,
     fields: &'a Fields,
     context: &'a Context,
-    rows: &'a [GovernedClaim],
+    rows: &'a [&'a GovernedClaim],
     paging: Paging<'a>,
 }
 
@@ -57,9 +57,11 @@ pub(super) fn trial(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
 }
 
 pub(super) fn context(site: &Arc<Site>, fields: &Fields) -> Result<Response> {
-    let context = &ContextQuery::new().scope(fields.get("scope")).task(fields.get("task")).run(&site.ledger())?;
-    let paging = Paging::of(fields, context.governed_context.len());
-    let rows = &context.governed_context[paging.range()];
+    let query = ContextQuery::new().scope(fields.get("scope")).task(fields.get("task"));
+    let context = &query.foremost(Some(Paging::of(fields, usize::MAX).range().end)).run(&site.ledger())?;
+    let paging = Paging::of(fields, context.governed_context.len() + context.omitted.governed_context);
+    let rows =
+        &context.by_priority().into_iter().take(paging.range().end).skip(paging.range().start).collect::<Vec<_>>();
     Ok(html(&ContextPage { frame: site.frame("context"), fields, context, rows, paging }))
 }
 

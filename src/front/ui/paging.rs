@@ -28,7 +28,7 @@ impl<'a> Paging<'a> {
     }
 
     pub(super) fn range(&self) -> Range<usize> {
-        self.start..self.total.min(self.start + PAGE_ITEMS)
+        self.start..self.total.min(self.start.saturating_add(PAGE_ITEMS))
     }
 
     fn link(&self, index: usize) -> String {
