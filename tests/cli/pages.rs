@@ -169,3 +169,12 @@ fn the_report_holds_up_in_a_browser() {
     assert_eq!(browser.value(overprinted), json!([false, false]));
     browser.inspect("report");
 }
+
+#[test]
+fn a_long_timeline_is_whole_and_in_parts() {
+    let scratch = Scratch::new();
+    scratch.import(&long_session("long", 500), "").exits(0);
+    let page = report(&scratch, "");
+    let parts = page.split("<ol class=\"timeline\">").skip(1).map(|part| part.matches("<li id=\"evd_").count());
+    assert_eq!(parts.collect::<Vec<_>>(), [250, 250]);
+}

@@ -20,6 +20,8 @@ use crate::record::{Claim, Evidence, now_text};
 
 /// With more records than this, each of several sessions starts folded.
 const RECORDS_UNFOLDED: usize = 100;
+/// A browser lays out each part of a long timeline only when it comes into view.
+const RECORDS_PER_PART: usize = 250;
 /// How many items of a list are shown before the rest are folded.
 const ITEMS_UNFOLDED: usize = 6;
 /// How many records are read under one lock.
