@@ -97,7 +97,7 @@ impl Bundle {
                 Problem::new(Code::ClaimWithheld, "a bundle holds signed reviews, and this ledger has no team")
                     .hint(Hint::terminal("see", "team create"))
             })?;
-            let mut packer = Packer::new(&ledger.project, store, &chain, &|_| false, Choice::Named)?;
+            let packer = Packer::new(&ledger.project, store, &chain, &|_| false, Choice::Named)?;
             let (mut items, mut erased) = (packer.team_statements()?, HashSet::new());
             for &id in claims {
                 let status = docket.status(id)?;

@@ -61,7 +61,7 @@ impl Shipment {
             let files = if is_idle { Files::new() } else { remote.changes(None, tip)?.added };
             let is_there = |item: &Packed| holds(&files, item);
             let (mut shipment, mut waiting) = (Self::default(), Vec::new());
-            let mut packer = Packer::new(project, store, chain, &is_there, choice)?;
+            let packer = Packer::new(project, store, chain, &is_there, choice)?;
             let (mut claims, unseen) = if let Some(recent) = recent {
                 recent
             } else {
@@ -83,8 +83,8 @@ impl Shipment {
             let unscrubbed = store.recall(Memo::Unscrubbed)?.and_then(|json| serde_json::from_str(&json).ok());
             shipment.needs_scrub |= !shipment.removed.is_empty()
                 || tip.zip(unscrubbed).is_some_and(|(tip, commit)| remote.has_in_history(tip, &commit));
-            for claim in claims {
-                let parcel = packer.parcel(claim)?;
+            let claims = Vec::from_iter(claims);
+            for (parcel, claim) in packer.parcels(&claims)?.into_iter().zip(claims) {
                 waiting.extend((!parcel.is_settled).then_some(claim));
                 match parcel.kept_back {
                     Some(why) if why.code == Code::ClaimWithheld => shipment.withheld.push(why),
@@ -164,19 +164,24 @@ impl Shipment {
             progress.again.extend(untaken.map(|item| (item.path.clone(), blob_id(&item.json, &tip.object))));
             progress.tip = Some(tip);
         }
-        let Some((bookmark, milestone, waiting)) = self.mark else { return Ok(()) };
-        let sent = Sent { tip: progress.tip.clone(), waiting };
         if is_empty {
-            bookmark.leave(ledger, &level.store, &milestone, sent);
-        } else {
+            self.note_if_empty(ledger, &level.store, progress.tip.clone());
+        } else if let Some((bookmark, milestone, waiting)) = self.mark {
             ledger.jot(|store| {
                 let mut shared = self.added.values().filter(|item| item.is_held).filter_map(|item| item.id);
                 shared.try_for_each(|id| store.mark_shared(id, true))?;
                 Progress::bookmark().place(store, &milestone, &progress)?;
-                bookmark.place(store, &milestone, sent)
+                bookmark.place(store, &milestone, Sent { tip: progress.tip.clone(), waiting })
             });
         }
         Ok(())
+    }
+
+    /// Notes that `tip` lacks nothing, so that the next look can skip all that has been looked at.
+    pub(super) fn note_if_empty(self, ledger: &Ledger, store: &Store, tip: Option<Tip>) {
+        if let (true, Some((bookmark, milestone, waiting))) = (self.is_empty(), self.mark) {
+            bookmark.leave(ledger, store, &milestone, Sent { tip, waiting });
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! What may leave a ledger: the team's own statements, and each claim with only the evidence that bears on it.
 
+use std::cell::RefCell;
 use std::collections::HashSet;
 
 use serde::Deserialize;
@@ -37,7 +38,7 @@ pub(super) struct Packer<'a> {
     not_secrets: Vec<String>,
     committed: QuotedFiles,
     /// The records that are there, or on their way. Many claims may cite one event, and it may have many forms.
-    settled: HashSet<EvidenceId>,
+    settled: RefCell<HashSet<EvidenceId>>,
 }
 
 /// What the other side lacks of one claim, and may have.
@@ -77,7 +78,7 @@ impl<'a> Packer<'a> {
             choice,
             not_secrets,
             committed,
-            settled: HashSet::new(),
+            settled: RefCell::default(),
         })
     }
 
@@ -111,7 +112,11 @@ impl<'a> Packer<'a> {
         Ok(entries.iter().filter_map(LedgerEntry::signed).any(|signed| self.chain.counting(signed).is_some()))
     }
 
-    pub(super) fn parcel(&mut self, id: ClaimId) -> Result<Parcel> {
+    pub(super) fn parcels(&self, ids: &[ClaimId]) -> Result<Vec<Parcel>> {
+        self.docket.map_each(ids, |id| self.parcel(id))
+    }
+
+    pub(super) fn parcel(&self, id: ClaimId) -> Result<Parcel> {
         let case = self.docket.case(id)?;
         let Some(form) = case.forms.first() else {
             // Another clone may hold the claim even though this one does not.
@@ -172,7 +177,7 @@ impl<'a> Packer<'a> {
 
     /// The claim's forms and its evidence. If it `is_out` already, what cannot go does not stop the rest.
     fn contents(
-        &mut self,
+        &self,
         id: ClaimId,
         citations: &[Citation],
         forms: Vec<Packed>,
@@ -216,20 +221,21 @@ impl<'a> Packer<'a> {
             }
             parcel.items.extend(Some(item).filter(|item| !(self.is_there)(item)));
         }
-        self.settled.extend(going);
+        self.settled.borrow_mut().extend(going);
         let is_whole = citations.iter().all(|citation| !citation.is_missing());
         Ok(Parcel { is_settled: is_whole && parcel.kept_back.is_none(), ..parcel })
     }
 
     /// Those of these records, and of the open forms that they need, which the other side lacks and may have.
     fn lacking<'e>(
-        &mut self,
+        &self,
         records: impl Iterator<Item = &'e Evidence>,
         may_add_own: bool,
     ) -> Result<Vec<(Evidence, Packed)>> {
         let mut lacking = Vec::new();
         for record in records {
-            if self.settled.contains(&record.id()) || (!may_add_own && self.store.origin(record.id())? == Origin::Home)
+            if self.settled.borrow().contains(&record.id())
+                || (!may_add_own && self.store.origin(record.id())? == Origin::Home)
             {
                 continue;
             }
@@ -241,7 +247,7 @@ impl<'a> Packer<'a> {
                 }
             }
             if lacking.len() == count {
-                self.settled.insert(record.id());
+                self.settled.borrow_mut().insert(record.id());
             }
         }
         Ok(lacking)

@@ -257,9 +257,14 @@ pub(crate) fn has_unsent(ledger: &Ledger, store: &Store) -> Result<bool> {
     // Outside a repository nothing is kept of what was seen.
     let Ok(repository) = routes.repository else { return Ok(false) };
     let remote = GitRef::as_last_seen(repository, own, chain.id())?;
-    let shipment =
-        Shipment::of_claims(&ledger.project, store, &chain, &remote, remote.last_seen()?.as_ref(), Choice::Open)?;
-    Ok(!shipment.is_empty() || !shipment.withheld.is_empty())
+    let tip = remote.last_seen()?;
+    let shipment = Shipment::of_claims(&ledger.project, store, &chain, &remote, tip.as_ref(), Choice::Open)?;
+    let has_unsent = !shipment.is_empty() || !shipment.withheld.is_empty();
+    // A clone that only ever receives would otherwise look at every claim at every start.
+    if store.is_migrated() && !ledger.is_untouched {
+        shipment.note_if_empty(ledger, store, tip);
+    }
+    Ok(has_unsent)
 }
 
 /// How often a push may lose the race with another clone's.

@@ -106,3 +106,18 @@ fn the_number_of_git_processes_does_not_follow_the_claims() {
     };
     assert_eq!(processes(0..1), processes(1..6));
 }
+
+#[test]
+fn a_clone_that_only_receives_does_not_read_the_whole_ref_at_every_start() {
+    let shared = Shared::new();
+    shared.lead.run("sync").exits(0);
+    let clone = shared.fresh();
+    clone.write("start.json", r#"{"hook_event_name": "SessionStart"}"#);
+    let start = |trace: &str| {
+        let run = clone.in_shell(&format!("exec <start.json; export GIT_TRACE=$PWD/{trace}"), "hook event").exits(0);
+        (fs::read_to_string(clone.path(trace)).unwrap().contains("cat-file"), run.stdout.contains("not sent"))
+    };
+    assert_eq!([start("first"), start("second")], [(true, false), (false, false)]);
+    clone.propose("Load evenly", &[3], "");
+    assert!(start("third").1 && start("fourth").1);
+}
