@@ -68,6 +68,10 @@ impl CueReader {
             named.base = start.join(command.folder_of_arguments());
             if command.words.first().is_some_and(|program| program != "cd") && command.script().is_none() {
                 command.words.iter().chain(&command.inputs).for_each(|word| named.add_argument(word));
+                if !command.only_reads() {
+                    command.words.iter().for_each(|word| self.changed.add_expanded(word, false));
+                    command.removed().iter().for_each(|word| self.changed.add_expanded(word, true));
+                }
             }
             self.commands.push(command);
         }

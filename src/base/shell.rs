@@ -71,6 +71,17 @@ impl SimpleCommand {
         }
     }
 
+    /// The words that name what it takes away, with all that is in it.
+    pub(crate) fn removed(&self) -> &[String] {
+        let words = &self.words[self.start()..];
+        let is_git = words.first().is_some_and(|program| without_folder(program) == "git");
+        match if is_git { from_git_subcommand(&words[1..]) } else { words } {
+            [program, all @ ..] if without_folder(program) == "rm" => all,
+            [program, sources @ .., _] if without_folder(program) == "mv" => sources,
+            _ => &[],
+        }
+    }
+
     /// The folder that the names among its arguments start from.
     pub(crate) fn folder_of_arguments(&self) -> PathBuf {
         let is_git = self.words.get(self.start()).is_some_and(|program| without_folder(program) == "git");

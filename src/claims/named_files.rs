@@ -3,12 +3,16 @@
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
+use walkdir::WalkDir;
+
 use crate::base::file::{expand_home, resolved};
 use crate::base::project::WorkTree;
 
 /// Names beyond this many are not looked at.
 const MAX_NAMES: usize = 2000;
 const MAX_NAME_BYTES: usize = 1024;
+/// How many files one argument may stand for.
+const MAX_EXPANDED: usize = 250;
 
 /// Collects files as paths from the project's folder, with `/`. That of a folder ends in `/`.
 pub(crate) struct NamedFiles {
@@ -43,6 +47,23 @@ impl NamedFiles {
             self.consider(word, looks_like_name(word) && !word.contains(' ') || self.base.join(word).is_dir());
         }
         self.search(word);
+    }
+
+    /// Adds the files that an argument stands for as a glob, and with `is_deep` all that lie below those.
+    pub(crate) fn add_expanded(&mut self, word: &str, is_deep: bool) {
+        let is_worth_it = is_deep || word.contains(['*', '?', '[']);
+        let is_name = (1..=MAX_NAME_BYTES).contains(&word.len()) && self.seen.len() < MAX_NAMES;
+        if !(is_worth_it && is_name && tidied(&self.base.join(word)).starts_with(&self.project)) {
+            return;
+        }
+        // As in Bash, `**` is one step, so no pattern walks a whole tree.
+        let steps: Vec<_> = word.split('/').map(|step| if step == "**" { "*" } else { step }).collect();
+        let pattern = Path::new(&glob::Pattern::escape(&self.base.to_string_lossy())).join(steps.join("/"));
+        let below = |top| WalkDir::new(top).follow_root_links(false).max_depth(if is_deep { usize::MAX } else { 0 });
+        let matches = glob::glob(&pattern.to_string_lossy()).into_iter().flatten().flatten();
+        for entry in matches.flat_map(below).flatten().take(MAX_EXPANDED) {
+            self.add(&entry.path().to_string_lossy());
+        }
     }
 
     /// Adds the names in a text. A word is one if it is a file's, or has a `/` or a `.` in it, as the file may be new or gone.

@@ -75,6 +75,21 @@ fn a_change_is_held_and_a_reading_is_not() {
 }
 
 #[test]
+fn a_file_is_changed_through_a_glob_or_with_its_folder() {
+    let scratch = Scratch::with_project();
+    scratch.write("src/pay/fee.py", "");
+    scratch.write("src/notes.md", "");
+    scratch.approve_with("Money", "No floats.", "--path 'src/pay/*.py'");
+    let held =
+        ["sed -i s/a/b/ src/*/f??.py", "cd src && rm -rf pay", "git mv src lib", "rm -r s*", "black src/**/fee.*"];
+    let free = ["cat src/*/fee.py", "rm src/*.md", "pytest src", "git add .", "mv notes.txt src", "rm -rf build ''"];
+    for (number, line) in held.iter().chain(&free).enumerate() {
+        let reason = scratch.before(&number.to_string(), "Bash", &json!({"command": line}));
+        assert_eq!(reason.contains("No floats."), number < held.len(), "{line}");
+    }
+}
+
+#[test]
 fn no_call_is_held_twice_for_want_of_room_or_of_a_record() {
     let scratch = Scratch::with_project();
     for title in ["One", "Two", "Three"] {
