@@ -84,9 +84,16 @@ impl GitRef {
         self.repository.tip_of(&self.copy)
     }
 
-    /// The copies of other remotes would keep erased text from ever being collected.
-    pub(super) fn forget_visits(&self) -> Result<()> {
-        self.repository.tips_below(VISITED_REFS)?.iter().for_each(|(name, _)| self.repository.try_set_ref(name, None));
+    /// Drops the copies of other remotes, and what the ref has lost `since`. Either could keep erased text for good, as
+    /// nobody runs `git gc` in this repository.
+    pub(super) fn tidy(&self, since: Option<&Tip>, tip: Option<&Tip>) -> Result<()> {
+        let visits = self.repository.tips_below(VISITED_REFS)?;
+        for (name, _) in &visits {
+            self.repository.try_set_ref(name, None);
+        }
+        if !visits.is_empty() || since.zip(tip).is_some_and(|(was, tip)| was != tip && !self.has_in_history(tip, was)) {
+            self.repository.try_prune();
+        }
         Ok(())
     }
 

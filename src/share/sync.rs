@@ -198,7 +198,7 @@ impl TeamSync {
             if let (Ok(users), true) = (&routes.repository, store.is_migrated() && !self.dry_run) {
                 remote.take_over_from(users, team)?;
             }
-            let tip = remote.fetch()?;
+            let (last_seen, tip) = (remote.last_seen()?, remote.fetch()?);
             if is_own && !self.set_remote {
                 if routes.has_new_url && !remote.has_team(tip.as_ref(), &store)? {
                     return Err(route::changed(address));
@@ -206,14 +206,14 @@ impl TeamSync {
                     return Err(route::ref_missing(address));
                 }
             }
-            exchange(ledger, &mut remote, tip, sending, report).map(|level| (remote, level))
+            exchange(ledger, &mut remote, tip, sending, report).map(|level| (remote, last_seen, level))
         };
 
         let chosen = routes.choose(self.remote.as_deref());
         if let Some(earlier) = routes.earlier.as_ref().filter(|_| self.remote.is_none()) {
             // Either may be the team's, and no take-back should be missed while nobody has said which.
             let by_default = chosen.ok().map(|default| visit(&default, Sending::Nothing));
-            let (_, level) = match (by_default, visit(earlier, Sending::Nothing)) {
+            let (.., level) = match (by_default, visit(earlier, Sending::Nothing)) {
                 (Some(Ok(visited)), Err(_)) => visited,
                 (by_default, visited) => by_default.transpose().and(visited)?,
             };
@@ -221,9 +221,9 @@ impl TeamSync {
             Ok(level)
         } else {
             let address = chosen?;
-            let (remote, level) = visit(&address, sending)?;
+            let (remote, last_seen, level) = visit(&address, sending)?;
             if !self.dry_run && self.settle_on(ledger, &routes, &address, &remote, &level)? {
-                remote.forget_visits()?;
+                remote.tidy(last_seen.as_ref(), level.progress.tip.as_ref())?;
             }
             Ok(level)
         }

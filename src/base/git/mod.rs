@@ -241,6 +241,11 @@ impl Repository {
         self.run(&["merge-base", "--is-ancestor", &earlier.object, &later.object], "").is_ok()
     }
 
+    /// Deletes the objects that no ref leads to, unless another process is in the way.
+    pub(crate) fn try_prune(&self) {
+        let _ = self.run(&["-c", "gc.reflogExpireUnreachable=now", "gc", "--quiet", "--prune=now"], "");
+    }
+
     /// Moves a local ref, or deletes it, unless another process is in the way.
     pub(crate) fn try_set_ref(&self, name: &str, tip: Option<&Tip>) {
         let change = tip.map_or(["-d", name], |tip| [name, &tip.object]);

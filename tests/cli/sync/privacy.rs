@@ -92,6 +92,21 @@ fn git_is_configured_as_for_the_users_repository_and_reads_no_value_twice() {
 }
 
 #[test]
+fn erased_words_leave_each_clones_copy_of_the_ref() {
+    let shared = synced();
+    let (lead, colleague) = (&shared.lead, &shared.joined());
+    let objects = "--git-dir .git/proofpress-sync.git cat-file --batch-all-objects --batch-check=%(objectname)";
+    let has_words = |clone: &Scratch| {
+        let all = clone.run_git(objects).replace('\n', " ");
+        clone.run_git(&format!("--git-dir .git/proofpress-sync.git show {all}")).contains("Cool slowly")
+    };
+    assert!(has_words(lead) && has_words(colleague));
+    lead.sign_online("lead", &format!("erase {} --reason Private --yes", shared.claim)).exits(0);
+    colleague.run("sync --receive-only").exits(0);
+    assert!(!has_words(lead) && !has_words(colleague));
+}
+
+#[test]
 fn erased_words_are_not_published_again_in_a_copy() {
     let shared = synced();
     let (online, offline) = (shared.joined(), shared.joined());
