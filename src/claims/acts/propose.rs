@@ -115,7 +115,8 @@ impl Proposal {
             return Err(Problem::new(Code::InvalidProposal, "the policy has each claim cite at least one evidence id")
                 .hint(hint));
         }
-        let scope = if scope.is_empty() { ledger.project.settings()?.project.unwrap_or_default() } else { scope };
+        let no_scope = || Problem::new(Code::InvalidProposal, "a claim needs a scope, as the settings name no project");
+        let scope = if scope.is_empty() { ledger.project.settings()?.project.ok_or_else(no_scope)? } else { scope };
         finished(Claim {
             id: ClaimId::from_digest(Digest::PENDING),
             kind: String::new(),
