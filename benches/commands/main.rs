@@ -134,9 +134,11 @@ fn team(work: &Path) -> Result {
     row("A tool call that brings nothing", &median(|round| call(round, "cargo test"))?);
     row("A tool call that is held", &median(|round| call(round, "fire s7"))?);
     row("`claims show`", &repeated(colleague, &format!("claims show {}", claims[7]))?);
-    for command in ["claims list --state needs_review", "status", "context"] {
+    for command in ["claims list --state needs_review", "status", "context --budget 8000", "context"] {
         row(&format!("`{command}`"), &repeated(colleague, command)?);
     }
+    let mut erased = claims.iter().map(|claim| format!("erase {claim} --reason Private --yes"));
+    row("`erase`, sent at once", &median(|_| run(&mut proofpress(work, &erased.next().unwrap_or_default())))?);
     Ok(())
 }
 

@@ -67,6 +67,7 @@ impl Author {
         let lower = 20.0 * self.rng.f64() - 10.0;
         let confidence = self.rng.bool().then(|| {
             json!({
+                "statistic": "mean_difference", "direction": "higher", "estimate": lower + 2.0,
                 "interval": {"lower": lower, "upper": lower + 4.0, "level": 0.95},
                 "method": {"name": "bootstrap", "resamples": 2000}, "sample_size": self.rng.u32(5..500),
                 "evidence_digests": {"firings": format!("sha256:{:064x}", self.rng.u128(..))},
