@@ -124,7 +124,8 @@ fn is_short_options(word: &str) -> bool {
 }
 
 fn parse(script: &str, folder: &Path, deadline: Instant) -> Vec<SimpleCommand> {
-    let mut parser = Parser::new();
+    // The grammar takes a line that starts with a backslash, as `\rm` does, for an argument of the line before.
+    let (script, mut parser) = (&script.replace("\n\\", "\n \\"), Parser::new());
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar is of this release of the parser");
     let mut is_late =
         |_: &ParseState| if Instant::now() > deadline { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
