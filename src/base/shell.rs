@@ -136,15 +136,20 @@ fn parse(script: &str, folder: &Path, deadline: Instant) -> Vec<SimpleCommand> {
     let mut reading =
         Reading { script, commands: Vec::new(), latest: (0, 0), scopes: vec![(usize::MAX, folder.into())] };
     let mut cursor = tree.walk();
-    while Instant::now() <= deadline {
+    'nodes: while Instant::now() <= deadline {
         reading.visit(cursor.node());
         if !cursor.goto_first_child() {
             while !cursor.goto_next_sibling() {
                 if !cursor.goto_parent() {
-                    return reading.commands;
+                    break 'nodes;
                 }
             }
         }
+    }
+    // Where the grammar fails, as at `<<E;`, it can swallow lines that a shell would run.
+    if tree.root_node().has_error() && script.contains('\n') {
+        let lines = script.lines().take_while(|_| Instant::now() <= deadline);
+        reading.commands.extend(lines.flat_map(|line| parse(line, folder, deadline)));
     }
     reading.commands
 }

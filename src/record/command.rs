@@ -98,6 +98,7 @@ mod tests {
             ("git push --tags", "cd x && sudo -u me /usr/bin/git -c a=b push origin --tags >log", true),
             ("git push --tags", "echo a\n\\git push --tags", true),
             ("git push --tags", "git push --tags\n\\\x02`u x b\"b`](&&u :`]\n", true),
+            ("git push --tags", "cat <<E; ls\nx\nE\ngit push --tags", true),
             ("git push --tags", "git.exe push --tags", true),
             ("git push --tags", "for r in a b; do git push $r 2>&1 --tags; done", true),
             ("git push --tags", "timeout 5 bash -lc \"eval 'git push --tags'\"", true),
