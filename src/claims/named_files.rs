@@ -52,7 +52,8 @@ impl NamedFiles {
     /// Adds the files that an argument stands for as a glob, and with `is_deep` all that lie below those.
     pub(crate) fn add_expanded(&mut self, word: &str, is_deep: bool) {
         let is_worth_it = is_deep || word.contains(['*', '?', '[']);
-        let is_name = (1..=MAX_NAME_BYTES).contains(&word.len()) && self.seen.len() < MAX_NAMES;
+        // Room has to be left for the files that later words name outright.
+        let is_name = (1..=MAX_NAME_BYTES).contains(&word.len()) && self.seen.len() < MAX_NAMES / 2;
         if !(is_worth_it && is_name && tidied(&self.base.join(word)).starts_with(&self.project)) {
             return;
         }

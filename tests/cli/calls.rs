@@ -90,6 +90,15 @@ fn a_file_is_changed_through_a_glob_or_with_its_folder() {
 }
 
 #[test]
+fn full_folders_do_not_crowd_out_a_file_that_is_named_after_them() {
+    let scratch = Scratch::with_project();
+    (0..2250).for_each(|number| scratch.write(&format!("out{}/{number}", number % 9), ""));
+    scratch.approve_with("Money", "No floats.", "--path fee.py");
+    let line = "rm -r out0 out1 out2 out3 out4 out5 out6 out7 out8; touch fee.py";
+    assert!(scratch.before_shell(line).contains("No floats."));
+}
+
+#[test]
 fn no_call_is_held_twice_for_want_of_room_or_of_a_record() {
     let scratch = Scratch::with_project();
     for title in ["One", "Two", "Three"] {
